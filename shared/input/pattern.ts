@@ -1,0 +1,18 @@
+/** Whether the text fits a pattern in which `*` stands for any run of characters. It never backtracks. */
+export function fits(pattern: string, text: string): boolean {
+  if (!pattern.includes('*')) return pattern === text;
+  const [first = '', ...middle] = pattern.split('*');
+  const last = middle.pop() ?? '';
+  if (!text.startsWith(first)) return false;
+  let at = first.length;
+  for (const piece of middle) {
+    const found = text.indexOf(piece, at);
+    if (found < 0) return false;
+    at = found + piece.length;
+  }
+  return text.length - last.length >= at && text.endsWith(last);
+}
+
+export function fitsAny(patterns: readonly string[], text: string): boolean {
+  return patterns.some((pattern) => fits(pattern, text));
+}

@@ -1,0 +1,56 @@
+import type { Part, RbacKind, Snapshot } from '../rbac/snapshot.ts';
+
+/** Where a cluster is read from. It is plain data, and never holds a credential. */
+export type Source =
+  | { kind: 'kubeconfig'; file?: string; context: string }
+  | { kind: 'files'; path: string; namespace?: string; takenAt?: string }
+  | { kind: 'eks'; name: string; region: string; roleArn?: string }
+  | { kind: 'secret'; secretId: string; context?: string }
+  | { kind: 'inbox'; location: string; namespace?: string };
+
+export interface ReadOptions {
+  now(): Date;
+  /** The label or annotation that names an owning team, which is kept beside the fixed allow-list. */
+  ownerKey: string;
+  /** The limit on reading the whole cluster. */
+  timeoutMs: number;
+}
+
+export type Origin =
+  | {
+      kind: 'api';
+      server: string;
+      /** Whom the server took the collector for, where it says. */
+      user: string | null;
+      resourceVersion: string;
+      /** All four RBAC kinds were listed at that resourceVersion. */
+      oneInstant: boolean;
+    }
+  | {
+      kind: 'import';
+      /** The file, folder or object, without the folders above it. */
+      name: string;
+      /** The time came from the dump or from the user, not from the clock at import. */
+      dated: boolean;
+      /** Covers the bytes and modification times, so that the same files read again can be known. */
+      fingerprint: string;
+    };
+
+export interface Reading {
+  snapshot: Snapshot;
+  /** Why each part that this cluster should have was not collected. */
+  gaps: Partial<Record<Part, string>>;
+  takenAt: string;
+  /** The UID of the kube-system namespace. */
+  uid: string | null;
+  origin: Origin;
+  /** The RBAC kinds of which the input held at least one object. */
+  kindsFound: RbacKind[];
+  /** The RBAC kinds known to have been listed, even if there were none. */
+  kindsListed: RbacKind[];
+}
+
+/** The cluster could not be read whole. The message names the cause and holds no credential. */
+export class UnreadableError extends Error {
+  override readonly name = 'UnreadableError';
+}
