@@ -1,0 +1,41 @@
+import type { Request } from './rules.ts';
+import type { Rule } from './snapshot.ts';
+
+/** The first few values, and how many were left out. */
+export function listOf(values: readonly string[], most = 6, separator = ', '): string {
+  const shown = values.slice(0, most).join(separator);
+  return values.length > most ? `${shown} and ${values.length - most} more` : shown;
+}
+
+export function countOf(count: number, noun: string, plural = `${noun}s`): string {
+  return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
+}
+
+export function describeScope(namespace: string | null): string {
+  return namespace ?? 'cluster-wide';
+}
+
+/** A resource as kubectl writes it: `secrets`, `deployments.apps`, `deployments.apps/scale`. */
+export function describeResource(group: string, resource: string): string {
+  return group === '' ? resource : resource.replace(/^[^/]*/, (name) => `${name}.${group}`);
+}
+
+export function describeRule({ verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }: Rule): string {
+  const actions = verbs.includes('*') ? 'any verb' : listOf(verbs, 8);
+  if (nonResourceURLs) return `${actions} on URL ${listOf(nonResourceURLs)}`;
+  const things = resources.includes('*') ? 'any resource' : listOf(resources);
+  const groups = apiGroups.includes('*') ? 'any API group' : listOf(apiGroups.map((group) => group || 'core'));
+  const where = groups === 'core' && things !== 'any resource' ? '' : ` in ${groups}`;
+  return `${actions} on ${things}${where}${resourceNames ? ` named ${listOf(resourceNames)}` : ''}`;
+}
+
+export function describeRules(rules: Rule[], most = 4): string {
+  return listOf(rules.map(describeRule), most, '; ');
+}
+
+export function describeRequest(request: Request): string {
+  if ('path' in request) return `${request.verb} ${request.path}`;
+  const named = request.name ? ` named ${request.name}` : '';
+  const where = request.namespace === null ? 'cluster-wide' : `in namespace ${request.namespace}`;
+  return `${request.verb} ${describeResource(request.group, request.resource)}${named} ${where}`;
+}

@@ -1,0 +1,123 @@
+import { InputError } from '../input/errors.ts';
+import { groupBy } from './collections.ts';
+import { DEFAULTS } from './defaults.ts';
+import { describeResource } from './describe.ts';
+import type { Request } from './rules.ts';
+import type { ApiResource, Snapshot } from './snapshot.ts';
+
+/** A question as it was typed, in kubectl's words. */
+export interface Question {
+  verb: string;
+  /** `deploy`, `deployments.apps`, `pods/exec`, `secrets/NAME` or `/metrics`. */
+  resource: string;
+  namespace?: string;
+  name?: string;
+  subresource?: string;
+}
+
+export interface Resolved {
+  request: Request;
+  /** A RoleBinding can grant this. */
+  namespaced: boolean;
+  /** The cluster serves this resource, or a rule of it names it. */
+  known: boolean;
+}
+
+function bare(group: string, name: string, namespaced: boolean, subresources: string[] = []): ApiResource {
+  return { group, name, kind: '', aliases: [], namespaced, subresources };
+}
+
+/** The API server authorizes these, though it serves none of them. */
+export const AUTHORIZATION_ONLY: ApiResource[] = [
+  bare('', 'users', false),
+  bare('', 'groups', false),
+  bare('authentication.k8s.io', 'uids', false),
+  bare('authentication.k8s.io', 'userextras', false),
+  bare('certificates.k8s.io', 'signers', false),
+];
+
+/** Subresources that discovery leaves out, such as those that the kubelet asks about. */
+const UNLISTED_SUBRESOURCES = [
+  'status',
+  'scale',
+  'finalizers',
+  'log',
+  'metrics',
+  'stats',
+  'pods',
+  'healthz',
+  'configz',
+];
+
+function namedByRules({ rbac }: Snapshot, name: string): ApiResource[] {
+  const named = rbac.roles
+    .flatMap((role) => role.rules)
+    .flatMap(({ apiGroups = [], resources = [] }) =>
+      resources
+        .filter((resource) => resource.split('/')[0] === name)
+        .flatMap((resource) => apiGroups.map((group) => ({ group, subresources: resource.split('/').slice(1) }))),
+    );
+  return [...groupBy(named, ({ group }) => group)].map(([group, uses]) =>
+    bare(
+      group,
+      name,
+      true,
+      uses.flatMap(({ subresources }) => subresources),
+    ),
+  );
+}
+
+function findResource(snapshot: Snapshot, name: string, group: string | undefined): ApiResource | undefined {
+  const builtIn = DEFAULTS.discovery;
+  const answersTo = (resource: ApiResource): boolean =>
+    (resource.name === name || resource.kind.toLowerCase() === name || resource.aliases.includes(name)) &&
+    (group === undefined || resource.group === group);
+  const served = [...AUTHORIZATION_ONLY, ...(snapshot.discovery?.resources ?? [])].filter(answersTo);
+  const candidates = [served, builtIn.resources.filter(answersTo), namedByRules(snapshot, name).filter(answersTo)];
+  const found = candidates.find((each) => each.length > 0) ?? [];
+  const specific = found.length > 1 ? found.filter((each) => each.group !== '*') : found;
+  const best =
+    specific.find((each) => each.group === '') ?? specific.find((each) => builtIn.groups.includes(each.group));
+  if (best || specific.length < 2) return best ?? specific[0];
+  const choices = specific.map((each) => describeResource(each.group, each.name)).join(' or ');
+  throw new InputError(`"${name}" is ambiguous. Write ${choices}.`);
+}
+
+/** Turns a typed question into the request that the API server would really authorize. */
+export function resolve(snapshot: Snapshot, question: Question): Resolved {
+  const verb = question.verb;
+  if (question.resource.startsWith('/')) {
+    return { request: { verb, path: question.resource }, namespaced: false, known: true };
+  }
+  const [type = '', ...tail] = question.resource.split('/');
+  const [, typed = '', group] =
+    /^([^.]*)(?:(?:\.v\d+(?:(?:alpha|beta)\d+)?)?(?:\.(.*))?)$/s.exec(type.toLowerCase()) ?? [];
+  const found = typed === '*' ? bare(group ?? '', '*', true) : findResource(snapshot, typed, group);
+  const resource = found ?? bare(group ?? '', typed, true);
+
+  const subresources = [resource, ...namedByRules(snapshot, resource.name)].flatMap((each) => each.subresources);
+  const after = tail.join('/');
+  const isSubresource =
+    [...subresources, ...UNLISTED_SUBRESOURCES].includes(after) || ['*', 'userextras'].includes(resource.name);
+  const subresource = question.subresource ?? (isSubresource ? after : '');
+  const name = question.name ?? (subresource === after ? '' : after);
+
+  // A RoleBinding reaches no cluster-scoped object but its own Namespace, and the ClusterRoles it may bind.
+  const ownNamespace =
+    resource.group === '' &&
+    resource.name === 'namespaces' &&
+    (name !== '' || !['list', 'watch', 'create', 'deletecollection'].includes(verb));
+  const namespaced = resource.namespaced || ownNamespace || (resource.name === 'clusterroles' && verb === 'bind');
+  const namespace = (ownNamespace && name) || (namespaced && question.namespace) || null;
+  return {
+    request: {
+      verb,
+      group: resource.group,
+      resource: subresource ? `${resource.name}/${subresource}` : resource.name,
+      name: ownNamespace ? (namespace ?? '') : name,
+      namespace,
+    },
+    namespaced,
+    known: found !== undefined || group !== undefined,
+  };
+}
