@@ -1,0 +1,58 @@
+import { memo } from '../rbac/collections.ts';
+import type { Grant } from '../rbac/grants.ts';
+import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
+import type { Rule } from '../rbac/snapshot.ts';
+import type { Check, Hit } from './check.ts';
+import type { Cluster } from './cluster.ts';
+import { holdingsWith, severityIn } from './permission.ts';
+
+const EVERYTHING = [ALL_RESOURCES];
+const found = new WeakMap<Rule[], Rule[]>();
+
+function everything({ rules }: Grant): Rule[] {
+  return memo(found, rules, () => (covers(rules, EVERYTHING) ? EVERYTHING : []));
+}
+
+export const CLUSTER_ADMIN: Check = {
+  id: 'cluster-admin',
+  title: 'Full control of the cluster',
+  severity: 'critical',
+  cis: '5.1.1',
+  consequence: 'Can read, change or destroy anything in the cluster, and give anyone else the same power.',
+  fix: 'Replace the binding with a role for the actual job. Keep full control for a break-glass account.',
+  run: (cluster) => holdingsWith(cluster, everything).filter((hit) => hit.namespace === null),
+};
+
+export const NAMESPACE_ADMIN: Check = {
+  id: 'namespace-admin',
+  title: 'Full control of a namespace',
+  severity: 'critical',
+  cis: '5.1.1',
+  consequence:
+    "Can do anything in the namespace, including reading its passwords and switching off its pods' safeguards.",
+  fix: 'Bind a role that lists the resources needed, not one that allows everything.',
+  run: (cluster) =>
+    holdingsWith(cluster, everything)
+      .filter((hit) => hit.namespace !== null)
+      .map((hit) => ({ ...hit, severity: severityIn(cluster, hit, 'critical') })),
+};
+
+const starred = new WeakMap<Rule[], Rule[]>();
+
+function hasWildcard({ verbs, apiGroups = [], resources = [], nonResourceURLs = [] }: Rule): boolean {
+  return (
+    [verbs, apiGroups, resources, nonResourceURLs].some((values) => values.includes('*')) ||
+    resources.some((resource) => resource.startsWith('*/') && resource !== '*/*')
+  );
+}
+
+export const WILDCARD: Check = {
+  id: 'wildcard',
+  title: 'Wildcard permissions',
+  severity: 'low',
+  cis: '5.1.3',
+  consequence: 'The access grows by itself whenever a new kind of object or action is added to the cluster.',
+  fix: 'Replace each * with the verbs, resources and API groups in use.',
+  run: (cluster: Cluster): Hit[] =>
+    holdingsWith(cluster, ({ rules }) => memo(starred, rules, () => rules.filter(hasWildcard))),
+};

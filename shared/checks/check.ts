@@ -1,0 +1,57 @@
+import type { Grant } from '../rbac/grants.ts';
+import type { Part, Rule } from '../rbac/snapshot.ts';
+import type { Subject } from '../rbac/subject.ts';
+import type { Cluster } from './cluster.ts';
+import type { Severity } from './finding.ts';
+
+export interface CheckInfo {
+  /** Exceptions name checks by id, so an id never changes. */
+  id: string;
+  title: string;
+  severity: Severity;
+  /** The control in the CIS Kubernetes Benchmark 1.12, where one applies. */
+  cis?: string;
+  /** What can go wrong, for a reader who has never run kubectl. */
+  consequence: string;
+  fix: string;
+}
+
+/** What one subject is granted in one scope. */
+export interface Holding {
+  subject: Subject;
+  namespace: string | null;
+  grants: Grant[];
+}
+
+export interface Hit extends Holding {
+  /** The check's own severity, unless given. */
+  severity?: Severity;
+  /** The rules of one of the grants that make the check fire. All of them, unless given. */
+  behind?: (grant: Grant) => Rule[];
+  extent?: string[];
+  detail?: string;
+}
+
+export interface Check extends CheckInfo {
+  /** Without one of these parts the check cannot run, which is a gap in coverage. */
+  needs?: Part[];
+  /** Parts that it reads when they are there. */
+  uses?: Part[];
+  run(cluster: Cluster): Hit[];
+}
+
+type Verdict = Partial<Hit> | boolean | undefined;
+
+/** A check that looks at each subject's grants in each scope by themselves. */
+export function eachHolding(judge: (holding: Holding, cluster: Cluster) => Verdict): Check['run'] {
+  return (cluster) => {
+    const hits: Hit[] = [];
+    for (const holding of cluster.holdings) {
+      const verdict = judge(holding, cluster);
+      if (verdict && (verdict === true || verdict.grants?.length !== 0)) {
+        hits.push(verdict === true ? holding : { ...holding, ...verdict });
+      }
+    }
+    return hits;
+  };
+}

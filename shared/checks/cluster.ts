@@ -1,0 +1,65 @@
+import { groupBy } from '../rbac/collections.ts';
+import type { Access } from '../rbac/grants.ts';
+import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
+import { accountSubject, type Subject } from '../rbac/subject.ts';
+import type { Check, Hit, Holding } from './check.ts';
+import { membership, type Person } from './people.ts';
+
+/** What the policy says that bears on the checks of one cluster. */
+export interface Setting {
+  systemNamespaces: string[];
+  /** Patterns of the names that the identity provider issues, and of groups that hold nearly everyone. */
+  identity: { users: string[]; groups: string[]; broadGroups: string[] };
+  roster: Person[] | null;
+  ownerKey: string;
+  /** From how many namespaces on one role counts as copied. */
+  manyNamespaces: number;
+  purposeOf(subject: Subject): { purpose: string; ceiling: Rule[] } | undefined;
+  isJustified(subject: Subject, role: string): boolean;
+  /** Whether an instant has passed. Checks learn the time only by asking, so that it is known how long they hold. */
+  hasPassed(instant: string): boolean;
+}
+
+/** A snapshot, with the look-ups that several checks share. */
+export interface Cluster {
+  snapshot: Snapshot;
+  access: Access;
+  setting: Setting;
+  /** The 34 of v1.34.3. */
+  minor: number | null;
+  holdings: Holding[];
+  namespaces: Map<string, Namespace>;
+  /** Null when service accounts were not collected. */
+  accounts: Set<Subject> | null;
+  workloads: Map<Subject, Workload[]>;
+  members: Map<Subject, Subject[]>;
+  /** What each check has found so far, since some build on others. */
+  hits: Map<Check, Hit[]>;
+}
+
+export function clusterOf(snapshot: Snapshot, access: Access, setting: Setting): Cluster {
+  const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
+  const holdings: Holding[] = [];
+  for (const [subject, scopes] of access.bySubject) {
+    for (const [namespace, grants] of scopes) holdings.push({ subject, namespace, grants });
+  }
+  const { namespaces = [], serviceAccounts, workloads = [] } = snapshot;
+  return {
+    snapshot,
+    access,
+    setting,
+    minor: minor ? Number(minor) : null,
+    holdings,
+    namespaces: new Map(namespaces.map((namespace) => [namespace.name, namespace])),
+    accounts: serviceAccounts
+      ? new Set(serviceAccounts.map(({ namespace, name }) => accountSubject(namespace, name)))
+      : null,
+    workloads: groupBy(workloads, ({ namespace, serviceAccount }) => accountSubject(namespace, serviceAccount)),
+    members: membership(setting.roster, snapshot.groups),
+    hits: new Map(),
+  };
+}
+
+export function workloadName({ kind, name }: Workload): string {
+  return `${kind}/${name}`;
+}

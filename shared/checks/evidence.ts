@@ -1,0 +1,57 @@
+import { memo, sortedSet } from '../rbac/collections.ts';
+import { listOf } from '../rbac/describe.ts';
+import type { Grant } from '../rbac/grants.ts';
+import { keyOf } from '../rbac/rules.ts';
+import type { Marks, Rule } from '../rbac/snapshot.ts';
+import { accountOf } from '../rbac/subject.ts';
+import type { CheckInfo, Hit } from './check.ts';
+import type { Cluster } from './cluster.ts';
+import type { Finding } from './finding.ts';
+import { borrowersOf, DEFAULT_SUBJECTS, isStock } from './stock.ts';
+
+function joined(lists: Rule[][]): Rule[] {
+  const distinct = [...new Set(lists)];
+  if (distinct.length === 1 && distinct[0]) return distinct[0];
+  return [...new Map(distinct.flat().map((rule) => [keyOf(rule), rule])).values()];
+}
+
+const claimed = new WeakMap<Grant, string[]>();
+
+function claimsOf({ setting: { ownerKey }, namespaces }: Cluster, grant: Grant): string[] {
+  return memo(claimed, grant, () => {
+    const home = namespaces.get(grant.namespace ?? accountOf(grant.subject)?.namespace ?? '');
+    const marked: (Marks | undefined)[] = [...grant.bindings, home];
+    return marked.flatMap((marks) => marks?.labels?.[ownerKey] ?? marks?.annotations?.[ownerKey] ?? []);
+  });
+}
+
+/** Turns a hit into a finding: the paths and rules behind it, and whether it is only Kubernetes' own default. */
+export function findingOf(cluster: Cluster, check: CheckInfo, hit: Hit): Finding {
+  const { subject, namespace, severity = check.severity, behind = (grant) => grant.rules } = hit;
+  let { grants, extent, detail } = hit;
+  let stock = false;
+  if (DEFAULT_SUBJECTS.has(subject)) {
+    const borrowers = borrowersOf(cluster, subject);
+    const others = grants.filter((grant) => !isStock(grant, behind(grant)));
+    if (borrowers.length > 0) {
+      extent = sortedSet([...(extent ?? []), ...borrowers]);
+      detail = `Kubernetes' own identity, borrowed by ${listOf(borrowers)}. ${detail ?? ''}`.trim();
+    } else if (others.length > 0) grants = others;
+    else stock = true;
+  }
+  const only = grants.length === 1 ? grants[0] : undefined;
+  const claims = only ? claimsOf(cluster, only) : [...new Set(grants.flatMap((grant) => claimsOf(cluster, grant)))];
+  return {
+    check: check.id,
+    subject,
+    namespace,
+    severity,
+    via: only?.via ?? [...new Map(grants.flatMap(({ via }) => via).map((via) => [JSON.stringify(via), via])).values()],
+    rules: only ? behind(only) : joined(grants.map(behind)),
+    held: only?.rules ?? joined(grants.map((grant) => grant.rules)),
+    extent,
+    detail,
+    claims: claims.length > 0 ? claims : undefined,
+    accepted: stock ? 'stock' : undefined,
+  };
+}

@@ -1,0 +1,41 @@
+import type { Via } from '../rbac/grants.ts';
+import type { Rule } from '../rbac/snapshot.ts';
+import type { Subject } from '../rbac/subject.ts';
+
+/** Worst first. */
+export const SEVERITIES = ['critical', 'high', 'medium', 'low'] as const;
+export type Severity = (typeof SEVERITIES)[number];
+
+/** Negative when `a` is the worse. */
+export function compareSeverity(a: Severity, b: Severity): number {
+  return SEVERITIES.indexOf(a) - SEVERITIES.indexOf(b);
+}
+
+export function stepDown(severity: Severity): Severity {
+  return SEVERITIES[SEVERITIES.indexOf(severity) + 1] ?? 'low';
+}
+
+/** One check firing for one subject in one scope of a cluster. No namespace means cluster-wide. */
+export interface Finding {
+  check: string;
+  subject: Subject;
+  namespace: string | null;
+  severity: Severity;
+  via: Via[];
+  /** The permissions that make the check fire. An exception covers no more than these were at its approval. */
+  rules: Rule[];
+  /** All that the roles behind it allow. */
+  held: Rule[];
+  /** What else it is made of, such as workloads or namespaces. An exception does not cover an addition. */
+  extent?: string[];
+  detail?: string;
+  /** The teams that the binding's, then the namespace's, owner label names. Nothing has checked that they exist. */
+  claims?: string[];
+  /** Kubernetes' own default, or a fit to `template`. Neither is open. */
+  accepted?: 'stock' | 'standard';
+  template?: string;
+}
+
+export function findingKey({ check, subject, namespace }: Pick<Finding, 'check' | 'subject' | 'namespace'>): string {
+  return `${check}/${namespace ?? ''}/${subject}`;
+}

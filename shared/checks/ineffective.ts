@@ -1,0 +1,43 @@
+import { groupBy } from '../rbac/collections.ts';
+import { DEFAULTS } from '../rbac/defaults.ts';
+import { AUTHORIZATION_ONLY } from '../rbac/resources.ts';
+import { DELETE, READ, WRITE } from '../rbac/rules.ts';
+import type { Discovery, Rule } from '../rbac/snapshot.ts';
+
+const VERBS = new Set([...READ, ...WRITE, ...DELETE, 'bind', 'escalate', 'impersonate', 'approve', 'sign', 'use']);
+/** Constrained impersonation is authorized against these, under authentication.k8s.io. */
+const IDENTITIES = ['users', 'groups', 'serviceaccounts', 'nodes'];
+
+function malformed(value: string): boolean {
+  return value !== '*' && (value !== value.toLowerCase() || /[*\s]/.test(value));
+}
+
+/** Returns a function that says why a rule grants nothing in a cluster, or nothing if it may grant something. */
+export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) => string | undefined {
+  const served = groupBy([...(discovery?.resources ?? []), ...AUTHORIZATION_ONLY], (resource) => resource.group);
+  const isServed = (group: string): boolean => !discovery || served.has(group) || discovery.groups.includes(group);
+  // Operators invent resources in their own groups just to ask the authorizer about them, so only Kubernetes' are known.
+  const isComplete = (group: string): boolean =>
+    DEFAULTS.discovery.groups.includes(group) && !!discovery?.resources.some((resource) => resource.group === group);
+  const lacks = (group: string, resource: string): boolean => {
+    const [name = ''] = resource.split('/');
+    if (name === '*' || (group === 'authentication.k8s.io' && IDENTITIES.includes(name))) return false;
+    return isComplete(group) && !served.get(group)?.some((each) => each.name === name);
+  };
+
+  return ({ verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }) => {
+    if (verbs.every((verb) => !VERBS.has(verb) && VERBS.has(verb.toLowerCase()))) return 'verbs must be in lower case';
+    if (nonResourceURLs) return undefined;
+    if (resourceNames?.every((name) => name === '*')) return '* is not a wildcard in resourceNames';
+    const named = resources.filter(
+      (resource) => !malformed(resource.replace(/^\*\/(?=[^*])|(?<=^userextras)\/.*/, '')),
+    );
+    if (named.length === 0) return `${resources[0]} matches no resource`;
+    const groups = apiGroups.filter((group) => !malformed(group) && !/^(core|v1)$|\//.test(group));
+    if (groups.length === 0) return `${apiGroups[0]} is not an API group`;
+    const live = groups.filter((group) => group === '*' || isServed(group));
+    if (live.length === 0) return `this cluster does not serve ${groups[0]}`;
+    const absent = live.every((group) => named.every((resource) => lacks(group, resource)));
+    return absent ? `${live[0] || 'the core group'} has no ${named[0]}` : undefined;
+  };
+}

@@ -1,0 +1,47 @@
+import { memo, sortedSet } from '../rbac/collections.ts';
+import { principalOf } from '../rbac/iam.ts';
+import type { Group } from '../rbac/snapshot.ts';
+import { kindOf, nameOf, type Subject, userSubject } from '../rbac/subject.ts';
+
+/** A row of the roster. */
+export interface Person {
+  user: string;
+  /** Other user names, addresses and IAM ARNs of the same person. */
+  aliases: string[];
+  groups: string[];
+  team?: string;
+  left?: true;
+  /** When they last moved to another team. */
+  moved?: string;
+}
+
+const indexes = new WeakMap<Person[], Map<string, Person>>();
+
+function fold(name: string): string {
+  return name.startsWith('arn:') ? principalOf(name) : name.toLowerCase();
+}
+
+/** Identity providers ignore letter case in addresses, so a roster does too. */
+export function findPerson(roster: Person[] | null, name: string): Person | undefined {
+  if (!roster) return undefined;
+  const index = memo(
+    indexes,
+    roster,
+    () => new Map(roster.flatMap((person) => [person.user, ...person.aliases].map((each) => [fold(each), person]))),
+  );
+  return index.get(fold(name));
+}
+
+export function personBehind(roster: Person[] | null, subject: Subject): Person | undefined {
+  return ['user', 'iam'].includes(kindOf(subject)) ? findPerson(roster, nameOf(subject)) : undefined;
+}
+
+/** The members of every group that the roster or OpenShift's Group objects know of. */
+export function membership(roster: Person[] | null, groups: Group[] = []): Map<Subject, Subject[]> {
+  const members = new Map<Subject, Subject[]>();
+  const add = (group: string, users: string[]): number =>
+    memo(members, `group:${group}`, () => []).push(...users.map(userSubject));
+  for (const { name, users } of groups) add(name, users);
+  for (const person of roster ?? []) for (const group of person.groups) add(group, [person.user]);
+  return new Map([...members].map(([group, users]) => [group, sortedSet(users)]));
+}

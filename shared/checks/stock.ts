@@ -1,0 +1,68 @@
+import { groupBy, memo } from '../rbac/collections.ts';
+import { DEFAULTS } from '../rbac/defaults.ts';
+import { type Grant, type GrantId, grantKey } from '../rbac/grants.ts';
+import { identitiesOf, mappingsInForce } from '../rbac/iam.ts';
+import { covers } from '../rbac/rules.ts';
+import { type Rule, roleName } from '../rbac/snapshot.ts';
+import { implicitGroups, type Subject } from '../rbac/subject.ts';
+import { type Cluster, workloadName } from './cluster.ts';
+
+// An upgraded cluster keeps what earlier versions gave its default roles, so every version's defaults count.
+const BASELINES = [DEFAULTS.rbac, DEFAULTS.otherVersions];
+const ROLES = new Map(
+  [
+    ...groupBy(
+      BASELINES.flatMap(({ roles }) => roles),
+      (role) => `${role.namespace ?? ''}/${roleName(role)}`,
+    ),
+  ].map(([key, versions]) => [key, versions.flatMap(({ rules }) => rules)]),
+);
+const GRANTS: GrantId[] = BASELINES.flatMap(({ bindings }) => bindings).flatMap(({ subjects, role, namespace }) =>
+  subjects.map((subject) => ({ subject, role, namespace })),
+);
+const GRANT_KEYS = new Set(GRANTS.map(grantKey));
+
+export const DEFAULT_SUBJECTS: ReadonlySet<Subject> = new Set(GRANTS.map(({ subject }) => subject));
+
+/** What Kubernetes' own role of this name allows, if there is one. */
+export function defaultRules({ role, namespace }: Omit<GrantId, 'subject'>): Rule[] | undefined {
+  return ROLES.get(`${role.startsWith('Role/') ? namespace : ''}/${role}`);
+}
+
+/** What a fresh cluster lets a subject do cluster-wide, its implicit groups included. */
+export function defaultAccess(subject: Subject): Rule[] {
+  const subjects = [subject, ...implicitGroups(subject)];
+  return GRANTS.filter((grant) => grant.namespace === null && subjects.includes(grant.subject)).flatMap(
+    (grant) => defaultRules(grant) ?? [],
+  );
+}
+
+export function isDefaultGrant(grant: GrantId): boolean {
+  return DEFAULT_SUBJECTS.has(grant.subject) && GRANT_KEYS.has(grantKey(grant));
+}
+
+/** A fresh cluster has this grant, and its role allows these rules there too. Names of bindings play no part. */
+export function isStock(grant: Grant, behind: Rule[]): boolean {
+  return isDefaultGrant(grant) && covers(defaultRules(grant) ?? [], behind);
+}
+
+const mapped = new WeakMap<Cluster, Map<Subject, string[]>>();
+
+/** The workloads, IAM principals and people that can act as one of Kubernetes' own identities. */
+export function borrowersOf(cluster: Cluster, subject: Subject): string[] {
+  const principals = memo(mapped, cluster, () => {
+    const found = new Map<Subject, string[]>();
+    for (const mapping of mappingsInForce(cluster.snapshot)) {
+      for (const identity of identitiesOf(mapping, [...DEFAULT_SUBJECTS])) {
+        if (!implicitGroups(`iam:${mapping.arn}`).includes(identity))
+          memo(found, identity, () => []).push(`iam:${mapping.arn}`);
+      }
+    }
+    return found;
+  });
+  return [
+    ...(cluster.workloads.get(subject) ?? []).map(workloadName),
+    ...(principals.get(subject) ?? []),
+    ...(cluster.members.get(subject) ?? []),
+  ];
+}

@@ -1,0 +1,71 @@
+import { groupBy, memo, sortedSet } from '../rbac/collections.ts';
+import { countOf, listOf } from '../rbac/describe.ts';
+import type { Grant } from '../rbac/grants.ts';
+import { covers } from '../rbac/rules.ts';
+import type { Rule } from '../rbac/snapshot.ts';
+import { type Check, eachHolding, type Hit } from './check.ts';
+import { whyIneffective } from './ineffective.ts';
+import { holdingsWith } from './permission.ts';
+import { defaultRules } from './stock.ts';
+
+const MISSING_ROLE: Check = {
+  id: 'missing-role',
+  title: 'Bound to a role that does not exist',
+  severity: 'medium',
+  consequence: 'It grants nothing today, and whatever a role of that name allows once someone creates it.',
+  fix: 'Delete the binding, or create the role that it was meant to have.',
+  run: eachHolding(({ grants }) => {
+    const dangling = grants.filter((grant) => grant.doubt === 'missing');
+    return dangling.length > 0 && { grants: dangling, extent: dangling.map((grant) => grant.role) };
+  }),
+};
+
+const INEFFECTIVE_RULE: Check = {
+  id: 'ineffective-rule',
+  title: 'A rule that grants nothing here',
+  severity: 'low',
+  consequence: 'The role does not do what its author meant, or will start to when the missing API is installed.',
+  fix: 'Correct or remove the rule. `explain --minimal` prints the role without it.',
+  uses: ['discovery'],
+  run(cluster) {
+    const why = whyIneffective(cluster.snapshot.discovery);
+    const dead = new Map<Rule[], Rule[]>();
+    const own = new Map<Rule[], Map<Rule[], Rule[]>>();
+    const behind = (grant: Grant): Rule[] => {
+      if (grant.bindings.length === 0) return [];
+      const rules = memo(dead, grant.rules, () => grant.rules.filter(why));
+      // Kubernetes' own roles name retired groups, and put them back if they are removed.
+      const stock = rules.length > 0 && defaultRules(grant);
+      if (!stock) return rules;
+      const cache = memo(own, stock, () => new Map<Rule[], Rule[]>());
+      return memo(cache, rules, () => rules.filter((rule) => !covers(stock, [rule])));
+    };
+    return holdingsWith(cluster, behind).map((hit) => {
+      const reasons = sortedSet(hit.grants.flatMap(behind).flatMap((rule) => why(rule) ?? []));
+      return { ...hit, detail: `Why: ${listOf(reasons, 3, '; ')}.` };
+    });
+  },
+};
+
+const COPIED_BINDING: Check = {
+  id: 'copied-binding',
+  title: 'One role copied into many namespaces',
+  severity: 'low',
+  consequence: 'Access that looks local adds up to most of the cluster, and nobody has written down why.',
+  fix: 'Remove the copies that are not needed, and record a purpose or a justification for the rest.',
+  run({ access, setting }) {
+    return [...access.bySubject].flatMap(([subject, scopes]): Hit[] => {
+      if (scopes.size < setting.manyNamespaces || setting.purposeOf(subject)) return [];
+      const confined = [...scopes.values()].flat().filter((grant) => grant.namespace !== null);
+      const grants = [...groupBy(confined, (grant) => grant.role)]
+        .filter(([role, copies]) => copies.length >= setting.manyNamespaces && !setting.isJustified(subject, role))
+        .flatMap(([, copies]) => copies);
+      if (grants.length === 0) return [];
+      const extent = sortedSet(grants.flatMap((grant) => grant.namespace ?? []));
+      const detail = `In ${countOf(extent.length, 'namespace')}: ${listOf(extent)}.`;
+      return [{ subject, namespace: null, grants, extent, detail }];
+    });
+  },
+};
+
+export const UNTIDY_CHECKS: Check[] = [MISSING_ROLE, INEFFECTIVE_RULE, COPIED_BINDING];
