@@ -1,8 +1,9 @@
-/** Whether the text fits a pattern in which `*` stands for any run of characters. It never backtracks. */
+/** Whether the text fits a pattern in which `*` is any run of characters and `\*` a star. It never backtracks. */
 export function fits(pattern: string, text: string): boolean {
   if (!pattern.includes('*')) return pattern === text;
-  const [first = '', ...middle] = pattern.split('*');
-  const last = middle.pop() ?? '';
+  const [first = '', ...middle] = pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll('\\*', '*'));
+  const last = middle.pop();
+  if (last === undefined) return first === text;
   if (!text.startsWith(first)) return false;
   let at = first.length;
   for (const piece of middle) {
@@ -15,4 +16,9 @@ export function fits(pattern: string, text: string): boolean {
 
 export function fitsAny(patterns: readonly string[], text: string): boolean {
   return patterns.some((pattern) => fits(pattern, text));
+}
+
+/** The pattern that fits this text alone. */
+export function literally(text: string): string {
+  return text.replaceAll('*', '\\*');
 }

@@ -85,7 +85,7 @@ export function accessOf(snapshot: Snapshot): Access {
 }
 
 /** Whether a grant counts in a namespace. An EKS access policy's namespace may be a pattern. */
-export function reaches(grant: GrantId, namespace: string | null): boolean {
+export function reaches(grant: { namespace: string | null }, namespace: string | null): boolean {
   return grant.namespace === null || (namespace !== null && fits(grant.namespace, namespace));
 }
 

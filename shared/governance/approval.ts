@@ -1,0 +1,76 @@
+import { CATALOGUE } from '../checks/catalogue.ts';
+import { findPerson } from '../checks/people.ts';
+import { addToDay, parseSpan } from '../input/dates.ts';
+import { fitsAny } from '../input/pattern.ts';
+import { kindOf, nameOf, type Subject } from '../rbac/subject.ts';
+import { addressesOf, findTeam } from './owners.ts';
+import type { Policy } from './policy.ts';
+import type { Exception } from './register.ts';
+
+/** One name for a person, whichever of their aliases is given. */
+function identityOf({ checks: { roster } }: Policy, name: string): string {
+  return (findPerson(roster, name)?.user ?? name).toLowerCase();
+}
+
+/** The people behind a name in the register, which may be a team's. */
+function peopleBehind(policy: Policy, name: string): string[] {
+  return [name, ...addressesOf(policy.teams, name)].map((each) => identityOf(policy, each));
+}
+
+/** Whether this is the person's own access: under one of their names, or by the roster, through a group. */
+export function isOwnAccess(policy: Policy, person: string, subject: Subject): boolean {
+  const name = nameOf(subject);
+  return peopleBehind(policy, person).some((identity) => {
+    if (kindOf(subject) === 'group') return findPerson(policy.checks.roster, identity)?.groups.includes(name) ?? false;
+    // Identity providers prefix the address, as in oidc:ana@example.com.
+    const held = identityOf(policy, name);
+    return (
+      held === identity ||
+      (identity.includes('@') && /[:#/]/.test(held.at(-identity.length - 1) ?? '') && held.endsWith(identity))
+    );
+  });
+}
+
+function approverProblems(entry: Exception, policy: Policy): string[] {
+  const owners = peopleBehind(policy, entry.owner);
+  const distinct = new Set(entry.approvers.map((approver) => identityOf(policy, approver)));
+  const strict = entry.checks.filter((check) => fitsAny(policy.exceptions.twoApprovers, check));
+  return [
+    ...entry.approvers.flatMap((approver) => {
+      if (peopleBehind(policy, approver).some((each) => owners.includes(each)))
+        return `the approver ${approver} is its owner`;
+      return isOwnAccess(policy, approver, entry.subject as Subject)
+        ? `the approver ${approver} holds this access`
+        : [];
+    }),
+    ...(strict.length > 0 && distinct.size === 1 ? [`${strict.join(', ')} needs two approvers`] : []),
+  ];
+}
+
+function termProblems({ approved, expires }: Exception, { exceptions: { maxTerm } }: Policy, today: string): string[] {
+  if (!approved || !expires) return [];
+  if (approved > today) return [`its approval date ${approved} is in the future`];
+  if (expires < approved) return ['it expires before it was approved'];
+  const latest = addToDay(approved, parseSpan(maxTerm));
+  return expires > latest ? [`it expires more than ${maxTerm} after its approval; the latest is ${latest}`] : [];
+}
+
+/** Every reason why an entry is invalid. */
+export function problemsOf(entry: Exception, policy: Policy, today: string): string[] {
+  const first = policy.register.find((other) => other.id === entry.id);
+  const ownerIsKnown = !entry.owner || findTeam(policy.teams, entry.owner) || /^[^\s@<>]+@[^\s@<>]+$/.test(entry.owner);
+  return [
+    ...entry.problems,
+    ...(first && first !== entry ? [`line ${first.line} has the same id`] : []),
+    ...entry.checks.filter((check) => !CATALOGUE.has(check)).map((check) => `"${check}" is not a check`),
+    ...(ownerIsKnown ? [] : [`the owner "${entry.owner}" is neither an address nor a team in the config`]),
+    ...approverProblems(entry, policy),
+    ...termProblems(entry, policy, today),
+  ];
+}
+
+/** What should be looked at though the entry still holds. */
+export function flagsOf({ owner, approvers }: Exception, { checks: { roster } }: Policy): string[] {
+  const named = [['owner', owner], ...approvers.map((approver) => ['approver', approver])];
+  return named.flatMap(([part, name = '']) => (findPerson(roster, name)?.left ? `its ${part} ${name} has left` : []));
+}

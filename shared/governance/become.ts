@@ -1,0 +1,65 @@
+import type { Cluster } from '../checks/cluster.ts';
+import { IMPERSONATE, SECRETS_WRITE, TOKEN_CREATE } from '../checks/credentials.ts';
+import { hitsOf } from '../checks/permission.ts';
+import { POD_EXEC, WORKLOAD_WRITE } from '../checks/workloads.ts';
+import { groupBy } from '../rbac/collections.ts';
+import { reaches } from '../rbac/grants.ts';
+import type { Rule } from '../rbac/snapshot.ts';
+import { accountOf, implicitGroups, kindOf, type Subject } from '../rbac/subject.ts';
+
+/** A service account whose access a subject can obtain. */
+export interface Step {
+  account: Subject;
+  /** The subject itself, or an account that it has become on the way. */
+  from: Subject;
+  by: string;
+}
+
+type Reaches = (rule: Rule, account: Subject, cluster: Cluster) => boolean;
+
+const byName: Reaches = ({ resourceNames }, account) => resourceNames?.includes(accountOf(account)?.name ?? '') ?? true;
+
+const WAYS = [
+  { check: WORKLOAD_WRITE, by: 'creating a workload', test: () => true },
+  {
+    check: POD_EXEC,
+    by: 'exec into its pods',
+    // A pod's name starts with that of its controller.
+    test: ({ resourceNames }, account, { snapshot, workloads }) =>
+      !snapshot.workloads ||
+      (workloads.get(account) ?? []).some(({ name }) => resourceNames?.some((pod) => pod.startsWith(name)) ?? true),
+  },
+  { check: TOKEN_CREATE, by: 'requesting its token', test: byName },
+  { check: SECRETS_WRITE, by: 'having a token issued into a secret', test: ({ resourceNames }) => !resourceNames },
+  {
+    check: IMPERSONATE,
+    by: 'impersonation',
+    test: (rule, account, cluster) => !!rule.resources?.includes('serviceaccounts') && byName(rule, account, cluster),
+  },
+] satisfies { check: unknown; by: string; test: Reaches }[];
+
+/** The accounts with access of their own that a subject can become, directly or through others, by the shortest way. */
+export function accountsWithinReach(cluster: Cluster, subject: Subject, groups: Subject[]): Step[] {
+  const openings = groupBy(
+    WAYS.flatMap((way) => hitsOf(cluster, way.check).map((hit) => ({ way, hit }))),
+    ({ hit }) => hit.subject,
+  );
+  const unreached = new Set([...cluster.access.bySubject.keys()].filter((each) => kindOf(each) === 'serviceaccount'));
+  unreached.delete(subject);
+  const steps: Step[] = [];
+  const queue = [subject];
+  for (const from of queue) {
+    const identities = [from, ...implicitGroups(from), ...(from === subject ? groups : [])];
+    for (const { way, hit } of identities.flatMap((identity) => openings.get(identity) ?? [])) {
+      const rules = hit.grants.flatMap((grant) => hit.behind?.(grant) ?? []);
+      for (const account of unreached) {
+        if (!reaches(hit, accountOf(account)?.namespace ?? null)) continue;
+        if (!rules.some((rule) => way.test(rule, account, cluster))) continue;
+        unreached.delete(account);
+        queue.push(account);
+        steps.push({ account, from, by: way.by });
+      }
+    }
+  }
+  return steps;
+}

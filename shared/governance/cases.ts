@@ -1,0 +1,96 @@
+import { compareSeverity, type Severity } from '../checks/finding.ts';
+import { compareText, memo } from '../rbac/collections.ts';
+import type { Subject } from '../rbac/subject.ts';
+import { type Judged, STATUSES, type Status } from './triage.ts';
+
+/** The findings of one subject and role, across clusters and namespaces. This is what people read and count. */
+export interface Case {
+  subject: Subject;
+  role: string;
+  /** The most urgent of its findings, which gives the case its status. */
+  worst: Judged;
+  status: Status;
+  severity: Severity;
+  /** Each check, with the worst severity at which it fired. */
+  checks: Map<string, Severity>;
+  clusters: Set<string>;
+  /** Null is cluster-wide. */
+  namespaces: Set<string | null>;
+  /** Null is unowned. */
+  owners: Set<string | null>;
+  due: string | null;
+  firstSeen: string;
+  findings: number;
+}
+
+/** A finding that rests on several roles is filed under the first. */
+export function caseKey({ finding }: Pick<Judged, 'finding'>): string {
+  return `${finding.via[0]?.role}/${finding.subject}`;
+}
+
+function compareUrgency(a: Judged, b: Judged): number {
+  return (
+    STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || compareSeverity(a.finding.severity, b.finding.severity)
+  );
+}
+
+/** Files a finding under its case. Findings can be added a cluster at a time, so that the fleet's are never all held. */
+export function addToCases(cases: Map<string, Case>, judged: Judged): void {
+  const { finding, cluster, status, owner, due } = judged;
+  const { subject, severity, firstSeen } = finding;
+  const into = memo(cases, caseKey(judged), () => ({
+    subject,
+    role: finding.via[0]?.role ?? '',
+    worst: judged,
+    status,
+    severity,
+    checks: new Map<string, Severity>(),
+    clusters: new Set<string>(),
+    namespaces: new Set<string | null>(),
+    owners: new Set<string | null>(),
+    due,
+    firstSeen,
+    findings: 0,
+  }));
+  if (compareUrgency(judged, into.worst) < 0) Object.assign(into, { worst: judged, status });
+  if (compareSeverity(severity, into.severity) < 0) into.severity = severity;
+  if (compareSeverity(severity, into.checks.get(finding.check) ?? 'low') <= 0) into.checks.set(finding.check, severity);
+  if (due && (!into.due || due < into.due)) into.due = due;
+  if (firstSeen < into.firstSeen) into.firstSeen = firstSeen;
+  into.clusters.add(cluster.name);
+  into.namespaces.add(finding.namespace);
+  into.owners.add(owner);
+  into.findings++;
+}
+
+/** A case's checks, worst first. */
+export function checksOf({ checks }: Case): string[] {
+  return [...checks].sort((a, b) => compareSeverity(a[1], b[1])).map(([check]) => check);
+}
+
+/** Open to anyone is worse than full control for one holder, which is worse than any single permission. */
+const GRAVEST = ['cluster-admin', 'masters-group', 'departed-user', 'anonymous-access'];
+
+function gravity({ checks }: Case): number {
+  return GRAVEST.findLastIndex((check) => checks.has(check));
+}
+
+/** Worst first. */
+export function rankCases(cases: Iterable<Case>): Case[] {
+  return [...cases].sort(
+    (a, b) =>
+      STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) ||
+      compareSeverity(a.severity, b.severity) ||
+      gravity(b) - gravity(a) ||
+      compareText(a.due, b.due) ||
+      b.findings - a.findings ||
+      compareText(a.subject, b.subject) ||
+      compareText(a.role, b.role),
+  );
+}
+
+export function casesOf(findings: Iterable<Judged>): Case[] {
+  const cases = new Map<string, Case>();
+  for (const judged of findings) addToCases(cases, judged);
+  return rankCases(cases.values());
+}

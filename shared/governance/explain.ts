@@ -1,0 +1,143 @@
+import { type Cluster, workloadName } from '../checks/cluster.ts';
+import { whyIneffective } from '../checks/ineffective.ts';
+import { personBehind } from '../checks/people.ts';
+import { isStock } from '../checks/stock.ts';
+import { fits } from '../input/pattern.ts';
+import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { type Grant, grantsOf, type Via } from '../rbac/grants.ts';
+import { intersect, merge, subtract } from '../rbac/rules.ts';
+import { type Rule, roleName } from '../rbac/snapshot.ts';
+import { implicitGroups, type Subject, userSubject } from '../rbac/subject.ts';
+import { accountsWithinReach, type Step } from './become.ts';
+import type { Justification } from './justifications.ts';
+
+export interface RuleRow {
+  /** Null for a URL. */
+  apiGroup: string | null;
+  resource: string;
+  names?: string[];
+  verbs: string[];
+  reasons: string[];
+  steps: string[];
+  /** The verbs for which no reason is recorded. */
+  unexplained: string[];
+  /** Why it grants nothing in this cluster. */
+  ineffective?: string;
+}
+
+export interface HeldRole {
+  role: string;
+  /** Null is cluster-wide. */
+  namespaces: (string | null)[];
+  via: Via[];
+  doubt?: Grant['doubt'];
+  reasons: string[];
+  rules: RuleRow[];
+}
+
+export interface Explanation {
+  roles: HeldRole[];
+  /** The groups, and for a person the other names, through which it holds something. */
+  through: Subject[];
+  /** Null when they are not known. */
+  members: Subject[] | null;
+  workloads: string[] | null;
+  becomes: Step[];
+}
+
+const MOST_ROWS_FOR_A_RULE = 200;
+
+/** One rule for each API group and resource, unless that would be more than anyone reads. */
+function spelledOut(rule: Rule): Rule[] {
+  const { apiGroups = [], resources = [], nonResourceURLs } = rule;
+  if (nonResourceURLs || apiGroups.length * resources.length > MOST_ROWS_FOR_A_RULE) return [rule];
+  return apiGroups.flatMap((group) =>
+    resources.map((resource) => ({ ...rule, apiGroups: [group], resources: [resource] })),
+  );
+}
+
+function rowsOf(cluster: Cluster, rules: Rule[], justifications: Justification[]): RuleRow[] {
+  const why = whyIneffective(cluster.snapshot.discovery);
+  return merge(rules.flatMap(spelledOut)).map((rule) => {
+    const given = justifications.filter((each) => each.rule && intersect([rule], each.rule).length > 0);
+    const left = subtract(
+      [rule],
+      given.flatMap((each) => each.rule ?? []),
+    );
+    return {
+      apiGroup: rule.apiGroups?.join(', ') ?? null,
+      resource: (rule.resources ?? rule.nonResourceURLs ?? []).join(', '),
+      names: rule.resourceNames,
+      verbs: rule.verbs,
+      reasons: given.map((each) => each.reason),
+      steps: given.flatMap((each) => each.step ?? []),
+      unexplained: sortedSet(left.flatMap((each) => each.verbs)),
+      ineffective: why(rule),
+    };
+  });
+}
+
+/** Its own grants, and those of its groups and aliases. What every caller gets by default is left out. */
+function allGrantsOf(cluster: Cluster, subject: Subject): Grant[] {
+  const { roster } = cluster.setting;
+  const person = personBehind(roster, subject);
+  const aliases = person
+    ? [...cluster.access.bySubject.keys()].filter((each) => personBehind(roster, each) === person)
+    : [];
+  const names = [subject, ...aliases, ...(person ? [userSubject(person.user)] : [])];
+  const groups = [...cluster.members].flatMap(([group, members]) =>
+    members.some((each) => names.includes(each)) ? group : [],
+  );
+  const others = sortedSet([...aliases, ...groups, ...implicitGroups(subject)]).filter((each) => each !== subject);
+  const inherited = others.flatMap((through) =>
+    grantsOf(cluster.access, through)
+      .filter((grant) => groups.includes(through) || !isStock(grant, grant.rules))
+      .map((grant) => ({ ...grant, via: grant.via.map((via) => ({ ...via, through })) })),
+  );
+  return [...grantsOf(cluster.access, subject), ...inherited];
+}
+
+export function explain(cluster: Cluster, subject: Subject, justifications: Justification[]): Explanation {
+  const grants = allGrantsOf(cluster, subject);
+  const through = sortedSet(grants.flatMap((grant) => (grant.subject === subject ? [] : grant.subject)));
+  const byRole = [...groupBy(grants, (grant) => grant.role).values()].flatMap((same) => [
+    ...groupBy(same, (grant) => grant.rules).values(),
+  ]);
+  const roles = byRole.map((same): HeldRole => {
+    const [{ role, rules, doubt }] = same;
+    const own = justifications.filter(
+      (each) => same.some((grant) => fits(each.subject, grant.subject)) && fits(each.role, role),
+    );
+    return {
+      role,
+      namespaces: [...new Set(same.map((grant) => grant.namespace))],
+      via: [...new Map(same.flatMap((grant) => grant.via).map((via) => [JSON.stringify(via), via])).values()],
+      doubt,
+      reasons: own.flatMap((each) => (each.rule ? [] : each.reason)),
+      rules: rowsOf(cluster, rules, own),
+    };
+  });
+  return {
+    roles,
+    through,
+    members: cluster.members.get(subject) ?? null,
+    workloads: cluster.snapshot.workloads ? (cluster.workloads.get(subject) ?? []).map(workloadName) : null,
+    becomes: accountsWithinReach(cluster, subject, through),
+  };
+}
+
+/** A subject's own roles as manifests, without the rules that grant nothing in this cluster. */
+export function minimalRoles(cluster: Cluster, subject: Subject): object[] {
+  const why = whyIneffective(cluster.snapshot.discovery);
+  const held = grantsOf(cluster.access, subject);
+  return cluster.snapshot.rbac.roles
+    .filter((role) =>
+      held.some((grant) => grant.role === roleName(role) && [null, grant.namespace].includes(role.namespace)),
+    )
+    .map(({ name, namespace, rules }) => ({
+      apiVersion: 'rbac.authorization.k8s.io/v1',
+      kind: namespace === null ? 'ClusterRole' : 'Role',
+      metadata: namespace === null ? { name } : { name, namespace },
+      rules: rules.filter((rule) => !why(rule)),
+    }));
+}

@@ -1,0 +1,111 @@
+import type { Setting } from '../checks/cluster.ts';
+import type { Person } from '../checks/people.ts';
+import { fits, fitsAny } from '../input/pattern.ts';
+import type { Subject } from '../rbac/subject.ts';
+import { PURPOSE_CEILINGS, type Purpose } from './built-in-templates.ts';
+import type { Justification } from './justifications.ts';
+import type { Team } from './owners.ts';
+import type { Exception } from './register.ts';
+import type { Template } from './templates.ts';
+
+/** What the config says about one cluster, or about all whose names fit a pattern. */
+export interface ClusterPolicy {
+  name: string;
+  environment?: string;
+  maxAge?: string;
+}
+
+/** The part of the policy that decides which findings there are. */
+export interface CheckPolicy {
+  clusters: ClusterPolicy[];
+  systemNamespaces: string[];
+  identity: Setting['identity'];
+  roster: Person[] | null;
+  ownerKey: string;
+  manyNamespaces: number;
+  templates: Template[];
+  serviceAccounts: { subject: string; cluster: string[]; purpose: Purpose }[];
+  /** The templates that replace built-in ceilings. */
+  purposes: Partial<Record<Purpose, string>>;
+  justifications: Justification[];
+}
+
+/** The config, owners, templates, register and roster in force. It is stored with each run, and holds no credential. */
+export interface Policy {
+  checks: CheckPolicy;
+  timeZone: string;
+  /** The month, 1 to 12, in which the first quarter starts. */
+  fiscalYearStart: number;
+  maxAge: string;
+  dueDays: { high: number; medium: number };
+  teams: Team[];
+  exceptions: { maxTerm: string; expiringDays: number; twoApprovers: string[] };
+  register: Exception[];
+  /** Files that could not be read, so that their last good content is in force instead. */
+  problems: string[];
+}
+
+/** A cluster answers to its former names too, so that a rename does not drop its owners and exceptions. */
+export interface Named {
+  name: string;
+  formerNames: string[];
+}
+
+export function isCalled(cluster: Named, patterns: readonly string[]): boolean {
+  return [cluster.name, ...cluster.formerNames].some((name) => fitsAny(patterns, name));
+}
+
+function clusterField(policy: CheckPolicy, cluster: Named, field: 'environment' | 'maxAge'): string | undefined {
+  const entries = policy.clusters.filter((entry) => entry[field] && isCalled(cluster, [entry.name]));
+  return (entries.find((entry) => entry.name === cluster.name) ?? entries[0])?.[field];
+}
+
+export function environmentOf(policy: CheckPolicy, cluster: Named): string {
+  const configured = clusterField(policy, cluster, 'environment')?.toLowerCase();
+  const production = /(?<!(non|pre)[-_]?|[a-z])prod(uction)?(?![a-z])/i.test(configured ?? cluster.name);
+  return production ? 'production' : (configured ?? 'unspecified');
+}
+
+export function maxAgeOf(policy: Policy, cluster: Named): string {
+  return clusterField(policy.checks, cluster, 'maxAge') ?? policy.maxAge;
+}
+
+export function settingFor(policy: CheckPolicy, cluster: Named, hasPassed: Setting['hasPassed']): Setting {
+  const { systemNamespaces, identity, roster, ownerKey, manyNamespaces } = policy;
+  const declared = policy.serviceAccounts.filter((each) => isCalled(cluster, each.cluster));
+  const justified = policy.justifications.filter((each) => isCalled(cluster, each.cluster));
+  return {
+    systemNamespaces,
+    identity,
+    roster,
+    ownerKey,
+    manyNamespaces,
+    hasPassed,
+    purposeOf(subject: Subject) {
+      const purpose = declared.find((each) => fits(each.subject, subject))?.purpose;
+      const own = purpose && policy.templates.find((template) => template.name === policy.purposes[purpose]);
+      return purpose && { purpose, ceiling: own?.rules ?? PURPOSE_CEILINGS[purpose] };
+    },
+    isJustified: (subject, role) => justified.some((each) => fits(each.subject, subject) && fits(each.role, role)),
+  };
+}
+
+/** Adds what only the previous policy can tell: who has changed team since, and when each exception was first seen. */
+export function withHistory(policy: Policy, previous: Policy | null, now: Date): Policy {
+  const people = new Map(previous?.checks.roster?.map((person) => [person.user.toLowerCase(), person]));
+  const roster = policy.checks.roster?.map((person) => {
+    const was = people.get(person.user.toLowerCase());
+    const changedTeam = was?.team && person.team && was.team.toLowerCase() !== person.team.toLowerCase();
+    const undated = changedTeam && (person.moved ?? '') <= (was.moved ?? '');
+    const moved = undated ? now.toISOString() : [person.moved, was?.moved].filter(Boolean).sort().at(-1);
+    return { ...person, moved };
+  });
+  const approval = ({ id, approved, approvers, expires }: Exception): string =>
+    JSON.stringify([id, approved, approvers, expires]);
+  const seen = new Map(previous?.register.map((entry) => [approval(entry), entry.recordedAt]));
+  const register = policy.register.map((entry) => ({
+    ...entry,
+    recordedAt: seen.get(approval(entry)) ?? now.toISOString(),
+  }));
+  return { ...policy, checks: { ...policy.checks, roster: roster ?? null }, register };
+}

@@ -1,0 +1,136 @@
+import { FAILSAFE_SCHEMA, mergeTag, nullCoreTag } from 'js-yaml';
+import { parseDay } from '../input/dates.ts';
+import { InputError } from '../input/errors.ts';
+import { fieldFor, readSheet, splitList } from '../input/sheet.ts';
+import type { TextFile } from '../input/text.ts';
+import { parseYaml } from '../input/yaml.ts';
+import { parseSubject } from '../rbac/subject.ts';
+
+/** An entry of the register, as read. What was left out or unreadable is empty, and named in `problems`. */
+export interface Exception {
+  id: string;
+  line: number;
+  clusters: string[];
+  subject: string;
+  /** None means the cluster-wide finding. */
+  namespaces: string[];
+  checks: string[];
+  owner: string;
+  approvers: string[];
+  approved: string;
+  expires: string;
+  reason: string;
+  ticket: string;
+  problems: string[];
+  /** When a run first saw this approval. */
+  recordedAt?: string;
+}
+
+const COLUMNS = {
+  id: ['exception id', 'exception'],
+  cluster: ['clusters'],
+  subject: [],
+  namespace: ['namespaces', 'ns'],
+  checks: ['check'],
+  owner: [],
+  approver: ['approvers', 'approved by', 'approver 1'],
+  secondApprover: ['approver 2'],
+  approved: ['approved on', 'approval date', 'date approved'],
+  reason: ['justification'],
+  ticket: [],
+  expires: ['expiry', 'expiry date', 'expires on', 'expiration', 'expiration date'],
+};
+type Field = keyof typeof COLUMNS;
+const REQUIRED: Field[] = ['cluster', 'subject', 'checks', 'owner', 'approver', 'approved', 'reason', 'expires'];
+
+interface Row {
+  line: number;
+  cells: Partial<Record<Field, string>>;
+  problems: string[];
+}
+
+/** A misspelt namespace would turn an entry for one namespace into one for the whole cluster. */
+function strayProblem(others: string[], hasNamespace: boolean): string[] {
+  const stray = others.find((heading) => !/^(notes?|comments?|description|status|links?)$/i.test(heading));
+  return stray && !hasNamespace ? [`"${stray}" is not a field; correct it, or add an empty namespace field`] : [];
+}
+
+function sheetRows(file: TextFile): Row[] {
+  const { fields, others, rows } = readSheet(file, COLUMNS, ['subject', 'checks']);
+  const stray = strayProblem(others, fields.includes('namespace'));
+  return rows.map(({ line, cells, problem }) => ({ line, cells, problems: problem ? [problem, ...stray] : stray }));
+}
+
+// Every scalar stays text, so that ticket 0412 and namespace 1e3 are not read as numbers.
+const ALL_TEXT = FAILSAFE_SCHEMA.withTags(mergeTag, nullCoreTag);
+
+function yamlRows(file: TextFile): Row[] {
+  const { documents, itemLines } = parseYaml(file, ALL_TEXT);
+  const lists = documents.filter((document) => document !== null && document !== undefined);
+  if (!lists.every(Array.isArray))
+    throw new InputError(`${file.name} must be a list of entries, each starting with "- id:".`);
+  const lines = itemLines();
+  return lists.flat().map((item: unknown, index) => {
+    const row: Row = { line: lines[index] ?? 1, cells: {}, problems: [] };
+    const pairs = typeof item === 'object' && item !== null ? Object.entries(item) : [];
+    for (const [key, value] of pairs) {
+      const field = fieldFor(COLUMNS, key);
+      const values: unknown[] = [value ?? []].flat();
+      if (!field) continue;
+      if (field in row.cells) row.problems.push(`${field} is given twice`);
+      if (values.every((each) => typeof each === 'string')) row.cells[field] = values.join('\n').trim();
+      else row.problems.push(`${field} must be text; put it in quotes`);
+    }
+    const others = pairs.flatMap(([key]) => (fieldFor(COLUMNS, key) ? [] : key));
+    row.problems.push(...strayProblem(others, 'namespace' in row.cells));
+    return row;
+  });
+}
+
+/** Outlook pastes an address as `Name <address>`. */
+function people(cell = ''): string[] {
+  return cell.includes('<')
+    ? [...cell.matchAll(/[^\s<>,;"]+@[^\s<>,;"]+/g)].map(([address]) => address)
+    : splitList(cell);
+}
+
+function entryOf({ line, cells, problems: known }: Row): Exception {
+  const problems = [...known, ...REQUIRED.filter((field) => !cells[field]).map((field) => `${field} is missing`)];
+  const parsed = (field: Field, parse: (text: string) => string): string => {
+    try {
+      return cells[field] ? parse(cells[field]) : '';
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      problems.push(`${field}: ${error.message.replace(/\.$/, '')}`);
+      return '';
+    }
+  };
+  const owners = people(cells.owner);
+  if (owners.length > 1) problems.push('it has several owners; name one address or team');
+  if (cells.subject?.includes('\n')) problems.push('it has several subjects; use a pattern, or an entry for each');
+  return {
+    id: cells.id || `line ${line}`,
+    line,
+    clusters: splitList(cells.cluster),
+    subject: parsed('subject', (text) => (text === '*' ? text : parseSubject(text))),
+    namespaces: splitList(cells.namespace),
+    checks: splitList(cells.checks?.toLowerCase().replace(/[[\]]|\s+/g, ',')),
+    owner: owners[0] ?? cells.owner ?? '',
+    approvers: [...people(cells.approver), ...people(cells.secondApprover)],
+    approved: parsed('approved', parseDay),
+    expires: parsed('expires', parseDay),
+    reason: cells.reason ?? '',
+    ticket: cells.ticket ?? '',
+    problems,
+  };
+}
+
+export function isSheet(name: string): boolean {
+  return /\.(csv|tsv|txt)$/i.test(name);
+}
+
+/** A fault in one entry stays with that entry. Only a file that cannot be read at all is an error. */
+export function parseRegister(file: TextFile): Exception[] {
+  if (file.text.trim() === '') return [];
+  return (isSheet(file.name) ? sheetRows(file) : yamlRows(file)).map(entryOf);
+}

@@ -1,0 +1,82 @@
+import type { Person } from '../checks/people.ts';
+import { dayOf, endOfDay, parseDay } from '../input/dates.ts';
+import { InputError } from '../input/errors.ts';
+import { readSheet, type SheetRow, splitList } from '../input/sheet.ts';
+import type { TextFile } from '../input/text.ts';
+import { groupBy, sortedSet } from '../rbac/collections.ts';
+
+const COLUMNS = {
+  user: ['username', 'user name', 'login', 'subject', 'userPrincipalName'],
+  email: ['e-mail', 'mail', 'email address', 'primary email'],
+  aliases: ['alias'],
+  groups: ['group', 'memberOf'],
+  team: ['department'],
+  left: ['has left', 'departed', 'left on', 'leaving date', 'end date', 'termination date'],
+  status: ['state'],
+  active: ['enabled', 'accountEnabled'],
+  moved: ['moved on'],
+};
+type Row = SheetRow<keyof typeof COLUMNS>;
+
+const YES = /^(yes|y|true|1|x|ja|oui|wahr|vrai|是)$/i;
+const NO = /^(no|n|false|0|-|n\/a|nein|non|falsch|faux|否)$/i;
+const GONE = /^(left|gone|departed|terminated|inactive|disabled|deactivated|deprovisioned|suspended|former|deleted)$/i;
+const HERE = /^(active|current|enabled|employed|provisioned|staged|on leave)$/i;
+
+function hasLeft({ left, status, active }: Row['cells'], today: string): boolean {
+  const either = (column: string, cell: string, gone: RegExp, here: RegExp, fix: string): boolean => {
+    if (!gone.test(cell) && !here.test(cell))
+      throw new InputError(`${column} "${cell}" is not understood. Write ${fix}.`);
+    return gone.test(cell);
+  };
+  const answers = [
+    left &&
+      (/\d{4}|\d[-/. ]/.test(left)
+        ? parseDay(left) < today
+        : GONE.test(left) || either('left', left, YES, NO, 'yes, no or a date')),
+    status && either('status', status, GONE, HERE, 'active or left'),
+    active && either('active', active, NO, YES, 'yes or no'),
+  ];
+  return answers.includes(true);
+}
+
+function personOf({ cells, problem }: Row, zone: string, now: Date): Person {
+  if (problem) throw new InputError(`${problem}.`);
+  const [user, ...others] = [cells.user, cells.email].flatMap((name) => name ?? []);
+  if (!user) throw new InputError('the row names no user.');
+  const bare = (name: string): string => name.replace(/^(user|iam|group):/i, '');
+  return {
+    user: bare(user),
+    aliases: [...others, ...splitList(cells.aliases)].map(bare),
+    groups: splitList(cells.groups).map(bare),
+    team: cells.team,
+    left: hasLeft(cells, dayOf(now, zone)) || undefined,
+    moved: cells.moved && endOfDay(parseDay(cells.moved), zone).toISOString(),
+  };
+}
+
+/** Any fault refuses the whole roster, since a misread row could hide someone who has left. */
+export function parseRoster(file: TextFile, zone: string, now: Date): Person[] {
+  const { fields, rows } = readSheet(file, COLUMNS, []);
+  if (!fields.includes('user') && !fields.includes('email')) {
+    throw new InputError(`${file.name} has no column headed user or email. Add it to the header row.`);
+  }
+  if (rows.length === 0) throw new InputError(`${file.name} lists nobody.`);
+  const people = rows.map((row) => {
+    try {
+      return personOf(row, zone, now);
+    } catch (cause) {
+      if (!(cause instanceof InputError)) throw cause;
+      throw new InputError(`${file.name}, line ${row.line}: ${cause.message}`, { cause });
+    }
+  });
+  // Directories often export one row for each membership.
+  return [...groupBy(people, (person) => person.user.toLowerCase()).values()].map((same) => {
+    const [first] = same;
+    if (same.some((person) => person.left !== first.left)) {
+      throw new InputError(`${file.name} lists ${first.user} both as having left and as present. Remove one row.`);
+    }
+    const all = (field: 'aliases' | 'groups'): string[] => sortedSet(same.flatMap((person) => person[field]));
+    return { ...first, aliases: all('aliases'), groups: all('groups') };
+  });
+}

@@ -1,0 +1,66 @@
+import { type Finding, findingKey } from '../checks/finding.ts';
+import { covers, keyOf } from '../rbac/rules.ts';
+
+/** `superseded`: full control now stands in for it. `policy`: the access is still there, and the rules changed. */
+export type Closure = 'resolved' | 'superseded' | 'policy' | 'retired';
+
+type Reach = Pick<Finding, 'rules' | 'extent'>;
+
+/** A finding and its past. It holds no time of last sighting, so an unchanged cluster stores nothing again. */
+export interface Tracked extends Finding {
+  firstSeen: string;
+  reopened?: string;
+  /** What it was made of before, oldest first, and how each spell ended if it was closed. */
+  earlier?: (Reach & { until: string; how?: Closure })[];
+  closed?: { at: string; how: Closure };
+  /** It did not fire on the last snapshot, but its check failed or lacked an input, so it is still open. */
+  unconfirmed?: true;
+}
+
+/** Long enough for any report on the past year. A finding that comes back after this is new. */
+const KEEP_CLOSED_MS = 400 * 86_400_000;
+
+/** Stock and standard findings are no risks, so the clock of one that becomes a risk starts then. */
+function trackingKey(finding: Finding): string {
+  return finding.accepted ? `+${findingKey(finding)}` : findingKey(finding);
+}
+
+function continued(was: Tracked, now: Finding, at: string): Tracked {
+  const { rules, extent, closed, firstSeen } = was;
+  const same = !closed && keyOf(rules) === keyOf(now.rules) && extent?.join('\n') === now.extent?.join('\n');
+  const spell = { until: closed?.at ?? at, how: closed?.how, rules, extent };
+  const earlier = same || now.accepted ? was.earlier : [...(was.earlier ?? []), spell];
+  return { ...now, firstSeen, reopened: closed ? at : was.reopened, earlier };
+}
+
+/** Carries findings over to a later snapshot. `closureOf` says why one stopped firing, or nothing if that is not known. */
+export function track(
+  before: Tracked[],
+  found: Finding[],
+  at: string,
+  closureOf: (gone: Tracked) => Closure | undefined,
+): Tracked[] {
+  const left = new Map(before.map((finding) => [trackingKey(finding), finding]));
+  const tracked = found.map((finding): Tracked => {
+    const was = left.size > 0 ? left.get(trackingKey(finding)) : undefined;
+    if (!was) return { ...finding, firstSeen: at };
+    left.delete(trackingKey(finding));
+    return continued(was, finding, at);
+  });
+  for (const gone of left.values()) {
+    if (gone.accepted) continue;
+    if (!gone.closed) {
+      const how = closureOf(gone);
+      tracked.push(how ? { ...gone, unconfirmed: undefined, closed: { at, how } } : { ...gone, unconfirmed: true });
+    } else if (Date.parse(at) - Date.parse(gone.closed.at) < KEEP_CLOSED_MS) tracked.push(gone);
+  }
+  return tracked;
+}
+
+/** Whether a finding now reaches further than it did at an instant, or than when it was first seen after it. */
+export function hasWidened(finding: Tracked, since: string): boolean {
+  const then = finding.earlier?.find(({ until }) => until > since);
+  if (!then) return false;
+  const known = new Set(then.extent);
+  return !covers(then.rules, finding.rules) || (finding.extent ?? []).some((each) => !known.has(each));
+}

@@ -1,0 +1,148 @@
+import { hash } from 'node:crypto';
+import { findingKey } from '../checks/finding.ts';
+import { addToDay, dayOf, daysBetween, endOfDay } from '../input/dates.ts';
+import { fits, fitsAny } from '../input/pattern.ts';
+import { groupBy, memo } from '../rbac/collections.ts';
+import { flagsOf, isOwnAccess, problemsOf } from './approval.ts';
+import { ownersIn } from './owners.ts';
+import { isCalled, type Named, type Policy } from './policy.ts';
+import type { Exception } from './register.ts';
+import { hasWidened, type Tracked } from './tracking.ts';
+
+/** Most urgent first. */
+export const STATUSES = ['fix-now', 'fix-by', 'note', 'excepted', 'standard', 'stock'] as const;
+export type Status = (typeof STATUSES)[number];
+
+export const EXCEPTION_STATES = ['invalid', 'expired', 'expiring', 'active', 'unused'] as const;
+
+export function isOpen({ status }: { status: Status }): boolean {
+  return status === 'fix-now' || status === 'fix-by' || status === 'note';
+}
+
+export interface JudgedCluster extends Named {
+  id: string;
+}
+
+/** A finding under a policy and a clock. A closed one has the status that it would have if it were still there. */
+export interface Judged {
+  finding: Tracked;
+  cluster: JudgedCluster;
+  status: Status;
+  owner: string | null;
+  /** The last day for a high or medium finding. */
+  due: string | null;
+  /** The entry that covers it, or that would but for `lapse`. */
+  exception?: Exception;
+  lapse?: 'expired' | 'widened';
+}
+
+/** Stable from run to run, and through a rename of the cluster. */
+export function findingId({ cluster, finding }: Pick<Judged, 'cluster' | 'finding'>): string {
+  return hash('sha256', JSON.stringify([cluster.id, findingKey(finding)])).slice(0, 16);
+}
+
+export interface ExceptionStanding extends Exception {
+  state: (typeof EXCEPTION_STATES)[number];
+  /** Zero on its last day. */
+  daysLeft: number | null;
+  flags: string[];
+  /** How many findings it names, and how many of those have outgrown it. */
+  matches: number;
+  widened: number;
+}
+
+export interface Triage {
+  judge(cluster: JudgedCluster, findings: Tracked[]): Judged[];
+  /** The register, soonest expiry first. An entry is unused if nothing judged so far matched it. */
+  standings(): ExceptionStanding[];
+}
+
+interface Tally {
+  entry: Exception;
+  problems: string[];
+  /** Access on record up to this instant is approved. */
+  cutOff: string;
+  matches: number;
+  widened: number;
+}
+
+function names({ subject, namespaces }: Exception, finding: Tracked): boolean {
+  const inScope = finding.namespace === null ? namespaces.length === 0 : fitsAny(namespaces, finding.namespace);
+  return inScope && fits(subject, finding.subject);
+}
+
+export function triage(policy: Policy, now: Date): Triage {
+  const zone = policy.timeZone;
+  const today = dayOf(now, zone);
+  const tallies = policy.register.map((entry): Tally => {
+    const problems = problemsOf(entry, policy, today);
+    const dayEnd = problems.length > 0 ? '' : endOfDay(entry.approved, zone).toISOString();
+    // A run that already held the entry proves that the approval came before whatever followed that same day.
+    const seen = entry.recordedAt && dayOf(entry.recordedAt, zone) === entry.approved ? entry.recordedAt : dayEnd;
+    return { entry, problems, cutOff: seen, matches: 0, widened: 0 };
+  });
+  const usable = tallies
+    .filter(({ problems }) => problems.length === 0)
+    .sort((a, b) => daysBetween(a.entry.expires, b.entry.expires));
+  const dueDates = { high: new Map<string, string>(), medium: new Map<string, string>() };
+
+  function dueOf({ severity, firstSeen }: Tracked): string | null {
+    if (severity !== 'high' && severity !== 'medium') return null;
+    return memo(dueDates[severity], firstSeen, () =>
+      addToDay(dayOf(firstSeen, zone), { days: policy.dueDays[severity] }),
+    );
+  }
+
+  function coverOf(
+    finding: Tracked,
+    candidates: { tally: Tally }[] = [],
+  ): Pick<Judged, 'exception' | 'lapse'> | undefined {
+    let best: Pick<Judged, 'exception' | 'lapse'> | undefined;
+    for (const { tally } of candidates) {
+      const { entry } = tally;
+      if (!names(entry, finding) || entry.approvers.some((each) => isOwnAccess(policy, each, finding.subject)))
+        continue;
+      const lapse = entry.expires < today ? 'expired' : hasWidened(finding, tally.cutOff) ? 'widened' : undefined;
+      if (!finding.closed) tally.matches++;
+      if (!finding.closed && hasWidened(finding, tally.cutOff)) tally.widened++;
+      if (!best || (best.lapse && !lapse)) best = { exception: entry, lapse };
+    }
+    return best;
+  }
+
+  return {
+    judge(cluster, findings) {
+      const ownerOf = ownersIn(policy.teams, cluster);
+      const here = usable.filter(({ entry }) => isCalled(cluster, entry.clusters));
+      const byCheck = groupBy(
+        here.flatMap((tally) => tally.entry.checks.map((check) => ({ check, tally }))),
+        ({ check }) => check,
+      );
+      return findings.map((finding): Judged => {
+        const owner = ownerOf(finding);
+        if (finding.accepted) return { finding, cluster, status: finding.accepted, owner, due: null };
+        const cover = coverOf(finding, byCheck.get(finding.check));
+        if (cover?.exception && !cover.lapse) {
+          return { finding, cluster, status: 'excepted', owner: owner ?? cover.exception.owner, due: null, ...cover };
+        }
+        const due = dueOf(finding);
+        const urgent = finding.severity === 'critical' || cover?.lapse === 'expired' || (due !== null && due < today);
+        const status = urgent ? 'fix-now' : due ? 'fix-by' : 'note';
+        return { finding, cluster, status, owner: owner ?? cover?.exception?.owner ?? null, due, ...cover };
+      });
+    },
+
+    standings() {
+      const standings = tallies.map(({ entry, problems, matches, widened }): ExceptionStanding => {
+        const daysLeft = entry.expires ? daysBetween(today, entry.expires) : null;
+        const left = daysLeft ?? 0;
+        const running = matches === 0 ? 'unused' : left <= policy.exceptions.expiringDays ? 'expiring' : 'active';
+        const state = problems.length > 0 ? 'invalid' : left < 0 ? 'expired' : running;
+        return { ...entry, problems, state, daysLeft, flags: flagsOf(entry, policy), matches, widened };
+      });
+      return standings.sort(
+        (a, b) => (a.daysLeft ?? -1e6) - (b.daysLeft ?? -1e6) || a.owner.localeCompare(b.owner, 'en'),
+      );
+    },
+  };
+}

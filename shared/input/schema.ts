@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { InputError } from './errors.ts';
+import type { TextFile } from './text.ts';
+import { parseYaml } from './yaml.ts';
+
+/** One value, or a list of them. */
+export function oneOrMore<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
+  return z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
+}
+
+/** Text that one of the product's own parsers must accept. Its message becomes the field's. */
+export function parsedBy<T>(parse: (text: string) => T): z.ZodType<T> {
+  return z.string().transform((text, context) => {
+    try {
+      return parse(text);
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      context.addIssue({ code: 'custom', message: error.message });
+      return z.NEVER;
+    }
+  });
+}
+
+const KINDS: Record<string, string> = {
+  array: 'a list',
+  object: 'a set of fields',
+  record: 'a set of fields',
+  string: 'text (put it in quotes)',
+  boolean: 'true or false',
+  int: 'a whole number',
+};
+
+function explain(issue: z.core.$ZodRawIssue): string | undefined {
+  if (issue.code === 'unrecognized_keys') {
+    const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
+    return `unknown field "${issue.keys.join('", "')}". The fields here are ${known.join(', ')}.`;
+  }
+  if (issue.code === 'invalid_type')
+    return issue.input === undefined
+      ? 'this field is required.'
+      : `write ${KINDS[issue.expected] ?? `a ${issue.expected}`} here.`;
+  return issue.code === 'invalid_value' ? `write one of ${issue.values.join(', ')}.` : undefined;
+}
+
+/** A field with nothing after its colon means the same as one left out. */
+function withoutNulls(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(withoutNulls);
+  if (typeof value !== 'object' || value === null) return value ?? undefined;
+  return Object.fromEntries(
+    Object.entries(value).flatMap(([key, each]) => (each === null ? [] : [[key, withoutNulls(each)]])),
+  );
+}
+
+/** Reads a YAML file against a schema. An error names the file, each field at fault and its fix. */
+export function parseWith<T extends z.ZodType>(schema: T, file: TextFile): z.output<T> {
+  const [document, ...more] = parseYaml(file).documents.filter((each) => each !== null && each !== undefined);
+  if (more.length > 0) throw new InputError(`${file.name} holds several YAML documents. Remove the --- between them.`);
+  const result = schema.safeParse(withoutNulls(document), { error: explain });
+  if (result.success) return result.data;
+  const faults = result.error.issues.map(({ path, message }) =>
+    [file.name, z.core.toDotPath(path), message].filter(Boolean).join(': '),
+  );
+  throw new InputError(faults.join('\n'));
+}
