@@ -43,6 +43,8 @@ export interface Policy {
   register: Exception[];
   /** Files that could not be read, so that their last good content is in force instead. */
   problems: string[];
+  /** It came from a config file, so it stays in force for whoever reads the store without one. */
+  configured: boolean;
 }
 
 /** A cluster answers to its former names too, so that a rename does not drop its owners and exceptions. */

@@ -1,0 +1,100 @@
+import { hash } from 'node:crypto';
+import { promisify } from 'node:util';
+import { gunzip, gzip } from 'node:zlib';
+import { StoreError } from './store.ts';
+
+/** Raise it, with a migration, for any change that an older reader would misread. See docs/store.md. */
+export const FORMAT = 1;
+
+export const ENTRIES = 'ledger';
+export const OBJECTS = 'objects';
+
+/** For each key, the SHA-256 of the bytes stored there. */
+export type Files = Record<string, string>;
+
+/** What an entry records. The ledger itself looks only at `kind`. */
+export interface Event {
+  kind: string;
+}
+
+export interface EntryBody<E extends Event = Event> {
+  format: number;
+  /** Counts from 1, with no gaps. */
+  seq: number;
+  /** The hash of the entry before. */
+  previous: string | null;
+  /** Never earlier than that of the entry before. */
+  recordedAt: string;
+  /** The version of rbac-ledger that wrote it. */
+  tool: string;
+  event: E;
+  /** The object that holds the fleet's state after this entry. */
+  state: string | null;
+  files: Files;
+}
+
+export interface Entry<E extends Event = Event> extends EntryBody<E> {
+  /** The SHA-256 of the entry's file. */
+  hash: string;
+}
+
+export function sha256(data: string | Uint8Array): string {
+  return hash('sha256', data);
+}
+
+export function entryKey(seq: number): string {
+  return `${ENTRIES}/${String(seq).padStart(10, '0')}.json`;
+}
+
+export function seqOf(key: string): number | undefined {
+  const seq = Number(key.slice(ENTRIES.length + 1, -'.json'.length));
+  return seq > 0 && entryKey(seq) === key ? seq : undefined;
+}
+
+export function objectKey(contentHash: string): string {
+  return `${OBJECTS}/${contentHash}.json.gz`;
+}
+
+function checkFormat(key: string, format: number): void {
+  if (format > FORMAT) throw new StoreError(`${key} is in format ${format}. Upgrade rbac-ledger to read it.`);
+}
+
+/** The seal is the hash of the rest, so that even the last entry shows an edit, and an edit points to one file. */
+export function encodeEntry(body: EntryBody): Buffer {
+  return Buffer.from(`${JSON.stringify({ ...body, seal: { sha256: sha256(JSON.stringify(body)) } })}\n`);
+}
+
+export function decodeEntry(key: string, bytes: Uint8Array): Entry {
+  let body: EntryBody;
+  try {
+    const { seal: _, ...rest } = JSON.parse(Buffer.from(bytes).toString()) as EntryBody & { seal: unknown };
+    body = rest;
+  } catch (cause) {
+    throw new StoreError(`${key} was edited: it is no longer JSON.`, { cause });
+  }
+  if (!encodeEntry(body).equals(bytes)) throw new StoreError(`${key} was edited: it does not match its seal.`);
+  checkFormat(key, body.format);
+  return { ...body, hash: sha256(bytes) };
+}
+
+/** An object is named by the hash of this text, since gzip's output differs between builds of zlib. */
+export function objectText(kind: string, content: unknown): Buffer {
+  return Buffer.from(JSON.stringify({ format: FORMAT, kind, content }));
+}
+
+export function compress(text: Buffer): Promise<Buffer> {
+  return promisify(gzip)(text, { level: 3, chunkSize: 2 ** 18 });
+}
+
+/** The text of an object, checked against its name. */
+export async function expand(key: string, bytes: Uint8Array): Promise<Buffer> {
+  const text = await promisify(gunzip)(bytes, { chunkSize: 2 ** 18 }).catch(() => undefined);
+  if (!text || objectKey(sha256(text)) !== key) throw new StoreError(`${key} was edited: it does not match its name.`);
+  return text;
+}
+
+export async function decodeObject<T>(key: string, bytes: Uint8Array): Promise<T> {
+  const { format, content } = JSON.parse((await expand(key, bytes)).toString()) as { format: number; content: T };
+  checkFormat(key, format);
+  return content;
+}

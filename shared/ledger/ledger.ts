@@ -1,0 +1,114 @@
+import { pMapIterable } from 'p-map';
+import { version } from '../../package.json' with { type: 'json' };
+import {
+  decodeEntry,
+  ENTRIES,
+  type Entry,
+  type Event,
+  encodeEntry,
+  entryKey,
+  type Files,
+  FORMAT,
+  seqOf,
+} from './format.ts';
+import { type Batch, getObject, newBatch, readRequired } from './objects.ts';
+import { type Store, StoreError } from './store.ts';
+
+export interface Draft<E extends Event> {
+  event: E;
+  files?: Files;
+  /** Left out, the state is that of the entry before. */
+  state?: string;
+}
+
+/** The entry about to be written. */
+export interface Slot {
+  head: Entry | null;
+  seq: number;
+  recordedAt: string;
+}
+
+export interface Ledger {
+  store: Store;
+  head(): Promise<Entry | null>;
+  entry(seq: number): Promise<Entry>;
+  /** In order, both ends included. */
+  entries(first: number, last: number): AsyncIterable<Entry>;
+  /** The last entry up to the head that was recorded by an instant, or 0. */
+  seqAt(instant: string, head: Entry): Promise<number>;
+  get<T>(hash: string): Promise<T>;
+  batch(): Batch;
+  /**
+   * Adds an entry. When another writer takes the slot, `draft` is called again with the new head, so whatever it
+   * decides holds for the entry that lands. If it returns an existing entry or null, nothing is written.
+   */
+  append<E extends Event, Else extends Entry<E> | null = never>(
+    now: Date,
+    draft: (slot: Slot) => Promise<Draft<E> | Else>,
+  ): Promise<Entry<E> | Else>;
+}
+
+/** The last of `low..high` that passes a test which, once failed, stays failed. `low` is taken to pass. */
+export async function lastPassing(
+  low: number,
+  high: number,
+  passes: (seq: number) => Promise<boolean>,
+): Promise<number> {
+  if (low >= high) return low;
+  const middle = Math.ceil((low + high) / 2);
+  return (await passes(middle)) ? lastPassing(middle, high, passes) : lastPassing(low, middle - 1, passes);
+}
+
+function* range(first: number, last: number): Generator<number> {
+  for (let seq = first; seq <= last; seq++) yield seq;
+}
+
+export function openLedger(store: Store): Ledger {
+  async function entry(seq: number): Promise<Entry> {
+    const key = entryKey(seq);
+    const found = decodeEntry(key, await readRequired(store, key));
+    if (found.seq !== seq) throw new StoreError(`${key} holds entry ${found.seq}. Run \`rbac-ledger verify\`.`);
+    return found;
+  }
+
+  async function head(): Promise<Entry | null> {
+    const last = (await store.list(ENTRIES)).flatMap((key) => seqOf(key) ?? []).at(-1);
+    return last ? entry(last) : null;
+  }
+
+  return {
+    store,
+    head,
+    entry,
+    entries: (first, last) => pMapIterable(range(first, last), entry, { concurrency: 8 }),
+    get: (hash) => getObject(store, hash),
+    batch: () => newBatch(store),
+
+    async seqAt(instant, { seq, recordedAt }) {
+      if (recordedAt <= instant) return seq;
+      return lastPassing(0, seq - 1, async (middle) => (await entry(middle)).recordedAt <= instant);
+    },
+
+    async append<E extends Event, Else extends Entry<E> | null>(
+      now: Date,
+      draft: (slot: Slot) => Promise<Draft<E> | Else>,
+    ) {
+      for (let last = await head(); ; ) {
+        const seq = (last?.seq ?? 0) + 1;
+        // A clock may step back. The order of the ledger may not.
+        const recordedAt = last && last.recordedAt > now.toISOString() ? last.recordedAt : now.toISOString();
+        const drafted = await draft({ head: last, seq, recordedAt });
+        if (drafted === null || 'hash' in drafted) return drafted as Else;
+        const { event, state = last?.state ?? null, files = {} } = drafted;
+        const previous = last?.hash ?? null;
+        const bytes = encodeEntry({ format: FORMAT, seq, previous, recordedAt, tool: version, event, state, files });
+        const key = entryKey(seq);
+        // Finding our own bytes there means that the write went through and only its reply was lost.
+        if ((await store.create(key, bytes)) || bytes.equals(await readRequired(store, key))) {
+          return decodeEntry(key, bytes) as Entry<E>;
+        }
+        last = await head();
+      }
+    },
+  };
+}

@@ -1,0 +1,63 @@
+import { compress, decodeObject, expand, type Files, objectKey, objectText, sha256 } from './format.ts';
+import { type Store, StoreError } from './store.ts';
+
+/** JSON values, each kept under the hash of its content. */
+export interface Objects {
+  get<T>(hash: string): Promise<T>;
+  /** `covered` lists hashes that the ledger is known to hold already, for which nothing is written. */
+  put(kind: string, content: unknown, covered?: readonly (string | null | undefined)[]): Promise<string>;
+}
+
+/** Objects that are written at once, and become evidence when an entry lists `files`. */
+export interface Batch extends Objects {
+  files: Files;
+}
+
+export function hashOf(kind: string, content: unknown): string {
+  return sha256(objectText(kind, content));
+}
+
+export async function readRequired(store: Store, key: string): Promise<Uint8Array> {
+  const bytes = await store.read(key);
+  if (!bytes) throw new StoreError(`${key} is missing from ${store.location}. Run \`rbac-ledger verify\`.`);
+  return bytes;
+}
+
+export async function getObject<T>(store: Store, hash: string): Promise<T> {
+  return decodeObject<T>(objectKey(hash), await readRequired(store, objectKey(hash)));
+}
+
+export function newBatch(store: Store): Batch {
+  const files: Files = {};
+  return {
+    files,
+    get: (hash) => getObject(store, hash),
+    async put(kind, content, covered = []) {
+      const text = objectText(kind, content);
+      const hash = sha256(text);
+      const key = objectKey(hash);
+      if (covered.includes(hash) || files[key]) return hash;
+      let bytes: Uint8Array = await compress(text);
+      if (!(await store.create(key, bytes))) {
+        // Another cluster, or a run that crashed, wrote it. The entry vouches for the bytes that are there.
+        bytes = await readRequired(store, key);
+        await expand(key, bytes);
+      }
+      files[key] = sha256(bytes);
+      return hash;
+    },
+  };
+}
+
+/** Objects that are read from the store, and written only to memory. */
+export function scratch(store: Store): Objects {
+  const held = new Map<string, unknown>();
+  return {
+    get: async <T>(hash: string) => (held.get(hash) as T | undefined) ?? getObject<T>(store, hash),
+    async put(kind, content) {
+      const hash = hashOf(kind, content);
+      held.set(hash, content);
+      return hash;
+    },
+  };
+}

@@ -1,0 +1,15 @@
+/** Where evidence is kept. There is no way to change or remove a file. Keys are relative, with forward slashes. */
+export interface Store {
+  /** For messages. */
+  readonly location: string;
+  /** Writes a whole file, or nothing if the key is taken. False may also mean that a retry met its own first try. */
+  create(key: string, bytes: Uint8Array): Promise<boolean>;
+  read(key: string): Promise<Uint8Array | null>;
+  /** The keys in a folder, sorted. */
+  list(folder: string): Promise<string[]>;
+}
+
+/** The store failed, or holds something that it should not. */
+export class StoreError extends Error {
+  override readonly name = 'StoreError';
+}

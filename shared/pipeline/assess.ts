@@ -1,0 +1,116 @@
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Objects } from '../ledger/objects.ts';
+import { type Diff, diffAccess, noCounts } from '../rbac/diff.ts';
+import { ACCESS_PARTS, type Access, accessOf } from '../rbac/grants.ts';
+import type { Part, Snapshot } from '../rbac/snapshot.ts';
+import type { Reading } from '../sources/source.ts';
+import { type ClusterState, loadParts, type Manifest, type SnapshotRecord } from './fleet.ts';
+import { judge, stillHolds } from './judge.ts';
+import type { Run } from './plan.ts';
+import type { Taken } from './run-record.ts';
+import { momentAt } from './timeline.ts';
+
+/** A reading whose parts are in the store. */
+export interface Collected extends Omit<Reading, 'snapshot'> {
+  parts: Manifest;
+  platform: SnapshotRecord['platform'];
+}
+
+export interface Assessed {
+  taken: Taken;
+  record: Omit<SnapshotRecord, 'run'>;
+}
+
+/** Why a reading must not join this cluster's history, if it must not. */
+export function refusalOf(
+  { uid, kindsFound, kindsListed }: Omit<Reading, 'snapshot'>,
+  before: ClusterState,
+  run: Run,
+): string | undefined {
+  if (uid && before.uid && uid !== before.uid) {
+    return (
+      `This is not the cluster recorded as ${before.name}: its kube-system UID is ${uid}, not ${before.uid}. ` +
+      'If it was rebuilt, retire the old one with `rbac-ledger cluster retire`. Otherwise give this one another name.'
+    );
+  }
+  const lacking =
+    before.snapshot?.kinds.filter((kind) => !kindsFound.includes(kind) && !kindsListed.includes(kind)) ?? [];
+  if (lacking.length === 0 || run.allowMissingKinds) return undefined;
+  return (
+    `The input has no ${lacking.join(' or ')} at all, though the last snapshot had. ` +
+    'Dump all four RBAC kinds, or pass --allow-missing-kinds if they are really gone.'
+  );
+}
+
+async function predecessor(ledger: Ledger, { id }: ClusterState, takenAt: string): Promise<SnapshotRecord | null> {
+  const head = await ledger.head();
+  const moment = head && (await momentAt(ledger, head, { time: new Date(takenAt) }));
+  return moment?.clusters.find((cluster) => cluster.id === id)?.snapshot ?? null;
+}
+
+export interface Assessment {
+  ledger: Ledger;
+  objects: Objects;
+  run: Run;
+  before: ClusterState;
+  collected: Collected;
+  now: Date;
+  /** The parts that are still in memory. */
+  inHand?: Snapshot;
+}
+
+/** Diffs and checks a stored reading against the snapshot before it. */
+export async function assess({ ledger, objects, run, before, collected, now, inHand }: Assessment): Promise<Assessed> {
+  const { takenAt, origin, gaps, kindsFound: kinds } = collected;
+  const late = takenAt < (before.snapshot?.takenAt ?? '');
+  const last = late ? await predecessor(ledger, before, takenAt) : before.snapshot;
+  const lastParts = last ? await objects.get<Manifest>(last.manifest) : {};
+
+  const carriedParts = (Object.keys(lastParts) as Part[]).filter((part) => !collected.parts[part]);
+  const carried = Object.fromEntries(carriedParts.map((part) => [part, last?.carried[part] ?? last?.takenAt]));
+  const parts: Manifest = Object.fromEntries(Object.entries({ ...lastParts, ...collected.parts }).sort());
+  const manifest = await objects.put('snapshot', parts, [last?.manifest]);
+  const facts = {
+    takenAt,
+    origin,
+    manifest,
+    kinds,
+    gaps,
+    carried,
+    platform: collected.platform ?? last?.platform ?? null,
+  };
+  const taken = (grants: number, diff?: Diff, changes: string | null = null): Taken => ({
+    status: late ? 'late' : last ? 'compared' : 'baseline',
+    takenAt,
+    origin,
+    manifest,
+    counts: diff?.counts ?? { ...noCounts(), kept: late ? 0 : grants },
+    changes,
+    previousAt: late ? null : (last?.takenAt ?? null),
+  });
+
+  const sameInputs = manifest === last?.manifest && JSON.stringify(carried) === JSON.stringify(last.carried);
+  if (sameInputs && stillHolds(last.judgement, run.policy, before, now)) {
+    return { taken: taken(last.grants), record: { ...facts, grants: last.grants, judgement: last.judgement } };
+  }
+
+  const snapshot = { ...(await loadParts(objects, parts, inHand && carriedParts)), ...inHand };
+  const access = accessOf(snapshot);
+  const changed = last && !late && ACCESS_PARTS.some((part) => parts[part] !== lastParts[part]);
+  const lastAccess = async (): Promise<Access> => accessOf(await loadParts(objects, lastParts, ACCESS_PARTS));
+  const diff = changed ? diffAccess(await lastAccess(), access) : undefined;
+  const changes = diff?.grants.length ? await objects.put('changes', diff.grants) : null;
+  const judgement = await judge(objects, {
+    cluster: before,
+    snapshot,
+    access,
+    record: facts,
+    before: last,
+    policy: run.policy,
+    now,
+  });
+  return {
+    taken: taken(access.grants.length, diff, changes),
+    record: { ...facts, grants: access.grants.length, judgement },
+  };
+}

@@ -1,0 +1,132 @@
+import { isCalled, maxAgeOf, type Named, type Policy } from '../governance/policy.ts';
+import { parseSpan, timeOf } from '../input/dates.ts';
+import { InputError } from '../input/errors.ts';
+import type { Entry } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { compareText } from '../rbac/collections.ts';
+import { listOf } from '../rbac/describe.ts';
+import type { Part } from '../rbac/snapshot.ts';
+import type { Coverage } from '../report/coverage.ts';
+import { type ClusterState, type Fleet, fleetAfter, newCluster, type SnapshotRecord } from './fleet.ts';
+import { momentAt, type When } from './timeline.ts';
+
+export type ReadCluster = ClusterState & { snapshot: SnapshotRecord };
+
+/** The fleet as a query sees it: now, under today's policy, or as it was on record at some point. */
+export interface View {
+  ledger: Ledger;
+  head: Entry;
+  /** The clock by which it is judged. */
+  time: Date;
+  historic: boolean;
+  /** The last entry recorded by then, and the last run that it rests on. */
+  seq: number;
+  lastRun: number;
+  policy: Policy;
+  /** The whole fleet as the head has it, whatever was selected. */
+  latest: Fleet;
+  /** The selected clusters that are expected, and those of them that have a snapshot. */
+  expected: ClusterState[];
+  clusters: ReadCluster[];
+  retired: ClusterState[];
+  coverage: Coverage[];
+}
+
+export interface Lens {
+  now: Date;
+  /** Today's policy. It is not loaded for a point in the past. */
+  policy(): Promise<Policy>;
+  at?: When;
+  /** Patterns of cluster names. None selects all. */
+  clusters?: string[];
+}
+
+const BLIND_SPOTS: Record<string, string> = {
+  gke: 'Google Cloud IAM also grants access to this cluster, and is not read.',
+  aks: 'Azure role assignments also grant access to this cluster, and are not read.',
+  openshift: "OpenShift's SecurityContextConstraints also grant access, and are not read.",
+  eks: 'Until it uses access entries, the IAM identity that created this cluster is an administrator recorded nowhere.',
+};
+
+export function coverageOf(cluster: ClusterState, policy: Policy, time: Date): Coverage {
+  const { name, snapshot, failure } = cluster;
+  const age = snapshot ? time.getTime() - Date.parse(snapshot.takenAt) : 0;
+  const stale = Math.abs(age) > parseSpan(maxAgeOf(policy, cluster)).toMillis();
+  const { gaps = {}, carried = {}, platform } = snapshot ?? {};
+  return {
+    cluster: name,
+    status: failure ? 'unreadable' : !snapshot ? 'never-read' : stale ? 'stale' : 'current',
+    takenAt: snapshot?.takenAt ?? null,
+    ageSeconds: snapshot && Math.trunc(age / 1000) + 0,
+    imported: snapshot?.origin.kind === 'import',
+    reason: failure?.reason ?? null,
+    notCollected: (Object.keys({ ...gaps, ...carried }) as Part[]).map((part) => ({
+      part,
+      reason: gaps[part] ?? 'It was not in this reading.',
+      carriedFrom: carried[part] ?? null,
+    })),
+    checksNotRun: snapshot?.judgement.skipped ?? [],
+    blindSpots: [BLIND_SPOTS[platform ?? ''] ?? []].flat(),
+  };
+}
+
+export function hasSnapshot(cluster: ClusterState): cluster is ReadCluster {
+  return cluster.snapshot !== null;
+}
+
+/** A current name wins over a former one, and a cluster in use over a retired one of the same name. */
+function select(clusters: ClusterState[], latest: Fleet, patterns: string[]): ClusterState[] {
+  if (patterns.length === 0) return clusters;
+  const chosen = patterns.flatMap((pattern) => {
+    const today = (cluster: ClusterState): Named => latest.clusters.find(({ id }) => id === cluster.id) ?? cluster;
+    const called = clusters.filter((cluster) => isCalled(today(cluster), [pattern]));
+    const exact = called.filter((cluster) => today(cluster).name === pattern);
+    const found = exact.length > 0 ? exact : called;
+    if (found.some((cluster) => !cluster.retired)) return found;
+    if (found[0]) throw new InputError(`${found[0].name} is retired. Ask about its past with --at.`);
+    const names = clusters.flatMap((cluster) => (cluster.retired ? [] : cluster.name));
+    throw new InputError(`No cluster on record is called ${pattern}. There are: ${listOf(names, 20)}.`);
+  });
+  return clusters.filter((cluster) => chosen.includes(cluster));
+}
+
+export async function openView(
+  ledger: Ledger,
+  { now, policy: todays, at, clusters: patterns = [] }: Lens,
+): Promise<View> {
+  const head = await ledger.head();
+  const latest = await fleetAfter(ledger, head);
+  if (!head || !latest.policy) {
+    throw new InputError(
+      `There is no snapshot in ${ledger.store.location}. Run \`rbac-ledger snapshot\`, or pass --store.`,
+    );
+  }
+  const moment = at ? await momentAt(ledger, head, at) : { ...latest, time: now, seq: head.seq };
+  if (!moment.policy || (at && !moment.clusters.some(hasSnapshot))) {
+    const zone = (await ledger.get<Policy>(latest.policy)).timeZone;
+    throw new InputError(`${timeOf(moment.time, zone)} is before the first snapshot, so nothing is on record for it.`);
+  }
+  const policy = at ? await ledger.get<Policy>(moment.policy) : await todays();
+  const known = new Set(moment.clusters.flatMap(({ name, formerNames }) => [name, ...formerNames]));
+  const unread = policy.checks.clusters.filter(({ name }) => !name.includes('*') && !known.has(name));
+  const all = [
+    ...moment.clusters,
+    ...unread.map(({ name }) => newCluster({ ...latest, clusters: moment.clusters }, name)),
+  ];
+  const selected = select(all, latest, patterns).sort((a, b) => compareText(a.name, b.name));
+  const expected = selected.filter((cluster) => !cluster.retired);
+  return {
+    ledger,
+    head,
+    time: moment.time,
+    historic: at !== undefined,
+    seq: moment.seq,
+    lastRun: moment.lastRun,
+    policy,
+    latest,
+    expected,
+    clusters: expected.filter(hasSnapshot),
+    retired: selected.filter((cluster) => cluster.retired),
+    coverage: expected.map((cluster) => coverageOf(cluster, policy, moment.time)),
+  };
+}

@@ -1,0 +1,49 @@
+import type { Skipped } from '../checks/run-checks.ts';
+import { timeOf } from '../input/dates.ts';
+import { countOf, listOf } from '../rbac/describe.ts';
+
+/** How far an answer about one expected cluster can be trusted. */
+export interface Coverage {
+  cluster: string;
+  /** `unreadable`: its last reading failed. `never-read`: the config expects it, and no run has tried it. */
+  status: 'current' | 'stale' | 'unreadable' | 'never-read';
+  /** Of the snapshot in force, which may be an old one. */
+  takenAt: string | null;
+  ageSeconds: number | null;
+  imported: boolean;
+  reason: string | null;
+  notCollected: { part: string; reason: string; carriedFrom: string | null }[];
+  checksNotRun: Skipped[];
+  /** Access that this cluster grants outside what can be read. */
+  blindSpots: string[];
+}
+
+/** Whether "nothing found" can be believed of this cluster. */
+export function canVouch({ status, checksNotRun }: Coverage): boolean {
+  return status === 'current' && checksNotRun.every(({ why }) => why !== 'failed');
+}
+
+export function describeAge(seconds: number): string {
+  if (seconds < 0) return 'dated in the future';
+  if (seconds < 3600) return `${countOf(Math.floor(seconds / 60), 'minute')} old`;
+  return `${seconds < 2 * 86_400 ? countOf(Math.floor(seconds / 3600), 'hour') : countOf(Math.floor(seconds / 86_400), 'day')} old`;
+}
+
+export function describeSnapshot({ takenAt, ageSeconds, imported }: Coverage, zone: string): string {
+  if (takenAt === null) return 'no snapshot';
+  return `${imported ? 'imported snapshot' : 'snapshot'} of ${timeOf(takenAt, zone)}, ${describeAge(ageSeconds ?? 0)}`;
+}
+
+/** Why this cluster cannot be vouched for, in a sentence or two. */
+export function describeDoubt(coverage: Coverage, zone: string): string | undefined {
+  const { cluster, status, reason, takenAt, checksNotRun } = coverage;
+  const known =
+    takenAt === null ? 'Nothing is known of it.' : `Its ${describeSnapshot(coverage, zone)}, stays in force.`;
+  if (status === 'unreadable') return `${cluster} is unreadable. ${reason?.replace(/[^.]$/, '$&.')} ${known}`;
+  if (status === 'stale') return `${cluster} is stale. ${known}`;
+  if (status === 'never-read') return `${cluster} has never been read. ${known}`;
+  const failed = checksNotRun.filter(({ why }) => why === 'failed');
+  return failed.length > 0
+    ? `On ${cluster}, ${listOf(failed.map(({ check }) => check))} failed: ${failed[0]?.reason}`
+    : undefined;
+}
