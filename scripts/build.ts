@@ -1,1 +1,3 @@
-export {};
+import { bundle } from './bundle.ts';
+
+await bundle(['cli/rbac-ledger.ts'], 'dist');

@@ -1,10 +1,9 @@
 import { groupBy } from '../rbac/collections.ts';
 import { DEFAULTS } from '../rbac/defaults.ts';
 import { AUTHORIZATION_ONLY } from '../rbac/resources.ts';
-import { DELETE, READ, WRITE } from '../rbac/rules.ts';
+import { VERBS } from '../rbac/rules.ts';
 import type { Discovery, Rule } from '../rbac/snapshot.ts';
 
-const VERBS = new Set([...READ, ...WRITE, ...DELETE, 'bind', 'escalate', 'impersonate', 'approve', 'sign', 'use']);
 /** Constrained impersonation is authorized against these, under authentication.k8s.io. */
 const IDENTITIES = ['users', 'groups', 'serviceaccounts', 'nodes'];
 

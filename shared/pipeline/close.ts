@@ -61,7 +61,7 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
     const { name, discovered } = task.target;
     const planned = task.before.snapshot || task.before.failure ? states.get(task.before.id) : undefined;
     const current = {
-      ...(planned ?? activeCluster(before, name) ?? newCluster(before, name)),
+      ...(planned && !planned.retired ? planned : (activeCluster(before, name) ?? newCluster(before, name))),
       ...(discovered && { discovered }),
     };
     const outcome = outcomes.get(name);

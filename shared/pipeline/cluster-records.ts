@@ -43,7 +43,7 @@ function renamed(fleet: Fleet, cluster: ClusterState, name: string): ClusterStat
 /** Records a cluster's end, or its new name. Its history stays. */
 export function recordClusterEvent(ledger: Ledger, event: ClusterEvent, now: Date): Promise<Entry<ClusterEvent>> {
   const objects = ledger.batch();
-  return ledger.append(now, async ({ head, recordedAt }) => {
+  return ledger.append<ClusterEvent>(now, async ({ head, recordedAt }) => {
     const fleet = await fleetAfter(ledger, head);
     const cluster = activeCluster(fleet, event.name);
     if (!cluster || !fleet.policy) {

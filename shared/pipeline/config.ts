@@ -93,3 +93,16 @@ export function parseConfig(file: TextFile): Config {
 export function defaultConfig(): Config {
   return schema.parse({});
 }
+
+/** Resolves every file that the config names, since they are relative to it. */
+export function withPaths(config: Config, resolve: (path: string) => string): Config {
+  const path = (given: string | undefined): string | undefined => given && resolve(given);
+  return {
+    ...config,
+    store: path(config.store),
+    clusters: config.clusters.map((each) => ({ ...each, from: path(each.from), kubeconfig: path(each.kubeconfig) })),
+    identity: { ...config.identity, roster: path(config.identity.roster) },
+    exceptions: { ...config.exceptions, file: path(config.exceptions.file) },
+    justifications: path(config.justifications),
+  };
+}

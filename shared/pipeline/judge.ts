@@ -90,7 +90,7 @@ function closures(
     hasStandIn ??= standIns(found.findings);
     if (hasStandIn(gone)) return 'superseded';
     if (doubtful.has(gone.check) || (iamIsCarried && gone.subject.startsWith('iam:'))) return undefined;
-    if (record.manifest === before?.manifest) return 'policy';
+    if (record.manifest === before?.manifest && !gone.unconfirmed) return 'policy';
     formerlyOpen ??= new Set(
       formerPolicy
         ? check(trial, formerPolicy)

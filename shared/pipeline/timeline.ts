@@ -59,13 +59,13 @@ async function momentAtTime(ledger: Ledger, head: Entry, time: Date): Promise<Mo
         : best;
     }, inOrder);
     if (!snapshot || snapshot.run <= seq) {
-      if (recorded) clusters.push({ ...recorded, snapshot });
+      if (recorded) clusters.push(snapshot?.run === recorded.snapshot?.run ? recorded : { ...recorded, snapshot });
       continue;
     }
     const imported = (await after(snapshot.run)).byId.get(cluster.id) ?? cluster;
     clusters.push({
       ...(recorded ?? imported),
-      snapshot,
+      snapshot: snapshot === inOrder ? imported.snapshot : snapshot,
       fleetFindings: snapshot === inOrder ? imported.fleetFindings : (recorded?.fleetFindings ?? null),
       failure: recorded?.failure && recorded.failure.at > snapshot.takenAt ? recorded.failure : null,
     });

@@ -101,7 +101,11 @@ export async function openView(
       `There is no snapshot in ${ledger.store.location}. Run \`rbac-ledger snapshot\`, or pass --store.`,
     );
   }
-  const moment = at ? await momentAt(ledger, head, at) : { ...latest, time: now, seq: head.seq };
+  // Today ends in the future, and nothing is known of that yet.
+  const present = new Date(Math.max(now.getTime(), Date.parse(head.recordedAt)));
+  const moment = at
+    ? await momentAt(ledger, head, 'time' in at && at.time > present ? { time: present } : at)
+    : { ...latest, time: now, seq: head.seq };
   if (!moment.policy || (at && !moment.clusters.some(hasSnapshot))) {
     const zone = (await ledger.get<Policy>(latest.policy)).timeZone;
     throw new InputError(`${timeOf(moment.time, zone)} is before the first snapshot, so nothing is on record for it.`);

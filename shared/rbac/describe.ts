@@ -20,17 +20,29 @@ export function describeResource(group: string, resource: string): string {
   return group === '' ? resource : resource.replace(/^[^/]*/, (name) => `${name}.${group}`);
 }
 
-export function describeRule({ verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }: Rule): string {
-  const actions = verbs.includes('*') ? 'any verb' : listOf(verbs, 8);
-  if (nonResourceURLs) return `${actions} on URL ${listOf(nonResourceURLs)}`;
-  const things = resources.includes('*') ? 'any resource' : listOf(resources);
-  const groups = apiGroups.includes('*') ? 'any API group' : listOf(apiGroups.map((group) => group || 'core'));
+export function describeRule(
+  { verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }: Rule,
+  most = 8,
+): string {
+  const actions = verbs.includes('*') ? 'any verb' : listOf(verbs, most);
+  if (nonResourceURLs) return `${actions} on URL ${listOf(nonResourceURLs, most)}`;
+  const things = resources.includes('*') ? 'any resource' : listOf(resources, most);
+  const groups = apiGroups.includes('*')
+    ? 'any API group'
+    : listOf(
+        apiGroups.map((group) => group || 'core'),
+        most,
+      );
   const where = groups === 'core' && things !== 'any resource' ? '' : ` in ${groups}`;
-  return `${actions} on ${things}${where}${resourceNames ? ` named ${listOf(resourceNames)}` : ''}`;
+  return `${actions} on ${things}${where}${resourceNames ? ` named ${listOf(resourceNames, most)}` : ''}`;
 }
 
 export function describeRules(rules: Rule[], most = 4): string {
-  return listOf(rules.map(describeRule), most, '; ');
+  return listOf(
+    rules.map((rule) => describeRule(rule)),
+    most,
+    '; ',
+  );
 }
 
 export function describeRequest(request: Request): string {

@@ -2,7 +2,7 @@ import { InputError } from '../input/errors.ts';
 import { groupBy } from './collections.ts';
 import { DEFAULTS } from './defaults.ts';
 import { describeResource } from './describe.ts';
-import type { Request } from './rules.ts';
+import { type Request, VERBS } from './rules.ts';
 import type { ApiResource, Snapshot } from './snapshot.ts';
 
 /** A question as it was typed, in kubectl's words. */
@@ -19,8 +19,8 @@ export interface Resolved {
   request: Request;
   /** A RoleBinding can grant this. */
   namespaced: boolean;
-  /** The cluster serves this resource, or a rule of it names it. */
-  known: boolean;
+  /** A word that neither Kubernetes nor any rule of this cluster knows, so that "no" may only mean a typing error. */
+  unknown?: string;
 }
 
 function bare(group: string, name: string, namespaced: boolean, subresources: string[] = []): ApiResource {
@@ -83,11 +83,16 @@ function findResource(snapshot: Snapshot, name: string, group: string | undefine
   throw new InputError(`"${name}" is ambiguous. Write ${choices}.`);
 }
 
+function unknownVerb({ rbac }: Snapshot, verb: string): string | undefined {
+  const named = (): boolean => rbac.roles.some(({ rules }) => rules.some(({ verbs }) => verbs.includes(verb)));
+  return verb === '*' || VERBS.has(verb) || verb.startsWith('impersonate') || named() ? undefined : `verb "${verb}"`;
+}
+
 /** Turns a typed question into the request that the API server would really authorize. */
 export function resolve(snapshot: Snapshot, question: Question): Resolved {
   const verb = question.verb;
   if (question.resource.startsWith('/')) {
-    return { request: { verb, path: question.resource }, namespaced: false, known: true };
+    return { request: { verb, path: question.resource }, namespaced: false };
   }
   const [type = '', ...tail] = question.resource.split('/');
   const [, typed = '', group] =
@@ -118,6 +123,6 @@ export function resolve(snapshot: Snapshot, question: Question): Resolved {
       namespace,
     },
     namespaced,
-    known: found !== undefined || group !== undefined,
+    unknown: found || group !== undefined ? unknownVerb(snapshot, verb) : `resource "${type}"`,
   };
 }

@@ -1,0 +1,171 @@
+import { Option } from 'commander';
+import { compareSeverity, type Severity } from '../../shared/checks/finding.ts';
+import { addToCases, type Case, rankCases } from '../../shared/governance/cases.ts';
+import { type Filter, passes } from '../../shared/governance/filter.ts';
+import { isOpen, type Judged, STATUSES } from '../../shared/governance/triage.ts';
+import { csvLines, toCsv } from '../../shared/input/sheet.ts';
+import { type Findings, findingsIn } from '../../shared/pipeline/query-findings.ts';
+import { memo } from '../../shared/rbac/collections.ts';
+import { countOf } from '../../shared/rbac/describe.ts';
+import { canVouch } from '../../shared/report/coverage.ts';
+import {
+  FINDING_COLUMNS,
+  type FindingRecord,
+  findingCells,
+  findingRecord,
+} from '../../shared/report/finding-record.ts';
+import { sarifLog } from '../../shared/report/sarif.ts';
+import { severityOption, withFilter, withState } from '../finding-filter.ts';
+import type { Define } from '../main.ts';
+import { type QueryOptions, query, repeated, wholeNumber } from '../options.ts';
+import { noteDoubts, printCoverage } from '../print-coverage.ts';
+import { caseListing, findingLines } from '../print-findings.ts';
+import { EXIT, jsonText, type Terminal } from '../terminal.ts';
+import { openWorkspace } from '../workspace.ts';
+
+interface Options extends QueryOptions, Filter {
+  format: keyof typeof FORMATS;
+  failOn?: Severity;
+  owner?: string[];
+  detail?: boolean;
+  limit: number;
+}
+
+/** Takes the findings one cluster at a time, so that a fleet's are never all in memory. */
+interface Output {
+  add(findings: Judged[], record: (judged: Judged) => FindingRecord, coverage: string): void;
+  end(closed: FindingRecord[]): void;
+}
+
+type Format = (terminal: Terminal, findings: Findings, options: Options) => Output;
+
+const table: Format = (terminal, { view, exceptions }, { status, state, id, detail = !!id, limit }) => {
+  const cases = new Map<string, Case>();
+  const counts = new Map<string, number>();
+  return {
+    add(findings, record) {
+      for (const judged of findings) counts.set(judged.status, (counts.get(judged.status) ?? 0) + 1);
+      const shown = status || id ? findings : findings.filter(isOpen);
+      if (!detail) for (const judged of shown) addToCases(cases, judged);
+      else
+        terminal.print(
+          shown
+            .sort((a, b) => compareSeverity(a.finding.severity, b.finding.severity))
+            .flatMap((judged) => findingLines(record(judged), view.policy.timeZone, terminal.columns)),
+        );
+    },
+    end(closed) {
+      const open = STATUSES.reduce((sum, each) => sum + (isOpen({ status: each }) ? (counts.get(each) ?? 0) : 0), 0);
+      const rest = STATUSES.flatMap((each) =>
+        !isOpen({ status: each }) && counts.has(each) ? `${counts.get(each)} ${each}` : [],
+      );
+      const resolved = closed.filter((each) => each.state === 'resolved').length;
+      const doubt = view.coverage.every(canVouch) ? '' : ' That leaves out what could not be read.';
+      terminal.print(
+        caseListing(rankCases(cases.values()), limit, terminal.columns),
+        `${countOf(open, state ? 'finding' : 'open finding')}${rest.length > 0 ? `, and ${rest.join(', ')}` : ''}.${resolved > 0 ? ` The last snapshots resolved ${resolved}.` : ''}${doubt}`,
+        cases.size > 0 ? ['For the risk and the fix, add --detail --subject SUBJECT.'] : [],
+        exceptions().flatMap(({ id: entry, line, state: standing, problems }) =>
+          standing === 'invalid'
+            ? `Warning: exception ${entry} (line ${line}) covers nothing: ${problems.join('; ')}.`
+            : [],
+        ),
+      );
+      printCoverage(terminal, view, true);
+    },
+  };
+};
+
+const json: Format = (terminal, { view }) => {
+  let separator = '';
+  terminal.stdout('{"findings": [');
+  return {
+    add(findings, record) {
+      for (let start = 0; start < findings.length; start += 1000) {
+        const lines = findings.slice(start, start + 1000).map((judged) => `\n${jsonText(record(judged))}`);
+        terminal.stdout(separator + lines.join(','));
+        separator = ',';
+      }
+    },
+    end: (closed) =>
+      terminal.stdout(`\n],\n"closed": ${jsonText(closed)},\n"coverage": ${jsonText(view.coverage, 2)}}\n`),
+  };
+};
+
+const csv: Format = (terminal, { view }) => {
+  terminal.stdout(toCsv([...FINDING_COLUMNS, 'coverage'], []));
+  return {
+    add: (findings, record, coverage) =>
+      terminal.stdout(csvLines(findings.map((judged) => [...findingCells(record(judged)), coverage]))),
+    end() {
+      const doubted = view.coverage.filter((each) => !canVouch(each));
+      const row = (cluster: string): string[] => FINDING_COLUMNS.map((column) => (column === 'cluster' ? cluster : ''));
+      terminal.stdout(csvLines(doubted.map(({ cluster, status }) => [...row(cluster), status])));
+      noteDoubts(terminal, view);
+    },
+  };
+};
+
+const sarif: Format = (terminal, { view }) => {
+  const records: FindingRecord[][] = [];
+  return {
+    add: (findings, record) => records.push(findings.filter(({ finding }) => !finding.accepted).map(record)),
+    end() {
+      terminal.stdout(`${jsonText(sarifLog(records.flat(), view.coverage, view.policy.timeZone))}\n`);
+      noteDoubts(terminal, view);
+    },
+  };
+};
+
+const FORMATS = { table, json, csv, sarif };
+
+async function list(terminal: Terminal, findings: Findings, options: Options): Promise<void> {
+  const { view } = findings;
+  const { failOn, state } = options;
+  const filter = { ...options, ownedBy: options.ownedBy ?? options.owner };
+  const output = FORMATS[options.json ? 'json' : options.format](terminal, findings, options);
+  const coverage = new Map<string, string>(view.coverage.map(({ cluster, status }) => [cluster, status]));
+  const closed: FindingRecord[] = [];
+  let reached = false;
+  for await (const { cluster, findings: all } of findings.byCluster()) {
+    const { takenAt } = cluster.snapshot;
+    const record = (judged: Judged): FindingRecord => findingRecord(judged, takenAt, view.policy);
+    const chosen = all.filter((judged) => passes(filter, judged, takenAt));
+    const live = chosen.filter(({ finding }) => !finding.closed);
+    reached ||=
+      !!failOn && live.some((judged) => isOpen(judged) && compareSeverity(judged.finding.severity, failOn) <= 0);
+    for (const judged of chosen)
+      if (judged.finding.closed && judged.finding.closed.at >= takenAt && !cluster.retired) closed.push(record(judged));
+    output.add(
+      state ? chosen : live,
+      record,
+      memo(coverage, cluster.name, () => 'retired'),
+    );
+  }
+  output.end(closed);
+  if (reached) terminal.exitCode = EXIT.no;
+  else if (failOn && !(view.coverage.length > 0 && view.coverage.every(canVouch))) terminal.exitCode = EXIT.incomplete;
+}
+
+export const define: Define = (command, terminal) =>
+  query(
+    withState(withFilter(command)),
+    'findings                       open cases, worst first',
+    'findings --detail --subject serviceaccount:ci/runner',
+    'findings --fail-on high --format sarif > rbac.sarif',
+    'findings --state resolved --format csv',
+  )
+    .option('--owner <team>', 'the same as --owned-by', repeated)
+    .addOption(
+      severityOption(
+        '--fail-on <level>',
+        'exit 1 on an open finding this severe, and 3 if a cluster cannot be vouched for',
+      ),
+    )
+    .addOption(new Option('--format <format>', 'how to print them').choices(Object.keys(FORMATS)).default('table'))
+    .option('--detail', 'single findings with their risk and fix, not cases')
+    .option('--limit <cases>', 'how many cases the table lists', wholeNumber, 40)
+    .action(async (options: Options) => {
+      const view = await (await openWorkspace(command, terminal)).view(options);
+      await list(terminal, await findingsIn(view), options);
+    });

@@ -1,0 +1,43 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { CATALOGUE } from '../shared/checks/catalogue.ts';
+import { SEVERITIES } from '../shared/checks/finding.ts';
+import { LIFECYCLES } from '../shared/governance/filter.ts';
+import { STATUSES } from '../shared/governance/triage.ts';
+import { fits } from '../shared/input/pattern.ts';
+import { parseSubject } from '../shared/rbac/subject.ts';
+import { repeated } from './options.ts';
+
+/** For an option that takes a list of known words. An unknown one would match nothing, and look like an all-clear. */
+export function someOf(words: readonly string[]): (value: string, earlier?: string[]) => string[] {
+  return (value, earlier = []) => [
+    ...earlier,
+    ...value.split(',').flatMap((pattern) => {
+      const found = words.filter((word) => fits(pattern.trim().toLowerCase(), word));
+      if (found.length === 0) throw new InvalidArgumentError(`Choose from ${words.join(', ')}.`);
+      return found;
+    }),
+  ];
+}
+
+export function severityOption(flags: string, description: string): Option {
+  return new Option(flags, description).choices(SEVERITIES);
+}
+
+/** The options that make a `Filter`. */
+export function withFilter(command: Command): Command {
+  const subjects = (value: string, earlier?: string[]): string[] =>
+    repeated(value.startsWith('*') ? value : parseSubject(value), earlier);
+  return command
+    .addOption(severityOption('--severity <level>', 'this severity or worse'))
+    .option('--status <list>', STATUSES.join(', '), someOf(STATUSES))
+    .option('--check <list>', 'check ids, or patterns of them', someOf([...CATALOGUE.keys()]))
+    .option('--subject <pattern>', 'such as "serviceaccount:argocd/*"', subjects)
+    .option('--role <pattern>', 'held through this role', repeated)
+    .option('-n, --namespace <pattern>', 'in this namespace, or "cluster-wide"', repeated)
+    .option('--owned-by <team>', 'owned by this team, or "unowned"', repeated)
+    .option('--id <id>', 'this finding', repeated);
+}
+
+export function withState(command: Command): Command {
+  return command.option('--state <list>', LIFECYCLES.join(', '), someOf(LIFECYCLES));
+}

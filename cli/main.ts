@@ -1,0 +1,80 @@
+import { Command, CommanderError } from 'commander';
+import { version } from '../package.json' with { type: 'json' };
+import { InputError, messageOf } from '../shared/input/errors.ts';
+import { StoreError } from '../shared/ledger/store.ts';
+import { EXIT, type Io, type Terminal, terminalOf } from './terminal.ts';
+
+/** Each has a file of its name under commands/, which is loaded only when it is used. */
+const COMMANDS = {
+  demo: 'try it on a made-up fleet with a quarter of history',
+  init: "write a starter config and the collector's manifest",
+  run: 'snapshot, then report on the month so far',
+  snapshot: 'record the RBAC of clusters or files',
+  diff: 'grants added, removed, changed and kept',
+  findings: 'what is dangerous, whose it is and when it is due',
+  exceptions: 'list, draft or renew accepted risks',
+  'can-i': 'whether a subject may do something',
+  'who-can': 'who may do something, across the fleet',
+  explain: 'all that one subject holds, and can become',
+  guardrails: 'what admission lets through in each namespace',
+  templates: 'role templates as ClusterRoles',
+  report: 'a monthly or quarterly report, as PDF and mail',
+  recheck: 'snapshot now and report what changed, after an incident',
+  history: "the runs, or one subject's grants over time",
+  cluster: 'list, retire or rename clusters',
+  export: 'an evidence pack for auditors',
+  verify: 'check that no evidence was edited or lost',
+  review: 'run an access review and sign it off',
+  grant: 'print a binding that expires',
+  reclaim: 'remove expired bindings',
+};
+
+const AFTERWORD = `
+Examples:
+  rbac-ledger demo
+  rbac-ledger snapshot --all-contexts && rbac-ledger diff
+  rbac-ledger who-can get secrets -n shop --at 2026-11-14
+  rbac-ledger findings --fail-on high
+
+Exit codes: 0 done; 1 no, --fail-on reached or verification failed; 2 bad usage,
+input or store; 3 a cluster is unreadable, or --fail-on cannot vouch for one.`;
+
+export type Define = (command: Command, terminal: Terminal) => void;
+
+function programFor(terminal: Terminal): Command {
+  const program = new Command('rbac-ledger')
+    .description('A permanent, checkable record of who could do what in every Kubernetes cluster of a fleet.')
+    .version(version)
+    .option('--config <file>', 'the config (default: rbac-ledger.yaml, if there is one)')
+    .option('--store <location>', 'a directory or s3://BUCKET/PREFIX (default: .rbac-ledger)')
+    .option('--exceptions <file>', 'the exception register, in YAML or CSV')
+    .addHelpText('after', AFTERWORD)
+    .configureHelp({ showGlobalOptions: true })
+    .configureOutput({ writeOut: terminal.stdout, writeErr: terminal.stderr })
+    .helpCommand(false)
+    .exitOverride()
+    .hook('preSubcommand', async (_, command) => {
+      const { define } = (await import(`./commands/${command.name()}.ts`)) as { define: Define };
+      define(command, terminal);
+    });
+  for (const [name, summary] of Object.entries(COMMANDS)) program.command(name).description(summary);
+  return program;
+}
+
+export async function main(args: string[], io: Io): Promise<number> {
+  const terminal = terminalOf(io);
+  try {
+    await programFor(terminal).parseAsync(args[0] === 'help' ? [...args.slice(1), '--help'] : args, { from: 'user' });
+    return terminal.exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
+    // A system call that fails on a path the user gave, such as --out, is theirs to mend too.
+    if (error instanceof InputError || error instanceof StoreError || (error instanceof Error && 'path' in error)) {
+      for (const line of messageOf(error).split('\n')) terminal.note(`error: ${line}`);
+      return EXIT.usage;
+    }
+    terminal.note('error: this is a bug in rbac-ledger. Please report it with the lines below.');
+    for (const line of String(error instanceof Error ? error.stack : error).split('\n')) terminal.note(line);
+    return EXIT.bug;
+  }
+}

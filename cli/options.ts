@@ -1,0 +1,32 @@
+import { type Command, InvalidArgumentError } from 'commander';
+
+export interface QueryOptions {
+  cluster?: string[];
+  at?: string;
+  json?: boolean;
+}
+
+/** For an option that may be given more than once. */
+export function repeated(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function withExamples(command: Command, ...examples: string[]): Command {
+  return command.addHelpText('after', `\nExamples:\n${examples.map((each) => `  rbac-ledger ${each}`).join('\n')}`);
+}
+
+export function withClusters(command: Command): Command {
+  return command.option('--cluster <name>', 'only this cluster; takes patterns, and may be repeated', repeated);
+}
+
+/** The options of every command that reads the ledger. */
+export function query(command: Command, ...examples: string[]): Command {
+  return withExamples(withClusters(command), ...examples)
+    .option('--at <when>', 'as it was on record then: a date, a timestamp, an age such as 7d, or a run number')
+    .option('--json', 'print JSON');
+}
+
+export function wholeNumber(value: string): number {
+  if (!/^\d+$/.test(value)) throw new InvalidArgumentError('Give a whole number.');
+  return Number(value);
+}

@@ -1,0 +1,92 @@
+import { checkInfo } from '../shared/checks/catalogue.ts';
+import type { Case } from '../shared/governance/cases.ts';
+import { UNOWNED } from '../shared/governance/owners.ts';
+import type { Status } from '../shared/governance/triage.ts';
+import { dayOf } from '../shared/input/dates.ts';
+import { groupBy } from '../shared/rbac/collections.ts';
+import { countOf, describeRules, describeScope, listOf } from '../shared/rbac/describe.ts';
+import {
+  describeChecks,
+  describeOwners,
+  describePlace,
+  describeVia,
+  type FindingRecord,
+} from '../shared/report/finding-record.ts';
+import { indented } from './table.ts';
+
+const HEADINGS: Record<Status, string> = {
+  'fix-now': 'FIX NOW',
+  'fix-by': 'FIX BY A DATE',
+  note: 'NOTES',
+  excepted: 'EXCEPTED',
+  standard: 'STANDARD',
+  stock: 'STOCK',
+};
+const MARGIN = 10;
+
+/** A severity in the margin, and paragraphs beside it. */
+function block(severity: string, paragraphs: (string | null | false | undefined)[], columns?: number): string[] {
+  const lines = paragraphs.flatMap((text) => (text ? indented(text, MARGIN, columns) : []));
+  return lines.map((line, index) => (index === 0 ? severity.padEnd(MARGIN) + line.slice(MARGIN) : line));
+}
+
+function caseLines(each: Case, columns?: number): string[] {
+  const { exception, lapse, finding } = each.worst;
+  const facts = [
+    describePlace(each),
+    describeOwners(each),
+    each.due && !finding.closed && `due ${each.due}`,
+    exception && `${exception.id} ${lapse === 'widened' ? 'outgrown' : `${lapse ?? 'until'} ${exception.expires}`}`,
+  ];
+  return block(
+    each.severity,
+    [`${each.subject} as ${each.role}`, [describeChecks(each, 3), ...facts].filter(Boolean).join(' · ')],
+    columns,
+  );
+}
+
+/** Ranked cases under their statuses. Those past `most` are counted, not listed. */
+export function caseListing(cases: Case[], most: number, columns?: number): string[] {
+  const shown = new Set(cases.slice(0, most));
+  const groups = groupBy(cases, ({ worst, status }) =>
+    worst.finding.closed ? `CLOSED (${worst.finding.closed.how})` : HEADINGS[status],
+  );
+  return [...groups].flatMap(([heading, all]) => {
+    const listed = all.filter((each) => shown.has(each));
+    const more =
+      listed.length < all.length
+        ? indented(`${all.length - listed.length} not shown. Narrow the filters, or raise --limit.`, MARGIN)
+        : [];
+    return [
+      `${heading}: ${countOf(all.length, 'case')}`,
+      ...listed.flatMap((each) => caseLines(each, columns)),
+      ...more,
+      '',
+    ];
+  });
+}
+
+export function findingLines(record: FindingRecord, zone: string, columns?: number): string[] {
+  const { id, check, severity, status, state, cluster, subject, namespace, owner, via, rules, detail, fix, cis, due } =
+    record;
+  const { title, consequence } = checkInfo(check);
+  const standing = [
+    status,
+    due && `due ${due}`,
+    record.exception,
+    state,
+    `first seen ${dayOf(record.firstSeen, zone)}`,
+    owner ?? UNOWNED,
+    `id ${id}`,
+  ];
+  const paragraphs = [
+    `${check}: ${title}${cis ? ` (CIS ${cis})` : ''}`,
+    `${subject} in ${cluster}, ${describeScope(namespace)}`,
+    standing.filter(Boolean).join(' · '),
+    `Through: ${listOf(via.map(describeVia), 6, '; ')}`,
+    rules.length > 0 && `Allows: ${describeRules(rules)}`,
+    `Risk: ${consequence} ${detail ?? ''}`.trim(),
+    `Fix: ${fix}`,
+  ];
+  return [...block(severity, paragraphs, columns), ''];
+}

@@ -1,0 +1,17 @@
+import type { Command } from 'commander';
+import type { ScopedVia } from '../shared/pipeline/query-access.ts';
+import type { Question } from '../shared/rbac/resources.ts';
+import { describeVia } from '../shared/report/finding-record.ts';
+
+export type QuestionOptions = Pick<Question, 'namespace' | 'name' | 'subresource'>;
+
+export function withQuestion(command: Command): Command {
+  return command
+    .option('-n, --namespace <name>', 'in this namespace (default: cluster-wide)')
+    .option('--name <name>', 'on the object of this name')
+    .option('--subresource <name>', 'on this subresource');
+}
+
+export function describePath(via: ScopedVia): string {
+  return `${describeVia(via)}${via.namespace === null ? '' : ` in ${via.namespace}`}`;
+}

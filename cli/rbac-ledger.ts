@@ -1,0 +1,17 @@
+#!/usr/bin/env node
+import { buffer } from 'node:stream/consumers';
+import { main } from './main.ts';
+
+// A reader such as `head` may close the pipe. The command still finishes, and its exit code still counts.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+process.exitCode = await main(process.argv.slice(2), {
+  stdout: (text) => process.stdout.write(text),
+  stderr: (text) => process.stderr.write(text),
+  stdin: () => buffer(process.stdin),
+  columns: process.stdout.isTTY ? process.stdout.columns || undefined : undefined,
+  interactive: process.stderr.isTTY === true,
+  now: () => new Date(),
+});

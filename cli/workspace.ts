@@ -1,0 +1,80 @@
+import { existsSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { dirname, isAbsolute, join } from 'node:path';
+import type { Command } from 'commander';
+import { type Policy, withHistory } from '../shared/governance/policy.ts';
+import { parseInstant } from '../shared/input/dates.ts';
+import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
+import { openStore } from '../shared/ledger/open-store.ts';
+import { type Config, defaultConfig, parseConfig, withPaths } from '../shared/pipeline/config.ts';
+import { recordedPolicy } from '../shared/pipeline/fleet.ts';
+import { loadPolicy } from '../shared/pipeline/load-policy.ts';
+import { readText } from '../shared/pipeline/read-file.ts';
+import type { When } from '../shared/pipeline/timeline.ts';
+import { openView, type View } from '../shared/pipeline/view.ts';
+import type { QueryOptions } from './options.ts';
+import type { Terminal } from './terminal.ts';
+
+export const DEFAULT_CONFIG = 'rbac-ledger.yaml';
+
+/** The config, store and policy that a command works with. */
+export interface Workspace {
+  terminal: Terminal;
+  config: Config;
+  ledger: Ledger;
+  /** Today's policy. */
+  policy(): Promise<Policy>;
+  /** A date means its end for `--at`, and its start for `--since`. */
+  when(text: string, edge: 'start' | 'end'): Promise<When>;
+  view(options: Pick<QueryOptions, 'at' | 'cluster'>): Promise<View>;
+}
+
+async function readConfig(file: string): Promise<Config> {
+  return withPaths(parseConfig(await readText(file)), (path) => {
+    if (path.startsWith('~/')) return join(homedir(), path.slice(2));
+    return isAbsolute(path) || path.startsWith('s3://') ? path : join(dirname(file), path);
+  });
+}
+
+export async function openWorkspace(command: Command, terminal: Terminal): Promise<Workspace> {
+  const options = command.optsWithGlobals<{ config?: string; store?: string; exceptions?: string }>();
+  const file = options.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
+  const config = file ? await readConfig(file) : defaultConfig();
+  config.exceptions.file = options.exceptions ?? config.exceptions.file;
+  const ledger = openLedger(await openStore(options.store ?? config.store ?? '.rbac-ledger'));
+
+  let recorded: Promise<Policy | null> | undefined;
+  function lastPolicy(): Promise<Policy | null> {
+    recorded ??= recordedPolicy(ledger);
+    return recorded;
+  }
+
+  async function policy(): Promise<Policy> {
+    const [previous, now] = [await lastPolicy(), terminal.now()];
+    const loaded = await loadPolicy({ config, read: readText, previous, now });
+    if (file) return loaded;
+    // Falling back to the defaults would drop the roster, and with it every finding about who has left.
+    if (previous?.configured)
+      return options.exceptions ? withHistory({ ...previous, register: loaded.register }, previous, now) : previous;
+    return { ...loaded, configured: false };
+  }
+
+  async function when(text: string, edge: 'start' | 'end'): Promise<When> {
+    const run = /^(?:run[ :-]?|#)?(\d{1,7})$/.exec(text)?.[1];
+    if (run) return { run: Number(run) };
+    const zone = (file ? config : await lastPolicy())?.timeZone ?? config.timeZone;
+    return { time: parseInstant(text, edge, zone, terminal.now()) };
+  }
+
+  async function view({ at, cluster }: Pick<QueryOptions, 'at' | 'cluster'>): Promise<View> {
+    if (at && options.exceptions) terminal.note('With --at, the register on record then applies, not --exceptions.');
+    return openView(ledger, {
+      now: terminal.now(),
+      policy,
+      at: at ? await when(at, 'end') : undefined,
+      clusters: cluster,
+    });
+  }
+
+  return { terminal, config, ledger, policy, when, view };
+}

@@ -1,0 +1,35 @@
+import { InputError } from '../input/errors.ts';
+import { fitsAny } from '../input/pattern.ts';
+import { listOf } from '../rbac/describe.ts';
+import type { Source } from '../sources/source.ts';
+import type { Config } from './config.ts';
+import type { ClusterConfig } from './config-clusters.ts';
+import type { Target } from './plan.ts';
+
+function sourceOf(entry: ClusterConfig, config: Config): Source | undefined {
+  const { name, context, kubeconfig, from, namespace, eks, secret, inbox } = entry;
+  if (from) return { kind: 'files', path: from, namespace };
+  if (eks) return { kind: 'eks', ...eks, name: eks.name ?? name };
+  if (secret) return { kind: 'secret', secretId: secret, context };
+  if (context || kubeconfig) return { kind: 'kubeconfig', file: kubeconfig, context: context ?? name };
+  if (!inbox) return undefined;
+  if (!config.inbox)
+    throw new InputError(`The cluster ${name} is read from the inbox. Set inbox: s3://BUCKET in the config.`);
+  return { kind: 'inbox', location: `${config.inbox.replace(/\/+$/, '')}/${name}`, namespace };
+}
+
+/** The clusters that the config says how to reach. */
+export async function configuredTargets(config: Config): Promise<Target[]> {
+  return config.clusters.flatMap((entry) => {
+    const source = sourceOf(entry, config);
+    return source ? { name: entry.name, source } : [];
+  });
+}
+
+/** Each pattern must fit something, so that a typing error does not quietly leave a cluster out. */
+export function selectTargets(targets: Target[], patterns: string[]): Target[] {
+  const names = targets.map(({ name }) => name);
+  const stray = patterns.find((pattern) => !names.some((name) => fitsAny([pattern], name)));
+  if (stray) throw new InputError(`No cluster to read is called ${stray}. There are: ${listOf(names, 20)}.`);
+  return patterns.length === 0 ? targets : targets.filter(({ name }) => fitsAny(patterns, name));
+}

@@ -1,0 +1,162 @@
+import { checkInfo } from '../checks/catalogue.ts';
+import type { Severity } from '../checks/finding.ts';
+import { type Case, checksOf } from '../governance/cases.ts';
+import { type Lifecycle, lifecycleOf } from '../governance/filter.ts';
+import { UNOWNED } from '../governance/owners.ts';
+import { environmentOf, type Policy } from '../governance/policy.ts';
+import { type Nearest, nearestTemplate } from '../governance/templates.ts';
+import { findingId, isOpen, type Judged, type Status } from '../governance/triage.ts';
+import type { Cell } from '../input/sheet.ts';
+import { memo } from '../rbac/collections.ts';
+import { countOf, describeRules, describeScope, listOf } from '../rbac/describe.ts';
+import type { Via } from '../rbac/grants.ts';
+import type { Rule } from '../rbac/snapshot.ts';
+import type { Subject } from '../rbac/subject.ts';
+
+/** A finding as JSON, CSV and SARIF give it. */
+export interface FindingRecord {
+  id: string;
+  check: string;
+  severity: Severity;
+  status: Status;
+  state: Lifecycle;
+  cluster: string;
+  subject: Subject;
+  namespace: string | null;
+  owner: string | null;
+  via: Via[];
+  rules: Rule[];
+  detail: string | null;
+  fix: string;
+  cis: string | null;
+  /** The template that it fits, or for an open finding comes nearest to. */
+  template: string | null;
+  firstSeen: string;
+  due: string | null;
+  closedAt: string | null;
+  exception: string | null;
+}
+
+const described = new WeakMap<Rule[], string>();
+
+function inWords(rules: Rule[]): string {
+  return memo(described, rules, () => describeRules(rules));
+}
+
+function fixFor(check: string, nearest: Nearest | undefined): string {
+  const { fix } = checkInfo(check);
+  if (!nearest) return fix;
+  if (nearest.excess.length === 0)
+    return `${fix} Its role is within the ${nearest.template} template, which the config can allow for it.`;
+  return `${fix} The nearest template is ${nearest.template}; beyond it are ${inWords(nearest.excess)}.`;
+}
+
+/** What is particular to a finding, with why its exception does not hold. */
+export function detailOf({ finding, exception, lapse }: Judged): string | null {
+  const sentences = [
+    finding.detail,
+    lapse === 'expired' && `${exception?.id} expired on ${exception?.expires}.`,
+    lapse === 'widened' && `It has widened since ${exception?.id} was approved on ${exception?.approved}.`,
+    finding.unconfirmed && 'Its check could not run in full on the last snapshot.',
+  ];
+  return sentences.filter(Boolean).join(' ') || null;
+}
+
+/** `takenAt` is the time of the cluster's snapshot. */
+export function findingRecord(judged: Judged, takenAt: string, { checks: policy }: Policy): FindingRecord {
+  const { finding, cluster, status, owner, due, exception } = judged;
+  const { check, severity, subject, namespace, via, rules, firstSeen, closed } = finding;
+  const nearest = isOpen(judged) ? nearestTemplate(finding, policy, environmentOf(policy, cluster)) : undefined;
+  return {
+    id: findingId(judged),
+    check,
+    severity,
+    status,
+    state: lifecycleOf(finding, takenAt),
+    cluster: cluster.name,
+    subject,
+    namespace,
+    owner,
+    via,
+    rules,
+    detail: detailOf(judged),
+    fix: fixFor(check, nearest),
+    cis: checkInfo(check).cis ?? null,
+    template: finding.template ?? nearest?.template ?? null,
+    firstSeen,
+    due,
+    closedAt: closed?.at ?? null,
+    exception: exception?.id ?? null,
+  };
+}
+
+export function describeVia({ role, binding, through }: Via): string {
+  return `${role} by ${binding}${through ? ` as ${through}` : ''}`;
+}
+
+export const FINDING_COLUMNS = [
+  'id',
+  'check',
+  'severity',
+  'status',
+  'state',
+  'cluster',
+  'subject',
+  'namespace',
+  'owner',
+  'via',
+  'rules',
+  'detail',
+  'fix',
+  'cis',
+  'first seen',
+  'due',
+  'closed',
+  'exception',
+];
+
+export function findingCells(record: FindingRecord): Cell[] {
+  const { id, check, severity, status, state, cluster, subject, namespace, owner, via, rules, detail, fix, cis } =
+    record;
+  const paths = via.map(describeVia).join('; ');
+  // A bare 5.1.2 is a date to Excel.
+  const control = cis && `CIS ${cis}`;
+  return [
+    id,
+    check,
+    severity,
+    status,
+    state,
+    cluster,
+    subject,
+    namespace,
+    owner ?? UNOWNED,
+    paths,
+    inWords(rules),
+    detail,
+    fix,
+    control,
+    record.firstSeen,
+    record.due,
+    record.closedAt,
+    record.exception,
+  ];
+}
+
+/** Where a case is: "prod, cluster-wide" or "40 clusters, 3 namespaces". */
+export function describePlace({ clusters, namespaces }: Pick<Case, 'clusters' | 'namespaces'>): string {
+  const confined = [...namespaces].flatMap((namespace) => namespace ?? []).sort();
+  const scopes = [
+    ...(namespaces.has(null) ? [describeScope(null)] : []),
+    ...(confined.length > 2 ? [countOf(confined.length, 'namespace')] : confined.map((name) => `namespace ${name}`)),
+  ];
+  return `${clusters.size > 3 ? countOf(clusters.size, 'cluster') : [...clusters].sort().join(', ')}: ${scopes.join(', ')}`;
+}
+
+export function describeOwners({ owners }: Pick<Case, 'owners'>): string {
+  return listOf([...owners].map((owner) => owner ?? UNOWNED).sort(), 3);
+}
+
+export function describeChecks(of: Case, most = 4): string {
+  return listOf(checksOf(of), most);
+}
