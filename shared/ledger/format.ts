@@ -8,6 +8,7 @@ export const FORMAT = 1;
 
 export const ENTRIES = 'ledger';
 export const OBJECTS = 'objects';
+export const DOCUMENTS = 'documents';
 
 /** For each key, the SHA-256 of the bytes stored there. */
 export type Files = Record<string, string>;

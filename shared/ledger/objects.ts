@@ -1,4 +1,4 @@
-import { compress, decodeObject, expand, type Files, objectKey, objectText, sha256 } from './format.ts';
+import { compress, DOCUMENTS, decodeObject, expand, type Files, objectKey, objectText, sha256 } from './format.ts';
 import { type Store, StoreError } from './store.ts';
 
 /** JSON values, each kept under the hash of its content. */
@@ -11,6 +11,8 @@ export interface Objects {
 /** Objects that are written at once, and become evidence when an entry lists `files`. */
 export interface Batch extends Objects {
   files: Files;
+  /** Stores a PDF or the like as it is, and returns its key. */
+  putDocument(bytes: Uint8Array, extension: string): Promise<string>;
 }
 
 export function hashOf(kind: string, content: unknown): string {
@@ -32,6 +34,15 @@ export function newBatch(store: Store): Batch {
   return {
     files,
     get: (hash) => getObject(store, hash),
+    async putDocument(bytes, extension) {
+      const hash = sha256(bytes);
+      const key = `${DOCUMENTS}/${hash}.${extension}`;
+      if (!(await store.create(key, bytes)) && sha256(await readRequired(store, key)) !== hash) {
+        throw new StoreError(`${key} was edited: it does not match its name.`);
+      }
+      files[key] = hash;
+      return key;
+    },
     async put(kind, content, covered = []) {
       const text = objectText(kind, content);
       const hash = sha256(text);

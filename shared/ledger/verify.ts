@@ -1,6 +1,6 @@
 import pMap from 'p-map';
 import { messageOf } from '../input/errors.ts';
-import { decodeEntry, ENTRIES, type Entry, entryKey, OBJECTS, seqOf, sha256 } from './format.ts';
+import { DOCUMENTS, decodeEntry, ENTRIES, type Entry, entryKey, OBJECTS, seqOf, sha256 } from './format.ts';
 import type { Store } from './store.ts';
 
 export interface Problem {
@@ -81,6 +81,6 @@ export async function verify(store: Store, knownHead?: string): Promise<Verifica
     entries: keys.length,
     files: listed.size,
     problems: problems.sort((a, b) => (a.file < b.file ? -1 : 1)),
-    uncovered: (await store.list(OBJECTS)).filter((file) => !listed.has(file)),
+    uncovered: [...(await store.list(DOCUMENTS)), ...(await store.list(OBJECTS))].filter((file) => !listed.has(file)),
   };
 }

@@ -6,7 +6,10 @@ import { UNOWNED } from '../governance/owners.ts';
 import { fits } from '../input/pattern.ts';
 import { oneOrMore, parseWith } from '../input/schema.ts';
 import type { TextFile } from '../input/text.ts';
+import { aws } from './config-aws.ts';
 import { clusters, discover, span } from './config-clusters.ts';
+import { mail } from './config-mail.ts';
+import { reviews } from './config-reviews.ts';
 import { subjectPattern, templates } from './config-templates.ts';
 
 const patterns = oneOrMore(z.string().min(1));
@@ -71,6 +74,14 @@ const schema = z
       .default([]),
     purposes: z.partialRecord(purpose, z.string()).default({}),
     justifications: z.string().optional(),
+    signing: z
+      .union([z.strictObject({ keyFile: z.string() }), z.strictObject({ kmsKey: z.string() })], {
+        error: 'give either keyFile or kmsKey.',
+      })
+      .optional(),
+    mail: mail.optional(),
+    reviews: reviews.optional(),
+    aws: aws.optional(),
   })
   .superRefine((config, context) => {
     for (const [declared, name] of Object.entries(config.purposes)) {
@@ -104,5 +115,7 @@ export function withPaths(config: Config, resolve: (path: string) => string): Co
     identity: { ...config.identity, roster: path(config.identity.roster) },
     exceptions: { ...config.exceptions, file: path(config.exceptions.file) },
     justifications: path(config.justifications),
+    signing:
+      config.signing && 'keyFile' in config.signing ? { keyFile: resolve(config.signing.keyFile) } : config.signing,
   };
 }
