@@ -54,3 +54,6 @@ export interface Reading {
 export class UnreadableError extends Error {
   override readonly name = 'UnreadableError';
 }
+
+/** An inbox holds no dump. It empties itself, so this is its usual state between deliveries. */
+export class NoDumpError extends UnreadableError {}

@@ -1,0 +1,33 @@
+import { UnreadableError } from '../source.ts';
+
+/** What collection needs of an API server. A dump answers in the same way. */
+export interface Api {
+  /**
+   * The JSON of a 200 reply. Throws UnreadableError for anything else.
+   * @param action What the request does, in the words of RBAC, such as "list roles".
+   */
+  get(path: string, action: string, accept?: string): Promise<unknown>;
+}
+
+export class StatusError extends UnreadableError {
+  constructor(
+    message: string,
+    readonly status: number,
+  ) {
+    super(message);
+  }
+}
+
+export function hasStatus(error: unknown, ...statuses: number[]): boolean {
+  return error instanceof StatusError && statuses.includes(error.status);
+}
+
+/** For what may be missing without spoiling the rest: the failure comes back as a value. A bug still throws. */
+export async function attempt<T>(read: () => T | Promise<T>): Promise<T | UnreadableError> {
+  try {
+    return await read();
+  } catch (error) {
+    if (error instanceof UnreadableError) return error;
+    throw error;
+  }
+}

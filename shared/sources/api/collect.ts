@@ -1,0 +1,122 @@
+import type { AccessEntries, IamMapping, Server } from '../../rbac/snapshot.ts';
+import { isFields } from '../fields.ts';
+import { type Gathered, gathered, type Outcomes } from '../gathered.ts';
+import { ACCESS_ENTRIES_GAP, AWS_AUTH_PATH, awsAuthOf } from '../parts/aws-auth.ts';
+import { OPENSHIFT_USERS } from '../parts/groups.ts';
+import type { PartReader, ReduceContext } from '../parts/part.ts';
+import { CONTEXT_PARTS } from '../parts/table.ts';
+import { UnreadableError } from '../source.ts';
+import { type Api, attempt, hasStatus } from './api.ts';
+import { discover, type Served } from './discovery.ts';
+import { listOnce, withFreshStarts } from './list.ts';
+import { listRbac } from './rbac-lists.ts';
+
+/** What the EKS API knows about a cluster. */
+export interface EksAccess {
+  mode: AccessEntries['mode'];
+  entries(): Promise<IamMapping[]>;
+}
+
+export interface Target {
+  api: Api;
+  /** The server's host name, which shows some platforms. */
+  host: string;
+  eks?: EksAccess;
+}
+
+export interface Collected extends Gathered {
+  resourceVersion: string;
+  oneInstant: boolean;
+}
+
+/** Only the RBAC kinds make it throw. Any other part that fails becomes a gap. */
+export async function collect(target: Target, ownerKey: string): Promise<Collected> {
+  const { api } = target;
+  let uid: string | null = null;
+  const context: ReduceContext = {
+    ownerKey,
+    identify: (found) => {
+      uid = found;
+    },
+  };
+  const served = attempt(() => discover(api));
+  const [{ rbac, ...instant }, platform, ...parts] = await Promise.all([
+    listRbac(api, context),
+    platformParts(target, served),
+    ...CONTEXT_PARTS.map(
+      async (reader): Promise<Outcomes> => ({
+        [reader.part]: await attempt(() => readPart(api, reader, served, context)),
+      }),
+    ),
+  ]);
+  return { ...gathered(rbac, Object.assign(platform, ...parts), uid), ...instant };
+}
+
+async function readPart(
+  api: Api,
+  reader: PartReader,
+  discovering: Promise<Served | UnreadableError>,
+  context: ReduceContext,
+): Promise<unknown> {
+  const served = await discovering;
+  const kinds = reader.kinds.flatMap((kind) => {
+    if (served instanceof UnreadableError && !kind.version) throw served;
+    const version = (served instanceof UnreadableError ? undefined : served.versionOf(kind)) ?? kind.version;
+    return version ? [{ ...kind, version }] : [];
+  });
+  if (kinds.length === 0) return undefined;
+  // Every list is awaited and the first in the table is blamed, so that one fault always gives the same gap.
+  const listings = await Promise.all(
+    kinds.map((kind) =>
+      attempt(() => withFreshStarts(() => listOnce(api, kind, (item) => reader.reduce(item, context)))),
+    ),
+  );
+  return reader.assemble(
+    listings.flatMap((listing) => {
+      if (listing instanceof UnreadableError) throw listing;
+      return listing.reduced;
+    }),
+  );
+}
+
+async function platformParts(target: Target, discovering: Promise<Served | UnreadableError>): Promise<Outcomes> {
+  const { api, eks } = target;
+  const [version, served] = await Promise.all([attempt(() => serverVersion(api)), discovering]);
+  const groups = served instanceof UnreadableError ? [] : served.discovery.groups;
+  const platform = platformOf(target, version instanceof UnreadableError ? '' : version, groups);
+  const outcomes: Outcomes = {
+    server: version instanceof UnreadableError ? version : { version, platform },
+    discovery: served instanceof UnreadableError ? served : served.discovery,
+  };
+  if (platform !== 'eks') return outcomes;
+  const [accessEntries, awsAuth] = await Promise.all([
+    eks
+      ? attempt(async () => ({ mode: eks.mode, entries: await eks.entries() }))
+      : new UnreadableError(ACCESS_ENTRIES_GAP),
+    // In API mode a leftover aws-auth grants nothing.
+    eks?.mode === 'API' ? [] : attempt(() => readAwsAuth(api)),
+  ]);
+  return { ...outcomes, accessEntries, awsAuth };
+}
+
+async function serverVersion(api: Api): Promise<string> {
+  const body = await api.get('/version', 'get /version');
+  if (isFields(body) && typeof body.gitVersion === 'string') return body.gitVersion;
+  throw new UnreadableError('The reply to "get /version" names no version.');
+}
+
+function platformOf({ host, eks }: Target, version: string, groups: string[]): Server['platform'] {
+  if (eks || version.includes('-eks-') || /\.eks\.amazonaws\.com(\.cn)?$/.test(host)) return 'eks';
+  if (version.includes('-gke.')) return 'gke';
+  if (host.endsWith('.azmk8s.io')) return 'aks';
+  return groups.includes(OPENSHIFT_USERS) || groups.includes('config.openshift.io') ? 'openshift' : 'kubernetes';
+}
+
+async function readAwsAuth(api: Api): Promise<IamMapping[]> {
+  const action = 'get the ConfigMap kube-system/aws-auth';
+  const body = await attempt(() => api.get(AWS_AUTH_PATH, action));
+  if (hasStatus(body, 404)) return [];
+  if (body instanceof UnreadableError) throw body;
+  if (isFields(body) && body.kind === 'ConfigMap') return awsAuthOf(body);
+  throw new UnreadableError(`The reply to "${action}" is not a ConfigMap.`);
+}

@@ -1,0 +1,122 @@
+import type { Agent } from 'node:http';
+import type { RequestOptions } from 'node:https';
+import { setTimeout as sleep } from 'node:timers/promises';
+import pRetry from 'p-retry';
+import { InputError } from '../../input/errors.ts';
+import type { Deadline } from '../deadline.ts';
+import { UnreadableError } from '../source.ts';
+import type { Api } from './api.ts';
+import { exchange, type Reply } from './exchange.ts';
+import { mayPass, networkFailure, statusFailure } from './failures.ts';
+
+const LONGEST_SILENCE_MS = 30_000;
+const RETRIES = 4;
+const THROTTLED_RETRIES = 20;
+/** Well inside the 15 minutes for which an EKS token holds. */
+const RENEW_AFTER_MS = 5 * 60_000;
+
+/** An API server, and the means to get TLS settings and credentials for it. */
+export interface Endpoint {
+  url: string;
+  compress: boolean;
+  authorize(): Promise<RequestOptions & { agent: Agent }>;
+}
+
+export interface Connection extends Api {
+  /** The address, without any credential. */
+  server: string;
+  /** Gives the reply whatever its status, and throws UnreadableError if none came. Only a GET is sent again after a failure. */
+  request(method: string, path: string, body?: unknown): Promise<Pick<Reply, 'status' | 'body'>>;
+  close(): void;
+}
+
+class BusyError extends Error {
+  constructor(readonly reply: Reply) {
+    super(`status ${reply.status}`);
+  }
+}
+
+export function openConnection({ url, compress, authorize }: Endpoint, deadline: Deadline): Connection {
+  const { origin, pathname } = new URL(url);
+  const server = origin + pathname.replace(/\/+$/, '');
+  const { signal } = deadline;
+  // A quarter of the limit leaves time to try again after a stall.
+  const timeout = Math.min(LONGEST_SILENCE_MS, deadline.limitMs / 4);
+  const agents: Agent[] = [];
+  let session: { since: number; accepted: boolean; options: Promise<RequestOptions> } | undefined;
+
+  async function signIn(): Promise<RequestOptions> {
+    const options = await authorize();
+    agents.push(Object.assign(options.agent, { keepAlive: true }));
+    return options;
+  }
+
+  async function sendOnce(
+    method: string,
+    path: string,
+    accept: string,
+    payload?: string,
+    renew = true,
+  ): Promise<Reply> {
+    if (!session || Date.now() - session.since > RENEW_AFTER_MS) {
+      session = { since: Date.now(), accepted: false, options: signIn() };
+    }
+    const used = session;
+    const options = await used.options;
+    const headers = {
+      ...options.headers,
+      accept,
+      'user-agent': 'rbac-ledger',
+      ...(compress && { 'accept-encoding': 'gzip' }),
+      ...(payload && { 'content-type': 'application/json', 'content-length': Buffer.byteLength(payload) }),
+    };
+    const reply = await exchange(server + path, { ...options, method, headers, timeout, signal }, payload);
+    if (reply.status !== 401) used.accepted = true;
+    else if (used.accepted && renew) {
+      // Credentials that worked a moment ago have expired in mid-run.
+      if (session === used) session = undefined;
+      return sendOnce(method, path, accept, payload, false);
+    }
+    return reply;
+  }
+
+  function send(method: string, path: string, action: string, accept: string, payload?: string): Promise<Reply> {
+    const throttled = (error: Error): boolean => error instanceof BusyError && error.reply.status === 429;
+    const sending = pRetry(
+      async () => {
+        const reply = await sendOnce(method, path, accept, payload);
+        if (reply.status === 429 || reply.status >= 500) throw new BusyError(reply);
+        return reply;
+      },
+      {
+        retries: method === 'GET' ? RETRIES : 0,
+        minTimeout: 100,
+        signal,
+        shouldRetry: ({ error }) => error instanceof BusyError || mayPass(error),
+        shouldConsumeRetry: ({ error, attemptNumber }) => !throttled(error) || attemptNumber > THROTTLED_RETRIES,
+        async onFailedAttempt({ error, retriesLeft }) {
+          if (!(error instanceof BusyError) || retriesLeft === 0) return;
+          await sleep(error.reply.retryAfterMs || (throttled(error) ? 500 : 0), undefined, { signal });
+        },
+      },
+    ).catch((error: unknown) => {
+      if (error instanceof BusyError) return error.reply;
+      throw error instanceof UnreadableError || error instanceof InputError ? error : networkFailure(server, error);
+    });
+    return deadline.within(`${action} at ${server}`, sending);
+  }
+
+  return {
+    server,
+    async get(path, action, accept = 'application/json') {
+      const { status, body } = await send('GET', path, action, accept);
+      if (status !== 200) throw statusFailure(server, action, status);
+      return body;
+    },
+    request: (method, path, body) => send(method, path, `${method} ${path}`, 'application/json', JSON.stringify(body)),
+    close() {
+      deadline.end();
+      for (const agent of agents) agent.destroy();
+    },
+  };
+}

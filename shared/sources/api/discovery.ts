@@ -1,0 +1,106 @@
+import pMap from 'p-map';
+import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
+import type { ApiResource, Discovery } from '../../rbac/snapshot.ts';
+import { demand, type Fields, fieldsAt, MalformedError, mappingsAt, textAt, textsAt } from '../fields.ts';
+import { type Kind, versionPath } from '../parts/part.ts';
+import { UnreadableError } from '../source.ts';
+import { type Api, attempt } from './api.ts';
+
+const AGGREGATED = ['v2', 'v2beta1']
+  .map((version) => `application/json;g=apidiscovery.k8s.io;v=${version};as=APIGroupDiscoveryList,`)
+  .join('')
+  .concat('application/json');
+const ACTION = 'read API discovery';
+
+export interface Served {
+  discovery: Discovery;
+  /** The preferred version of a kind, or nothing if it is not served. Throws if its group could not be listed. */
+  versionOf(kind: Kind): string | undefined;
+}
+
+interface GroupVersion {
+  group: string;
+  version: string;
+  /** Null if they could not be listed, as when an aggregated API server is down. */
+  resources: ApiResource[] | null;
+}
+
+export async function discover(api: Api): Promise<Served> {
+  try {
+    return served((await Promise.all(['/api', '/apis'].map((root) => versionsUnder(api, root)))).flat());
+  } catch (cause) {
+    if (!(cause instanceof MalformedError)) throw cause;
+    throw new UnreadableError(`API discovery is malformed: ${cause.message}.`, { cause });
+  }
+}
+
+/** Both forms of discovery list the versions of a group in order of preference. */
+async function versionsUnder(api: Api, root: string): Promise<GroupVersion[]> {
+  const body = fieldsAt(await api.get(root, ACTION, AGGREGATED), root);
+  if (body.kind === 'APIGroupDiscoveryList') return mappingsAt(body.items, 'items').flatMap(aggregatedGroup);
+  if (body.kind === 'APIVersions') return [await plainVersion(api, '', 'v1')];
+  demand(body.kind === 'APIGroupList', `${root} is not a list of API groups`);
+  const pairs = mappingsAt(body.groups, 'groups').flatMap(({ name, versions }) =>
+    mappingsAt(versions, 'versions').map(({ version }) => [textAt(name, 'name'), textAt(version, 'version')] as const),
+  );
+  return pMap(pairs, ([group, version]) => plainVersion(api, group, version), { concurrency: 8 });
+}
+
+function aggregatedGroup({ metadata, versions }: Fields): GroupVersion[] {
+  const group = textAt(fieldsAt(metadata, 'metadata').name, 'name');
+  const resourceOf = (raw: Fields): ApiResource => ({
+    group,
+    name: textAt(raw.resource, 'resource'),
+    kind: textAt(fieldsAt(raw.responseKind, 'responseKind').kind, 'kind'),
+    aliases: [textAt(raw.singularResource, 'singularResource'), ...textsAt(raw.shortNames, 'shortNames')],
+    namespaced: raw.scope === 'Namespaced',
+    subresources: mappingsAt(raw.subresources, 'subresources').map((each) => textAt(each.subresource, 'subresource')),
+  });
+  return mappingsAt(versions, 'versions').map(({ version, freshness, resources }) => ({
+    group,
+    version: textAt(version, 'version'),
+    resources: freshness === 'Stale' ? null : mappingsAt(resources, 'resources').map(resourceOf),
+  }));
+}
+
+async function plainVersion(api: Api, group: string, version: string): Promise<GroupVersion> {
+  const reply = await attempt(() => api.get(versionPath(group, version), ACTION));
+  const body = reply instanceof UnreadableError ? {} : fieldsAt(reply, 'a list of resources');
+  if (body.kind !== 'APIResourceList') return { group, version, resources: null };
+  const resources = mappingsAt(body.resources, 'resources').map((raw): ApiResource => {
+    const [name = '', ...subresources] = textAt(raw.name, 'name').split('/');
+    const own = subresources.length === 0 ? raw : {};
+    const aliases = [textAt(own.singularName, 'singularName'), ...textsAt(own.shortNames, 'shortNames')];
+    return { group, name, kind: textAt(own.kind, 'kind'), aliases, namespaced: raw.namespaced === true, subresources };
+  });
+  return { group, version, resources };
+}
+
+function served(versions: GroupVersion[]): Served {
+  const found = new Map<string, { version: string; resource: ApiResource }>();
+  for (const { group, version, resources } of versions) {
+    for (const each of resources ?? []) {
+      const { resource } = memo(found, `${group}/${each.name}`, () => ({ version, resource: each }));
+      resource.kind ||= each.kind;
+      // Servers before 1.27 leave singular names empty, and kubectl then takes the kind.
+      resource.aliases = sortedSet([...resource.aliases, ...each.aliases, each.kind.toLowerCase()].filter(Boolean));
+      resource.subresources = sortedSet([...resource.subresources, ...each.subresources]);
+    }
+  }
+  const resources = [...found.values()]
+    .map(({ resource }) => resource)
+    .sort((a, b) => compareText(a.group, b.group) || compareText(a.name, b.name));
+  demand(
+    resources.some(({ group }) => group === ''),
+    'the core group is not listed',
+  );
+
+  function versionOf({ group, plural }: Kind): string | undefined {
+    const version = found.get(`${group}/${plural}`)?.version;
+    if (!version && versions.some((each) => each.group === group && each.resources === null)) {
+      throw new UnreadableError(`The API group ${group} is registered, but its resources could not be listed.`);
+    }
+    return version;
+  }
+  return { discovery: { groups: sortedSet(versions.map(({ group }) => group)), resources }, versionOf };
+}

@@ -1,0 +1,110 @@
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { delimiter, dirname, join, resolve } from 'node:path';
+import { codeOf, InputError } from '../../input/errors.ts';
+import { decode, type TextFile } from '../../input/text.ts';
+import { parseYaml } from '../../input/yaml.ts';
+import { demand, type Fields, fieldsAt, MalformedError, mappingsAt, textAt } from '../fields.ts';
+
+/** A cluster, user or context, with the folder that its relative paths start from. */
+export interface Entry {
+  fields: Fields;
+  folder: string;
+}
+
+export interface Kubeconfig {
+  /** For messages. */
+  name: string;
+  current: string | null;
+  clusters: Map<string, Entry>;
+  users: Map<string, Entry>;
+  contexts: Map<string, Entry>;
+}
+
+/** All that one context needs. */
+export interface Context {
+  /** For messages. */
+  name: string;
+  cluster: Entry;
+  user: Entry;
+}
+
+export function parseKubeconfig(file: TextFile, folder: string): Kubeconfig {
+  try {
+    const config = fieldsAt(parseYaml(file).documents[0], 'its top level');
+    demand((config.kind ?? 'Config') === 'Config', 'its kind is not Config');
+    const entries = (key: string): Map<string, Entry> =>
+      new Map(
+        mappingsAt(config[`${key}s`], `${key}s`).map((entry) => [
+          textAt(entry.name, `the name of a ${key}`),
+          { fields: fieldsAt(entry[key], key), folder },
+        ]),
+      );
+    const current = textAt(config['current-context'], 'current-context') || null;
+    return {
+      name: file.name,
+      current,
+      clusters: entries('cluster'),
+      users: entries('user'),
+      contexts: entries('context'),
+    };
+  } catch (cause) {
+    if (!(cause instanceof MalformedError)) throw cause;
+    throw new InputError(`${file.name} is not a kubeconfig: ${cause.message}.`, { cause });
+  }
+}
+
+// A fleet may be a thousand contexts of one file, which is parsed once for as long as it does not change.
+const parsed = new Map<string, { stamp: string; config: Kubeconfig }>();
+
+function readKubeconfig(path: string): Kubeconfig {
+  try {
+    const { ino, size, ctimeMs } = statSync(path);
+    const stamp = `${ino} ${size} ${ctimeMs}`;
+    const known = parsed.get(path);
+    if (known?.stamp === stamp) return known.config;
+    const config = parseKubeconfig(decode(path, readFileSync(path)), dirname(resolve(path)));
+    parsed.set(path, { stamp, config });
+    return config;
+  } catch (cause) {
+    if (!codeOf(cause)) throw cause;
+    throw new InputError(`The kubeconfig ${path} cannot be read (${codeOf(cause)}). Check the path.`, { cause });
+  }
+}
+
+/** As kubectl does: the given file, else those in KUBECONFIG, where the first to set a name wins, else ~/.kube/config. */
+export function loadKubeconfig(file?: string): Kubeconfig {
+  if (file) return readKubeconfig(file);
+  const candidates = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
+  if (candidates.length === 0) candidates.push(join(homedir(), '.kube', 'config'));
+  const configs = candidates.filter((path) => existsSync(path)).map(readKubeconfig);
+  if (configs.length === 0) {
+    throw new InputError(
+      `There is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig, or read files with --from.`,
+    );
+  }
+  return configs.reduce((first, later) => ({
+    name: `${first.name} or ${later.name}`,
+    current: first.current ?? later.current,
+    clusters: new Map([...later.clusters, ...first.clusters]),
+    users: new Map([...later.users, ...first.users]),
+    contexts: new Map([...later.contexts, ...first.contexts]),
+  }));
+}
+
+export function contextOf(config: Kubeconfig, context: string): Context {
+  const entry = config.contexts.get(context);
+  if (!entry) {
+    const known = [...config.contexts.keys()].sort();
+    const list =
+      known.length > 10 ? `${known.slice(0, 10).join(', ')} and ${known.length - 10} more` : known.join(', ');
+    throw new InputError(`There is no context "${context}" in ${config.name}. It has ${list || 'none'}.`);
+  }
+  const name = `The context "${context}" in ${config.name}`;
+  const named = (key: 'cluster' | 'user'): Entry => {
+    const found = config[`${key}s`].get(String(entry.fields[key]));
+    if (!found) throw new InputError(`${name} names a ${key} that is not defined. Add it under "${key}s".`);
+    return found;
+  };
+  return { name, cluster: named('cluster'), user: entry.fields.user ? named('user') : { fields: {}, folder: '' } };
+}

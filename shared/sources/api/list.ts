@@ -1,0 +1,78 @@
+import { isFields, MalformedError } from '../fields.ts';
+import { type Item, itemOf, type Kind, resourceOf, versionPath } from '../parts/part.ts';
+import { UnreadableError } from '../source.ts';
+import { type Api, hasStatus } from './api.ts';
+
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json';
+const FRESH_STARTS = 3;
+
+export type ServedKind = Kind & { version: string };
+
+export interface Listing<T> {
+  reduced: T[];
+  resourceVersion: string;
+}
+
+interface Page {
+  items: unknown[];
+  resourceVersion: string;
+  next: string;
+}
+
+async function getPage(api: Api, kind: ServedKind, query: Record<string, string>): Promise<Page> {
+  const path = `${versionPath(kind.group, kind.version)}/${kind.plural}?${new URLSearchParams(query)}`;
+  const body = await api.get(path, `list ${resourceOf(kind)}`, kind.metadataOnly && METADATA_ONLY);
+  const expected =
+    isFields(body) &&
+    (body.kind === `${kind.kind}List` || (kind.metadataOnly && body.kind === 'PartialObjectMetadataList'));
+  if (!expected || !isFields(body.metadata) || !(Array.isArray(body.items) || body.items === null)) {
+    throw new UnreadableError(
+      `The reply to "list ${resourceOf(kind)}" is not a ${kind.kind}List. Check that the address is the API server's.`,
+    );
+  }
+  const { resourceVersion, continue: next, remainingItemCount } = body.metadata;
+  if (next ? next === query.continue : remainingItemCount) {
+    throw new UnreadableError(`The list of ${resourceOf(kind)} stops before its end.`);
+  }
+  return { items: body.items ?? [], resourceVersion: String(resourceVersion ?? ''), next: String(next ?? '') };
+}
+
+export async function currentVersion(api: Api, kind: ServedKind): Promise<string> {
+  return (await getPage(api, kind, { limit: '1' })).resourceVersion;
+}
+
+/** Lists a kind to its end, at the given resourceVersion or else now, reducing each page as it arrives. */
+export async function listOnce<T>(
+  api: Api,
+  kind: ServedKind,
+  reduce: (item: Item) => T,
+  at?: string,
+): Promise<Listing<T>> {
+  const limit = String(kind.pageSize ?? 500);
+  const reduced: T[] = [];
+  let page = await getPage(api, kind, at ? { limit, resourceVersion: at, resourceVersionMatch: 'Exact' } : { limit });
+  const { resourceVersion } = page;
+  for (;;) {
+    try {
+      for (const object of page.items) reduced.push(reduce(itemOf(kind, object)));
+    } catch (cause) {
+      if (!(cause instanceof MalformedError)) throw cause;
+      throw new UnreadableError(`The list of ${resourceOf(kind)} holds a malformed object: ${cause.message}.`, {
+        cause,
+      });
+    }
+    if (!page.next) return { reduced, resourceVersion };
+    page = await getPage(api, kind, { limit, continue: page.next });
+  }
+}
+
+/** A 410 offers a token to go on with, but the list would then mix two instants. So it starts again. */
+export async function withFreshStarts<T>(read: () => Promise<T>): Promise<T> {
+  for (let start = 1; ; start++) {
+    try {
+      return await read();
+    } catch (error) {
+      if (!hasStatus(error, 410) || start === FRESH_STARTS) throw error;
+    }
+  }
+}

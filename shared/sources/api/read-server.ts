@@ -1,0 +1,61 @@
+import { RBAC_KINDS } from '../../rbac/snapshot.ts';
+import { type Deadline, startDeadline } from '../deadline.ts';
+import { isFields } from '../fields.ts';
+import { type Reading, type ReadOptions, type Source, UnreadableError } from '../source.ts';
+import { attempt } from './api.ts';
+import { collect, type EksAccess } from './collect.ts';
+import { type Connection, type Endpoint, openConnection } from './connection.ts';
+import { endpointOf } from './endpoint.ts';
+import { contextOf, loadKubeconfig } from './kubeconfig.ts';
+
+export type ServerSource = Exclude<Source, { kind: 'files' | 'inbox' }>;
+
+async function locate(source: ServerSource, deadline: Deadline): Promise<{ endpoint: Endpoint; eks?: EksAccess }> {
+  if (source.kind === 'eks') return (await import('../aws/eks.ts')).locateEks(source, deadline);
+  const context =
+    source.kind === 'secret'
+      ? await (await import('../aws/secret.ts')).secretContext(source, deadline)
+      : contextOf(loadKubeconfig(source.file), source.context);
+  return { endpoint: endpointOf(context, deadline.signal) };
+}
+
+export async function reach(
+  source: ServerSource,
+  timeoutMs: number,
+): Promise<{ connection: Connection; eks?: EksAccess }> {
+  const deadline = startDeadline(timeoutMs);
+  try {
+    const { endpoint, eks } = await locate(source, deadline);
+    return { connection: openConnection(endpoint, deadline), eks };
+  } catch (error) {
+    deadline.end();
+    throw error;
+  }
+}
+
+export async function readServer(source: ServerSource, options: ReadOptions): Promise<Reading> {
+  const { connection, eks } = await reach(source, options.timeoutMs);
+  try {
+    const { server } = connection;
+    const takenAt = options.now().toISOString();
+    const [{ resourceVersion, oneInstant, ...collected }, user] = await Promise.all([
+      collect({ api: connection, host: new URL(server).hostname, eks }, options.ownerKey),
+      whoAmI(connection),
+    ]);
+    const origin = { kind: 'api', server, user, resourceVersion, oneInstant } as const;
+    return { ...collected, takenAt, origin, kindsListed: [...RBAC_KINDS] };
+  } finally {
+    connection.close();
+  }
+}
+
+/** The server stores nothing for this POST. Servers before 1.28 do not answer it. */
+async function whoAmI(connection: Connection): Promise<string | null> {
+  const review = { apiVersion: 'authentication.k8s.io/v1', kind: 'SelfSubjectReview' };
+  const reply = await attempt(() =>
+    connection.request('POST', `/apis/${review.apiVersion}/selfsubjectreviews`, review),
+  );
+  if (reply instanceof UnreadableError || !isFields(reply.body) || !isFields(reply.body.status)) return null;
+  const { userInfo } = reply.body.status;
+  return isFields(userInfo) && typeof userInfo.username === 'string' ? userInfo.username : null;
+}

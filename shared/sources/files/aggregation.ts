@@ -1,0 +1,125 @@
+import { DEFAULTS } from '../../rbac/defaults.ts';
+import { type Rbac, type Role, type Rule, roleName } from '../../rbac/snapshot.ts';
+import { byPlace, canonical, demand, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
+import type { Item } from '../parts/part.ts';
+import { RBAC_GROUP } from '../parts/rbac.ts';
+
+interface Requirement {
+  key: string;
+  /** Left out: any value. */
+  values?: string[];
+  wanted: boolean;
+}
+
+/** What aggregation needs to know of a ClusterRole. */
+export interface Aggregation {
+  labels: Record<string, string>;
+  /** A role is gathered if it meets every requirement of any one selector. */
+  selectors: Requirement[][];
+}
+
+export interface FileRole extends Aggregation {
+  /** It came from a server, whose controller has already gathered its rules. */
+  stored: boolean;
+}
+
+function labelsAt(value: unknown, field: string): [string, string][] {
+  const labels = fieldsAt(value, field);
+  return Object.keys(labels)
+    .sort()
+    .map((key) => [key, textAt(labels[key], `the label ${key}`)]);
+}
+
+export function aggregationOf({ metadata, body }: Item): Aggregation {
+  const raw = mappingsAt(
+    fieldsAt(body.aggregationRule, 'aggregationRule').clusterRoleSelectors,
+    'clusterRoleSelectors',
+  );
+  demand(!body.aggregationRule || raw.length > 0, 'aggregationRule has no clusterRoleSelectors');
+  const selectors = raw.map(({ matchLabels, matchExpressions }) => [
+    ...labelsAt(matchLabels, 'matchLabels').map(([key, value]) => ({ key, values: [value], wanted: true })),
+    ...mappingsAt(matchExpressions, 'matchExpressions').map(requirementOf),
+  ]);
+  return { labels: Object.fromEntries(labelsAt(metadata.labels, 'metadata.labels')), selectors };
+}
+
+function requirementOf(raw: Fields): Requirement {
+  const [key, values] = [textAt(raw.key, 'key'), textsAt(raw.values, 'values')];
+  if (raw.operator === 'In' || raw.operator === 'NotIn') {
+    demand(values.length > 0, `the operator ${raw.operator} needs values`);
+    return { key, values, wanted: raw.operator === 'In' };
+  }
+  demand(
+    raw.operator === 'Exists' || raw.operator === 'DoesNotExist',
+    'an operator must be In, NotIn, Exists or DoesNotExist',
+  );
+  demand(values.length === 0, `the operator ${raw.operator} takes no values`);
+  return { key, wanted: raw.operator === 'Exists' };
+}
+
+function selects({ selectors }: Aggregation, { labels }: Aggregation): boolean {
+  const met = ({ key, values, wanted }: Requirement): boolean =>
+    (Object.hasOwn(labels, key) && (values?.includes(labels[key] ?? '') ?? true)) === wanted;
+  return selectors.some((selector) => selector.every(met));
+}
+
+/** Which of admin, edit and view each default role feeds: plugin/pkg/auth/authorizer/rbac/bootstrappolicy/policy.go. */
+const FEEDS = new Map([
+  ['edit', 'admin'],
+  ['view', 'edit'],
+  ['system:aggregate-to-admin', 'admin'],
+  ['system:aggregate-to-edit', 'edit'],
+  ['system:aggregate-to-view', 'view'],
+]);
+
+function defaultAggregation({ name, aggregated }: Role): FileRole {
+  const label = (target: string): string => `${RBAC_GROUP}/aggregate-to-${target}`;
+  const target = FEEDS.get(name);
+  return {
+    labels: { 'kubernetes.io/bootstrapping': 'rbac-defaults', ...(target && { [label(target)]: 'true' }) },
+    selectors: aggregated ? [[{ key: label(name), values: ['true'], wanted: true }]] : [],
+    stored: false,
+  };
+}
+
+interface Member extends FileRole {
+  role: Role;
+}
+
+function gatheredRules(start: Member, members: Member[]): Rule[] {
+  const rules: Rule[][] = [];
+  // A Set's iterator visits what is added on the way, and nothing twice, so loops end.
+  const reached = new Set([start]);
+  for (const member of reached) {
+    const feeds = members.filter((other) => other !== member && selects(member, other));
+    // A server's rules stand as they are. Only manifests that it has not seen can add to them.
+    const unseen = member.stored ? feeds.filter(({ stored, role }) => !stored && !role.supplied) : feeds;
+    // The controller overwrites a role's own rules only when it has some to put in their place.
+    if (member.stored || !feeds.some(({ role }) => role.rules.length > 0 || role.aggregated))
+      rules.push(member.role.rules);
+    for (const other of unseen) reached.add(other);
+  }
+  return canonical(rules.flat());
+}
+
+/** The roles as a cluster would hold them: aggregation done, and default roles added where a binding names one. */
+export function asApplied({ roles, bindings }: Rbac, clusterRoles: Map<string, FileRole>): Rbac {
+  const keyOf = (role: Role): string => `${role.namespace ?? ''}/${roleName(role)}`;
+  const given = new Set(roles.map(keyOf));
+  const absent = (from: Role[]): Role[] =>
+    from.filter((role) => !given.has(keyOf(role))).map((role) => ({ ...role, supplied: true }));
+  const defaults = absent(DEFAULTS.rbac.roles);
+  const current = new Set(defaults.map(keyOf));
+  const former = absent(DEFAULTS.otherVersions.roles).filter((role) => !current.has(keyOf(role)));
+  const named = new Set(bindings.map(({ namespace, role }) => `${role.startsWith('Role/') ? namespace : ''}/${role}`));
+
+  const members = [...roles, ...defaults]
+    .filter(({ namespace }) => namespace === null)
+    .map((role): Member => ({ role, ...(clusterRoles.get(role.name) ?? defaultAggregation(role)) }));
+  const aggregated = new Map(members.filter(({ role }) => role.aggregated).map((member) => [member.role, member]));
+  const applied = [...roles, ...[...defaults, ...former].filter((role) => named.has(keyOf(role)))].map((role) => {
+    const member = aggregated.get(role);
+    return member ? { ...role, rules: gatheredRules(member, members) } : role;
+  });
+  return { roles: applied.sort(byPlace), bindings };
+}

@@ -1,0 +1,63 @@
+import { InputError, messageOf } from '../../input/errors.ts';
+import type { TextFile } from '../../input/text.ts';
+import { parseYaml } from '../../input/yaml.ts';
+import { type Fields, isFields } from '../fields.ts';
+
+export const TEMPLATE = /\{\{-?\s*(?:[.$]|\/\*|(?:include|template|tpl|if|range|with|define|default|printf|toYaml)\b)/;
+export const RENDER_FIRST = 'looks like an unrendered Helm template. Render it first, with "helm template".';
+
+export function documentsOf(file: TextFile): unknown[] {
+  const { name, text } = file;
+  if (/^\s*[{[]/.test(text)) {
+    try {
+      return [JSON.parse(text)];
+    } catch (cause) {
+      // A YAML file may open with a brace too. The parser's own message quotes the text, which may hold a credential.
+      if (/\.json$/i.test(name)) {
+        const position = /position (\d+)/.exec(messageOf(cause))?.[1];
+        const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : '';
+        throw new InputError(`${name}${line} is not valid JSON. If it was cut short, take it again.`, { cause });
+      }
+    }
+  }
+  try {
+    return parseYaml(file).documents;
+  } catch (cause) {
+    if (!(cause instanceof InputError) || !TEMPLATE.test(text)) throw cause;
+    throw new InputError(`${cause.message} It ${RENDER_FIRST}`, { cause });
+  }
+}
+
+/** Opens lists at any depth. The items of a typed list take their kind from it, and `onList` is told that kind. */
+export function* objectsIn(
+  name: string,
+  value: unknown,
+  onList: (type: Fields) => void,
+  type: Fields = {},
+): Generator<Fields> {
+  if (Array.isArray(value)) {
+    for (const item of value) yield* objectsIn(name, item, onList, type);
+    return;
+  }
+  if (!isFields(value)) return;
+  const { apiVersion, kind, items, metadata } = value;
+  if (kind === 'Status' && value.status === 'Failure') {
+    throw new InputError(`${name} holds an error from the API server in place of a list. Take the dump again.`);
+  }
+  const isList = typeof kind === 'string' && kind.endsWith('List');
+  if (!('items' in value) || !(isList || apiVersion === 'v1')) {
+    yield kind && apiVersion ? value : { ...type, ...value };
+    return;
+  }
+  // kubectl writes a list's kind after its items, so a dump that was cut short lacks it.
+  if (!isList) throw new InputError(`${name} is cut short: its list has no "kind: List". Take the dump again.`);
+  if (isFields(metadata) && (metadata.continue || metadata.remainingItemCount)) {
+    throw new InputError(`${name} is one page of a longer list (metadata.continue is set). Take the whole list.`);
+  }
+  if (items !== null && !(Array.isArray(items) && items.every(isFields))) {
+    throw new InputError(`${name} has a list whose items are not a list of objects.`);
+  }
+  const itemType = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };
+  onList(itemType);
+  yield* objectsIn(name, items, onList, itemType);
+}

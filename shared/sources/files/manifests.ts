@@ -1,0 +1,126 @@
+import { InputError } from '../../input/errors.ts';
+import { memo } from '../../rbac/collections.ts';
+import { type Binding, RBAC_KINDS, type RbacKind, type Role } from '../../rbac/snapshot.ts';
+import { attempt } from '../api/api.ts';
+import { type Fields, isFields, MalformedError } from '../fields.ts';
+import { type Gathered, gathered, type Outcomes } from '../gathered.ts';
+import { ACCESS_ENTRIES_GAP, AWS_AUTH, awsAuthOf } from '../parts/aws-auth.ts';
+import { type Item, itemOf, type PartReader, type ReduceContext } from '../parts/part.ts';
+import { RBAC, RBAC_GROUP } from '../parts/rbac.ts';
+import { ALL_PARTS, CONTEXT_PARTS } from '../parts/table.ts';
+import { UnreadableError } from '../source.ts';
+import { aggregationOf, asApplied, type FileRole } from './aggregation.ts';
+import { objectsIn, RENDER_FIRST, TEMPLATE } from './documents.ts';
+import { kindOfObject, validateRbac } from './validation.ts';
+
+/** Takes files one at a time, and keeps only what they reduce to. */
+export interface Manifests {
+  add(file: string, documents: unknown[]): void;
+  finish(path: string): Promise<Gathered & { kindsListed: RbacKind[] }>;
+}
+
+export function readManifests(defaultNamespace: string, ownerKey: string): Manifests {
+  const reduced = new Map<PartReader, unknown[]>();
+  const clusterRoles = new Map<string, FileRole>();
+  const seen = new Map<string, { file: string; content: unknown }>();
+  const listed = new Set<unknown>();
+  let awsAuth: Fields | undefined;
+  let uid: string | null = null;
+  const context: ReduceContext = {
+    ownerKey,
+    identify: (found) => {
+      uid = found;
+    },
+  };
+
+  /** Which of two differing copies a cluster holds depends on the order of applying them, which files do not give. */
+  function isFirst(file: string, label: string, content: unknown): boolean {
+    const earlier = seen.get(label);
+    if (!earlier) seen.set(label, { file, content });
+    else if (JSON.stringify(earlier.content) !== JSON.stringify(content)) {
+      const places = earlier.file === file ? `twice in ${file}` : `in both ${earlier.file} and ${file}`;
+      throw new InputError(`${label} is defined ${places}, with different content. Keep one of them.`);
+    }
+    return !earlier;
+  }
+
+  function addObject(file: string, object: Fields): void {
+    if (isAwsAuth(object, defaultNamespace) && isFirst(file, 'ConfigMap aws-auth', object.data)) awsAuth = object;
+    const kind = kindOfObject(object);
+    if (!kind) return;
+    const item = itemOf(kind, object, defaultNamespace);
+    const stored = Boolean(item.metadata.uid || item.metadata.resourceVersion);
+    if (kind.group === RBAC_GROUP) {
+      if (!stored && isTemplated(object)) throw new InputError(`${file} ${RENDER_FIRST}`);
+      validateRbac(item);
+    }
+    const aggregation = kind.kind === 'ClusterRole' ? aggregationOf(item) : undefined;
+    if (aggregation) clusterRoles.set(item.name, { ...aggregation, stored });
+    for (const reader of ALL_PARTS.filter(({ kinds }) => kinds.includes(kind))) {
+      const value = reader.reduce(item, context);
+      const label = `${labelOf(item)}${kind.version ? '' : ` of ${kind.group}`}`;
+      // The server gives each object with a generateName a name of its own.
+      if (!item.metadata.name || isFirst(file, label, [value, aggregation]))
+        memo(reduced, reader, () => []).push(value);
+    }
+  }
+
+  function add(file: string, documents: unknown[]): void {
+    const onList = ({ apiVersion, kind }: Fields): void => {
+      if (String(apiVersion).startsWith(`${RBAC_GROUP}/`)) listed.add(kind);
+    };
+    for (const object of objectsIn(file, documents, onList)) {
+      try {
+        addObject(file, object);
+      } catch (cause) {
+        if (!(cause instanceof MalformedError)) throw cause;
+        if (isTemplated(object)) throw new InputError(`${file} ${RENDER_FIRST}`, { cause });
+        throw new InputError(`${file}: Kubernetes would refuse ${describe(object)}: ${cause.message}.`, { cause });
+      }
+    }
+  }
+
+  const finish: Manifests['finish'] = async (path) => {
+    const objects = reduced.get(RBAC) as (Role | Binding)[] | undefined;
+    if (!objects) {
+      throw new InputError(
+        `${path} holds no Role, ClusterRole, RoleBinding or ClusterRoleBinding. Give a dump or rendered manifests, as .yaml, .yml or .json.`,
+      );
+    }
+    const outcomes: Outcomes = {};
+    for (const reader of CONTEXT_PARTS) {
+      const values = reduced.get(reader);
+      const expected = reader.kinds.filter(({ version }) => version).map(({ plural }) => plural);
+      const gap = expected.length > 0 ? new UnreadableError(`The files hold no ${expected.join(', ')}.`) : undefined;
+      Object.assign(outcomes, { [reader.part]: values ? reader.assemble(values) : gap });
+    }
+    const configMap = awsAuth;
+    if (configMap) {
+      outcomes.awsAuth = await attempt(() => awsAuthOf(configMap));
+      outcomes.accessEntries = new UnreadableError(ACCESS_ENTRIES_GAP);
+    }
+    const rbac = asApplied(RBAC.assemble(objects), clusterRoles);
+    return { ...gathered(rbac, outcomes, uid), kindsListed: RBAC_KINDS.filter((kind) => listed.has(kind)) };
+  };
+  return { add, finish };
+}
+
+function isAwsAuth({ apiVersion, kind, metadata }: Fields, defaultNamespace: string): boolean {
+  if (apiVersion !== 'v1' || kind !== 'ConfigMap' || !isFields(metadata)) return false;
+  return metadata.name === AWS_AUTH.name && (metadata.namespace || defaultNamespace) === AWS_AUTH.namespace;
+}
+
+/** A quoted template is valid YAML, and would pass for a name. */
+function isTemplated({ metadata, rules, roleRef, subjects }: Fields): boolean {
+  const { name, namespace } = isFields(metadata) ? metadata : ({} as Fields);
+  return TEMPLATE.test(JSON.stringify([name, namespace, rules, roleRef, subjects]));
+}
+
+function labelOf({ kind, namespace, name }: Item): string {
+  return `${kind} ${namespace === null ? '' : `${namespace}/`}${name}`;
+}
+
+function describe({ kind, metadata }: Fields): string {
+  const name = isFields(metadata) && typeof metadata.name === 'string' ? ` "${metadata.name}"` : '';
+  return `the ${typeof kind === 'string' ? kind : 'object'}${name}`;
+}

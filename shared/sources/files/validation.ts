@@ -1,0 +1,71 @@
+import { demand, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
+import type { Item, Kind } from '../parts/part.ts';
+import { RBAC, RBAC_GROUP } from '../parts/rbac.ts';
+import { ALL_KINDS } from '../parts/table.ts';
+
+// What the API server checks before it stores an object: pkg/apis/rbac/validation/validation.go in Kubernetes.
+
+export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
+const ACCOUNT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+const RBAC_VERSIONS = ['v1', 'v1beta1', 'v1alpha1'];
+
+/** The kind of an object, if it is one that is collected. What was meant as RBAC but is mistyped is never skipped. */
+export function kindOfObject(object: Fields): Kind | undefined {
+  const apiVersion = typeof object.apiVersion === 'string' ? object.apiVersion : '';
+  const [group = '', version] = apiVersion.includes('/') ? apiVersion.split('/') : ['', apiVersion];
+  const kind = ALL_KINDS.find((each) => each.kind === object.kind && [each.group, each.formerGroup].includes(group));
+  if (group === RBAC_GROUP) {
+    demand(kind !== undefined, 'kind must be Role, ClusterRole, RoleBinding or ClusterRoleBinding');
+    demand(RBAC_VERSIONS.includes(version ?? ''), `apiVersion must be ${RBAC_GROUP}/v1`);
+  } else if (RBAC.kinds.some((each) => each.kind === object.kind)) {
+    // Custom resources have a dot in their group, and may not make up one under k8s.io.
+    const custom = group.includes('.') && !group.toLowerCase().endsWith('.k8s.io');
+    demand(custom || !('metadata' in object), `apiVersion must be ${RBAC_GROUP}/v1`);
+  } else if (!object.kind) {
+    demand(!('metadata' in object && ('roleRef' in object || 'rules' in object)), 'kind is missing');
+  }
+  return kind;
+}
+
+export function validateRbac({ kind, name, namespace, body }: Item): void {
+  checkName(name, 'metadata.name');
+  demand(namespace === null || NAMESPACE_NAME.test(namespace), 'metadata.namespace is not a valid namespace name');
+  if (!kind.endsWith('Binding')) {
+    for (const rule of mappingsAt(body.rules, 'rules')) checkRule(rule, namespace !== null);
+    return;
+  }
+  const roleRef = fieldsAt(body.roleRef, 'roleRef');
+  checkName(textAt(roleRef.name, 'roleRef.name'), 'roleRef.name');
+  demand((roleRef.apiGroup || RBAC_GROUP) === RBAC_GROUP, `roleRef.apiGroup must be ${RBAC_GROUP}`);
+  demand(namespace !== null || roleRef.kind !== 'Role', 'a ClusterRoleBinding cannot refer to a Role');
+  for (const subject of mappingsAt(body.subjects, 'subjects')) {
+    if (subject.kind === 'ServiceAccount') {
+      demand(!subject.apiGroup, 'a ServiceAccount subject must have no apiGroup');
+      demand(
+        ACCOUNT_NAME.test(textAt(subject.name, "a subject's name")),
+        'a ServiceAccount subject has an invalid name',
+      );
+    } else {
+      demand(
+        (subject.apiGroup || RBAC_GROUP) === RBAC_GROUP,
+        `a User or Group subject's apiGroup must be ${RBAC_GROUP}`,
+      );
+    }
+  }
+}
+
+function checkName(name: string, field: string): void {
+  demand(!/[/%]|^\.\.?$/.test(name), `${field} may not contain / or %, or be . or ..`);
+}
+
+function checkRule(rule: Fields, namespaced: boolean): void {
+  const has = (field: string): boolean => textsAt(rule[field], field).length > 0;
+  demand(has('verbs'), 'a rule has no verbs');
+  if (has('nonResourceURLs')) {
+    demand(!namespaced, 'only a ClusterRole may have nonResourceURLs');
+    demand(!['apiGroups', 'resources', 'resourceNames'].some(has), 'a rule may not mix resources with nonResourceURLs');
+  } else {
+    demand(has('apiGroups'), 'a rule has no apiGroups (the core group is "")');
+    demand(has('resources'), 'a rule has no resources');
+  }
+}

@@ -1,0 +1,23 @@
+import { type Part, RBAC_KINDS, type Rbac, type RbacKind, type Snapshot } from '../rbac/snapshot.ts';
+import { type Reading, UnreadableError } from './source.ts';
+
+/** Each context part as it came out: its value, why it could not be read, or nothing if the cluster has no such thing. */
+export type Outcomes = { [P in Part]?: Snapshot[P] | UnreadableError };
+
+export type Gathered = Pick<Reading, 'snapshot' | 'gaps' | 'uid' | 'kindsFound'>;
+
+export function gathered(rbac: Rbac, outcomes: Outcomes, uid: string | null): Gathered {
+  const snapshot: Snapshot = { rbac };
+  const gaps: Reading['gaps'] = {};
+  for (const part of (Object.keys(outcomes) as Part[]).sort()) {
+    const outcome = outcomes[part];
+    if (outcome instanceof UnreadableError) gaps[part] = outcome.message;
+    else if (outcome) Object.assign(snapshot, { [part]: outcome });
+  }
+  return { snapshot, gaps, uid, kindsFound: RBAC_KINDS.filter((kind) => holds(rbac, kind)) };
+}
+
+function holds({ roles, bindings }: Rbac, kind: RbacKind): boolean {
+  const objects = kind.endsWith('Binding') ? bindings : roles.filter(({ supplied }) => !supplied);
+  return objects.some(({ namespace }) => (namespace === null) === kind.startsWith('Cluster'));
+}

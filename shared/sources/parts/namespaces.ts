@@ -1,0 +1,24 @@
+import type { Namespace } from '../../rbac/snapshot.ts';
+import { byPlace, textAt } from '../fields.ts';
+import { marksOf } from './marks.ts';
+import type { PartReader } from './part.ts';
+
+export const NAMESPACES: PartReader<'namespaces', Namespace> = {
+  part: 'namespaces',
+  kinds: [
+    {
+      kind: 'Namespace',
+      group: '',
+      version: 'v1',
+      plural: 'namespaces',
+      namespaced: false,
+      metadataOnly: true,
+      pageSize: 2000,
+    },
+  ],
+  reduce({ name, metadata }, { ownerKey, identify }) {
+    if (name === 'kube-system' && metadata.uid) identify(textAt(metadata.uid, 'metadata.uid'));
+    return { name, ...marksOf(metadata, ownerKey) };
+  },
+  assemble: (namespaces) => namespaces.sort(byPlace),
+};

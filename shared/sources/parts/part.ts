@@ -1,0 +1,63 @@
+import type { Part, Snapshot } from '../../rbac/snapshot.ts';
+import { demand, type Fields, fieldsAt, textAt } from '../fields.ts';
+
+/** A kind of object that the collector lists. */
+export interface Kind {
+  kind: string;
+  group: string;
+  plural: string;
+  namespaced: boolean;
+  /** Left out for a kind that not every cluster has: discovery then says whether, and at which version, it is served. */
+  version?: string;
+  /** A group under which older manifests declare it. */
+  formerGroup?: string;
+  /** Nothing outside `metadata` is read, so the server need not send the rest. */
+  metadataOnly?: true;
+  /** For kinds whose objects are small enough to fetch more than 500 at a time. */
+  pageSize?: number;
+}
+
+/** An object from a server or a file, with its identity settled. */
+export interface Item {
+  kind: string;
+  name: string;
+  /** Null for a cluster-scoped kind. */
+  namespace: string | null;
+  metadata: Fields;
+  body: Fields;
+}
+
+export interface ReduceContext {
+  ownerKey: string;
+  /** Takes the UID that identifies the cluster. */
+  identify(uid: string): void;
+}
+
+/** How objects of some kinds become one part of the snapshot, whether they come from a server or from files. */
+export interface PartReader<P extends Part = Part, Reduced = unknown> {
+  part: P;
+  kinds: Kind[];
+  /** Keeps only what the part needs, so that the raw object can be let go. Throws MalformedError. */
+  reduce(item: Item, context: ReduceContext): Reduced;
+  /** Gives the part in canonical order. It is not called for a cluster that serves none of the kinds. */
+  assemble(reduced: Reduced[]): NonNullable<Snapshot[P]>;
+}
+
+/** The name by which kubectl knows the kind, such as `deployments.apps`. */
+export function resourceOf({ plural, group }: Kind): string {
+  return group ? `${plural}.${group}` : plural;
+}
+
+export function versionPath(group: string, version: string): string {
+  return group ? `/apis/${group}/${version}` : `/api/${version}`;
+}
+
+export function itemOf(kind: Kind, object: unknown, defaultNamespace = ''): Item {
+  const body = fieldsAt(object, 'the object');
+  const metadata = fieldsAt(body.metadata, 'metadata');
+  const name = textAt(metadata.name, 'metadata.name') || textAt(metadata.generateName, 'metadata.generateName');
+  const namespace = kind.namespaced ? textAt(metadata.namespace, 'metadata.namespace') || defaultNamespace : null;
+  demand(name !== '', 'metadata.name is missing');
+  demand(namespace !== '', 'metadata.namespace is missing');
+  return { kind: kind.kind, name, namespace, metadata, body };
+}

@@ -1,0 +1,20 @@
+import type { ServiceAccount } from '../../rbac/snapshot.ts';
+import { byPlace } from '../fields.ts';
+import type { PartReader } from './part.ts';
+
+export const SERVICE_ACCOUNTS: PartReader<'serviceAccounts', ServiceAccount> = {
+  part: 'serviceAccounts',
+  kinds: [
+    {
+      kind: 'ServiceAccount',
+      group: '',
+      version: 'v1',
+      plural: 'serviceaccounts',
+      namespaced: true,
+      metadataOnly: true,
+      pageSize: 2000,
+    },
+  ],
+  reduce: ({ namespace, name }) => ({ namespace: namespace ?? '', name }),
+  assemble: (accounts) => accounts.sort(byPlace),
+};

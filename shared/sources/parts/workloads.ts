@@ -1,0 +1,97 @@
+import type { Workload } from '../../rbac/snapshot.ts';
+import { canonical, type Fields, fieldsAt, mappingsAt, textAt } from '../fields.ts';
+import type { Item, Kind, PartReader } from './part.ts';
+
+interface Reference {
+  kind: string;
+  name: string;
+  uid: string;
+}
+
+interface Candidate {
+  workload: Workload;
+  uid: string;
+  owner: Reference | undefined;
+}
+
+const APPLICATION_LABELS = ['app.kubernetes.io/part-of', 'app.kubernetes.io/name', 'app', 'k8s-app'];
+const LONGEST_CHAIN = 8;
+
+function workloadKind(kind: string, group: string, formerGroup?: string): Kind {
+  return { kind, group, version: 'v1', plural: `${kind.toLowerCase()}s`, namespaced: true, formerGroup };
+}
+
+export const WORKLOADS: PartReader<'workloads', Candidate> = {
+  part: 'workloads',
+  kinds: [
+    workloadKind('Deployment', 'apps', 'extensions'),
+    workloadKind('DaemonSet', 'apps', 'extensions'),
+    workloadKind('StatefulSet', 'apps'),
+    workloadKind('ReplicaSet', 'apps', 'extensions'),
+    workloadKind('ReplicationController', ''),
+    workloadKind('Job', 'batch'),
+    workloadKind('CronJob', 'batch'),
+    workloadKind('Pod', ''),
+  ],
+  reduce: candidateOf,
+  assemble,
+};
+
+function podOf({ kind, body }: Item): Fields {
+  if (kind === 'Pod') return body;
+  const controller = kind === 'CronJob' ? fieldsAt(fieldsAt(body.spec, 'spec').jobTemplate, 'jobTemplate') : body;
+  return fieldsAt(fieldsAt(controller.spec, 'spec').template, 'template');
+}
+
+function candidateOf(item: Item): Candidate {
+  const { kind, namespace, name, metadata } = item;
+  const pod = podOf(item);
+  const spec = fieldsAt(pod.spec, 'spec');
+  const serviceAccount = textAt(spec.serviceAccountName || spec.serviceAccount, 'serviceAccountName') || 'default';
+  const workload: Workload = { kind, namespace: namespace ?? '', name, serviceAccount };
+
+  const labels = {
+    ...fieldsAt(fieldsAt(pod.metadata, 'metadata').labels, 'labels'),
+    ...fieldsAt(metadata.labels, 'metadata.labels'),
+  };
+  const label = APPLICATION_LABELS.find((key) => labels[key]);
+  if (label) workload.application = textAt(labels[label], label);
+
+  const owners = mappingsAt(metadata.ownerReferences, 'metadata.ownerReferences');
+  const raw = owners.find(({ controller }) => controller === true) ?? owners[0];
+  const owner = raw && { kind: textAt(raw.kind, 'kind'), name: textAt(raw.name, 'name'), uid: textAt(raw.uid, 'uid') };
+  return { workload, uid: textAt(metadata.uid, 'metadata.uid'), owner };
+}
+
+/**
+ * Whoever creates an object writes its ownerReferences. So an owner stands for an object only if it runs as the same
+ * account, and a chain that loops stands for nothing: every account in use stays in the list.
+ */
+function assemble(candidates: Candidate[]): Workload[] {
+  const listed = new Map(
+    candidates.map((each) => [`${each.workload.namespace}/${each.workload.kind}/${each.workload.name}`, each]),
+  );
+
+  function ancestorsOf(candidate: Candidate): Workload[] {
+    const chain: Workload[] = [];
+    for (let { owner } = candidate; owner; ) {
+      const parent = listed.get(`${candidate.workload.namespace}/${owner.kind}/${owner.name}`);
+      if (!parent || parent.uid !== owner.uid) break;
+      if (chain.push(parent.workload) > LONGEST_CHAIN) return [];
+      owner = parent.owner;
+    }
+    return chain;
+  }
+
+  return canonical(
+    candidates.flatMap((candidate) => {
+      const { workload, owner } = candidate;
+      const ancestors = ancestorsOf(candidate);
+      if (ancestors.some(({ serviceAccount }) => serviceAccount === workload.serviceAccount)) return [];
+      if (workload.kind !== 'Pod' || !owner) return [workload];
+      // An owned pod's name changes with every restart, so the pods of one owner go by the owner's name.
+      const top = ancestors.at(-1) ?? owner;
+      return [{ ...workload, name: `${top.kind}/${top.name}` }];
+    }),
+  );
+}
