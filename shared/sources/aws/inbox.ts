@@ -13,14 +13,12 @@ export async function readInbox(
   options: ReadOptions,
 ): Promise<Reading> {
   const { bucket, prefix } = parseS3Url(location);
-  // Without the slash, the inbox of `edge` would take the dumps of `edge-2`.
-  const folder = prefix.replace(/[^/]$/, '$&/');
   const client = s3Client();
   const deadline = startDeadline(options.timeoutMs);
   try {
     const newest = await callAws(deadline, `list ${location}`, async (abort) => {
       let found: { key: string; size: number; modified: number } | undefined;
-      for await (const page of paginateListObjectsV2({ client }, { Bucket: bucket, Prefix: folder }, abort)) {
+      for await (const page of paginateListObjectsV2({ client }, { Bucket: bucket, Prefix: prefix }, abort)) {
         for (const { Key: key = '', Size: size = 0, LastModified } of page.Contents ?? []) {
           const modified = Number(LastModified);
           if (MANIFEST_NAME.test(key) && modified >= (found?.modified ?? 0)) found = { key, size, modified };
