@@ -6,6 +6,7 @@ import { type Policy, withHistory } from '../shared/governance/policy.ts';
 import { parseInstant } from '../shared/input/dates.ts';
 import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
 import { openStore } from '../shared/ledger/open-store.ts';
+import { signerFor } from '../shared/ledger/signer.ts';
 import { type Config, defaultConfig, parseConfig, withPaths } from '../shared/pipeline/config.ts';
 import { recordedPolicy } from '../shared/pipeline/fleet.ts';
 import { loadPolicy } from '../shared/pipeline/load-policy.ts';
@@ -41,7 +42,10 @@ export async function openWorkspace(command: Command, terminal: Terminal): Promi
   const file = options.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
   const config = file ? await readConfig(file) : defaultConfig();
   config.exceptions.file = options.exceptions ?? config.exceptions.file;
-  const ledger = openLedger(await openStore(options.store ?? config.store ?? '.rbac-ledger'));
+  const ledger = openLedger(
+    await openStore(options.store ?? config.store ?? '.rbac-ledger'),
+    signerFor(config.signing),
+  );
 
   let recorded: Promise<Policy | null> | undefined;
   function lastPolicy(): Promise<Policy | null> {

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { promisify } from 'node:util';
 import { gunzip, gzip } from 'node:zlib';
+import type { Signature } from './signature.ts';
 import { StoreError } from './store.ts';
 
 /** Raise it, with a migration, for any change that an older reader would misread. See docs/store.md. */
@@ -34,7 +35,13 @@ export interface EntryBody<E extends Event = Event> {
   files: Files;
 }
 
+export interface Seal {
+  sha256: string;
+  signature?: Signature;
+}
+
 export interface Entry<E extends Event = Event> extends EntryBody<E> {
+  seal: Seal;
   /** The SHA-256 of the entry's file. */
   hash: string;
 }
@@ -61,21 +68,29 @@ function checkFormat(key: string, format: number): void {
 }
 
 /** The seal is the hash of the rest, so that even the last entry shows an edit, and an edit points to one file. */
-export function encodeEntry(body: EntryBody): Buffer {
-  return Buffer.from(`${JSON.stringify({ ...body, seal: { sha256: sha256(JSON.stringify(body)) } })}\n`);
+export function sealOf(body: EntryBody): string {
+  return sha256(JSON.stringify(body));
+}
+
+export function encodeEntry(body: EntryBody, signed?: Signature): Buffer {
+  const signature = signed && { publicKey: signed.publicKey, value: signed.value };
+  return Buffer.from(`${JSON.stringify({ ...body, seal: { sha256: sealOf(body), signature } })}\n`);
 }
 
 export function decodeEntry(key: string, bytes: Uint8Array): Entry {
-  let body: EntryBody;
+  let parsed: EntryBody & { seal?: Partial<Seal> };
   try {
-    const { seal: _, ...rest } = JSON.parse(Buffer.from(bytes).toString()) as EntryBody & { seal: unknown };
-    body = rest;
+    parsed = { ...JSON.parse(Buffer.from(bytes).toString()) };
   } catch (cause) {
     throw new StoreError(`${key} was edited: it is no longer JSON.`, { cause });
   }
-  if (!encodeEntry(body).equals(bytes)) throw new StoreError(`${key} was edited: it does not match its seal.`);
+  const { seal, ...body } = parsed;
+  const signature = seal?.signature;
+  if (!encodeEntry(body, signature).equals(bytes)) {
+    throw new StoreError(`${key} was edited: it does not match its seal.`);
+  }
   checkFormat(key, body.format);
-  return { ...body, hash: sha256(bytes) };
+  return { ...body, seal: { sha256: String(seal?.sha256), signature }, hash: sha256(bytes) };
 }
 
 /** An object is named by the hash of this text, since gzip's output differs between builds of zlib. */

@@ -1,17 +1,21 @@
 import { pMapIterable } from 'p-map';
 import { version } from '../../package.json' with { type: 'json' };
+import { InputError } from '../input/errors.ts';
 import {
   decodeEntry,
   ENTRIES,
   type Entry,
+  type EntryBody,
   type Event,
   encodeEntry,
   entryKey,
   type Files,
   FORMAT,
+  sealOf,
   seqOf,
 } from './format.ts';
 import { type Batch, getObject, newBatch, readRequired } from './objects.ts';
+import { holds, type Signer, signedMessage } from './signature.ts';
 import { type Store, StoreError } from './store.ts';
 
 export interface Draft<E extends Event> {
@@ -63,7 +67,16 @@ function* range(first: number, last: number): Generator<number> {
   for (let seq = first; seq <= last; seq++) yield seq;
 }
 
-export function openLedger(store: Store): Ledger {
+async function signedEntry(body: EntryBody, signer: Signer): Promise<Buffer> {
+  const message = signedMessage(sealOf(body));
+  const signature = await signer(message);
+  // An entry cannot be taken back, so a bad signature would fail every later verification.
+  if (!holds(signature, message)) throw new StoreError('The signing key changed while in use. Try again.');
+  return encodeEntry(body, signature);
+}
+
+/** Once an entry is signed, every later one must be. */
+export function openLedger(store: Store, signer?: Signer): Ledger {
   async function entry(seq: number): Promise<Entry> {
     const key = entryKey(seq);
     const found = decodeEntry(key, await readRequired(store, key));
@@ -100,8 +113,15 @@ export function openLedger(store: Store): Ledger {
         const drafted = await draft({ head: last, seq, recordedAt });
         if (drafted === null || 'hash' in drafted) return drafted as Else;
         const { event, state = last?.state ?? null, files = {} } = drafted;
+        if (last?.seal.signature && !signer) {
+          throw new InputError(
+            `The ledger in ${store.location} is signed, and an unsigned entry would fail its verification for good. ` +
+              'Set signing.keyFile or signing.kmsKey in the config.',
+          );
+        }
         const previous = last?.hash ?? null;
-        const bytes = encodeEntry({ format: FORMAT, seq, previous, recordedAt, tool: version, event, state, files });
+        const body = { format: FORMAT, seq, previous, recordedAt, tool: version, event, state, files };
+        const bytes = signer ? await signedEntry(body, signer) : encodeEntry(body);
         const key = entryKey(seq);
         // Finding our own bytes there means that the write went through and only its reply was lost.
         if ((await store.create(key, bytes)) || bytes.equals(await readRequired(store, key))) {
