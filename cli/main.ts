@@ -19,6 +19,7 @@ const COMMANDS = {
   guardrails: 'what admission lets through in each namespace',
   templates: 'role templates as ClusterRoles',
   report: 'a monthly or quarterly report, as PDF and mail',
+  remind: 'remind owners of exceptions that are about to expire',
   recheck: 'snapshot now and report what changed, after an incident',
   history: "the runs, or one subject's grants over time",
   cluster: 'list, retire or rename clusters',

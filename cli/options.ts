@@ -30,3 +30,5 @@ export function wholeNumber(value: string): number {
   if (!/^\d+$/.test(value)) throw new InvalidArgumentError('Give a whole number.');
   return Number(value);
 }
+
+export const DEFAULT_CONFIG = 'rbac-ledger.yaml';

@@ -5,6 +5,7 @@ import { isStock } from '../checks/stock.ts';
 import { fits } from '../input/pattern.ts';
 import { groupBy, sortedSet } from '../rbac/collections.ts';
 import { type Grant, grantsOf, type Via } from '../rbac/grants.ts';
+import { roleManifest } from '../rbac/manifests.ts';
 import { intersect, merge, subtract } from '../rbac/rules.ts';
 import { type Rule, roleName } from '../rbac/snapshot.ts';
 import { implicitGroups, type Subject, userSubject } from '../rbac/subject.ts';
@@ -134,10 +135,5 @@ export function minimalRoles(cluster: Cluster, subject: Subject): object[] {
     .filter((role) =>
       held.some((grant) => grant.role === roleName(role) && [null, grant.namespace].includes(role.namespace)),
     )
-    .map(({ name, namespace, rules }) => ({
-      apiVersion: 'rbac.authorization.k8s.io/v1',
-      kind: namespace === null ? 'ClusterRole' : 'Role',
-      metadata: namespace === null ? { name } : { name, namespace },
-      rules: rules.filter((rule) => !why(rule)),
-    }));
+    .map((role) => roleManifest({ ...role, rules: role.rules.filter((rule) => !why(rule)) }));
 }

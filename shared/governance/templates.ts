@@ -2,6 +2,7 @@ import type { Finding } from '../checks/finding.ts';
 import { isPermissionCheck } from '../checks/run-checks.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { memo } from '../rbac/collections.ts';
+import { roleManifest } from '../rbac/manifests.ts';
 import { ALL_RESOURCES, covers, intersect, rule, subtract } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { kindOf, type SubjectKind } from '../rbac/subject.ts';
@@ -39,12 +40,8 @@ export function templateRoleName(template: Template): string {
 
 /** The template as a ClusterRole, ready for kubectl. */
 export function templateManifest(template: Template): object {
-  return {
-    apiVersion: 'rbac.authorization.k8s.io/v1',
-    kind: 'ClusterRole',
-    metadata: { name: templateRoleName(template), annotations: { 'kubernetes.io/description': template.description } },
-    rules: template.rules,
-  };
+  const role = { name: templateRoleName(template), namespace: null, rules: template.rules };
+  return roleManifest(role, { 'kubernetes.io/description': template.description });
 }
 
 function suits(policy: CheckPolicy, template: Template, environment: string, { subject, namespace }: Finding): boolean {

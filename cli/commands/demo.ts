@@ -1,0 +1,53 @@
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { InputError } from '../../shared/input/errors.ts';
+import { directoryStore } from '../../shared/ledger/directory-store.ts';
+import { type Ledger, openLedger } from '../../shared/ledger/ledger.ts';
+import { parseConfig } from '../../shared/pipeline/config.ts';
+import { changesSince } from '../../shared/pipeline/query-changes.ts';
+import { isRun } from '../../shared/pipeline/run-record.ts';
+import { openView } from '../../shared/pipeline/view.ts';
+import { CLUSTERS, DAYS } from '../demo/fleet.ts';
+import { DEMO_RUNNER, dayBefore, recordHistory } from '../demo/history.ts';
+import { CONFIG, policyFiles } from '../demo/policy.ts';
+import type { Define } from '../main.ts';
+import { DEFAULT_CONFIG, withExamples } from '../options.ts';
+import { printChanges } from '../print-changes.ts';
+
+const STORE = '.rbac-ledger';
+const MARK = '.rbac-ledger-demo';
+const WRITTEN = [STORE, DEFAULT_CONFIG, 'roster.csv', 'exceptions.csv', 'reports', 'evidence'];
+
+/** Clears what an earlier demo wrote. Anyone else's files, and real evidence, are never touched. */
+async function clear(out: string, ledger: Ledger): Promise<void> {
+  await mkdir(out, { recursive: true });
+  const taken = (await readdir(out)).filter((name) => WRITTEN.includes(name));
+  let own = taken.length === 0 || existsSync(join(out, MARK));
+  for await (const entry of ledger.entries(1, (await ledger.head())?.seq ?? 0))
+    own &&= !isRun(entry) || entry.event.by === DEMO_RUNNER;
+  if (!own)
+    throw new InputError(
+      `${out} already holds ${taken.join(', ')}, and not only from the demo. Choose another folder with --out.`,
+    );
+  await writeFile(join(out, MARK), '');
+  for (const name of taken) await rm(join(out, name), { recursive: true });
+}
+
+export const define: Define = (command, terminal) =>
+  withExamples(command, 'demo', 'demo --out tour')
+    .option('--out <dir>', 'where to put it', 'rbac-ledger-demo')
+    .action(async ({ out }: { out: string }) => {
+      const now = terminal.now();
+      const ledger = openLedger(directoryStore(join(out, STORE)));
+      await clear(out, ledger);
+      const files = { [DEFAULT_CONFIG]: CONFIG, ...policyFiles(dayBefore(now, 0)) };
+      for (const [name, text] of Object.entries(files)) await writeFile(join(out, name), text);
+      const config = parseConfig({ name: DEFAULT_CONFIG, text: CONFIG });
+      await recordHistory(ledger, config, now, ({ ago, date }) => terminal.progress(`Recording ${date(ago)}`));
+
+      const view = await openView(ledger, { now, at: { time: now }, policy: () => Promise.reject() });
+      terminal.print(`A made-up fleet (${CLUSTERS.join(', ')}) was read daily for ${DAYS} days. What changed:`, '');
+      for await (const changes of changesSince(view, { run: 1 })) printChanges(terminal, changes, config.timeZone);
+      terminal.print(`Try it: cd ${resolve(out)}`);
+    });

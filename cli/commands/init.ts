@@ -1,0 +1,43 @@
+import { mkdir, writeFile } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { codeOf } from '../../shared/input/errors.ts';
+import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
+import type { Define } from '../main.ts';
+import { DEFAULT_CONFIG, withExamples } from '../options.ts';
+import { STARTER_CONFIG } from '../starter-config.ts';
+
+/** Returns what was done, for the user. A file that is there is never replaced. */
+async function offer(path: string, text: string, what: string): Promise<string> {
+  await mkdir(dirname(path), { recursive: true });
+  try {
+    await writeFile(path, text, { flag: 'wx' });
+    return `Wrote ${path}: ${what}.`;
+  } catch (error) {
+    if (codeOf(error) === 'EEXIST') return `Kept ${path}, which was already there.`;
+    throw error;
+  }
+}
+
+export const define: Define = (command, terminal) =>
+  withExamples(command, 'init > collector.yaml && kubectl apply -f collector.yaml', 'init --dump-script > dump.sh')
+    .description(
+      "Writes a starter config and a dump script for air-gapped clusters, and prints the collector's manifest.",
+    )
+    .option('--dump-script', 'only print the dump script')
+    .action(async (options: { dumpScript?: boolean }) => {
+      if (options.dumpScript) return terminal.stdout(dumpScript());
+      const { config = DEFAULT_CONFIG } = command.optsWithGlobals<{ config?: string }>();
+      const done = [
+        await offer(config, STARTER_CONFIG, 'a starter config'),
+        await offer(
+          join(dirname(config), 'rbac-ledger-dump.sh'),
+          dumpScript(),
+          'it dumps a cluster that cannot be reached',
+        ),
+      ];
+      terminal.stdout(collectorManifest());
+      for (const line of done) terminal.note(line);
+      terminal.note(
+        'The manifest gives a collector its own read-only access: `rbac-ledger init | kubectl apply -f -`.',
+      );
+    });

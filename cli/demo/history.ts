@@ -1,0 +1,75 @@
+import { addToDay, dayOf } from '../../shared/input/dates.ts';
+import type { Ledger } from '../../shared/ledger/ledger.ts';
+import type { Reader } from '../../shared/pipeline/collect.ts';
+import type { Config } from '../../shared/pipeline/config.ts';
+import { recordedPolicy } from '../../shared/pipeline/fleet.ts';
+import { loadPolicy } from '../../shared/pipeline/load-policy.ts';
+import type { Target } from '../../shared/pipeline/plan.ts';
+import { runFleet } from '../../shared/pipeline/run-fleet.ts';
+import { memo } from '../../shared/rbac/collections.ts';
+import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { importFiles } from '../../shared/sources/files/read-files.ts';
+import { type Reading, UnreadableError } from '../../shared/sources/source.ts';
+import { CLUSTERS, DAYS, type Day, isDown, objectsOf } from './fleet.ts';
+import { freshCluster } from './objects.ts';
+import { policyFiles } from './policy.ts';
+
+export const DEMO_RUNNER = 'demo';
+const DAY_MS = 86_400_000;
+const TARGETS: Target[] = CLUSTERS.map((name) => ({ name, source: { kind: 'kubeconfig', context: name } }));
+
+export function dayBefore(today: Date, ago: number): Day {
+  return { ago, date: (days) => addToDay(dayOf(today, 'UTC'), { days: -days }) };
+}
+
+/** Stands in for the API servers: each day's objects go through the reader of files. */
+function readerFor(day: Day, readings: Map<string, Promise<Reading>>): Reader {
+  return async (source, options) => {
+    const name = source.kind === 'kubeconfig' ? source.context : '';
+    const server = `https://${name}.demo.invalid`;
+    if (isDown(name, day)) throw new UnreadableError(`${server} did not answer: the site's uplink is down.`);
+    const objects = objectsOf(name, day);
+    const reading = await memo(readings, JSON.stringify(objects), () => {
+      const bytes = Buffer.from(
+        JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [...freshCluster(), ...objects] }),
+      );
+      return importFiles([{ name, key: name, modified: 0, read: () => bytes }], { path: name, name }, options);
+    });
+    return {
+      ...reading,
+      snapshot: { ...reading.snapshot, server: { version: `v${DEFAULTS.versions.at(-1)}`, platform: 'kubernetes' } },
+      gaps: {},
+      takenAt: options.now().toISOString(),
+      origin: { kind: 'api', server, user: DEMO_RUNNER, resourceVersion: String(DAYS - day.ago + 1), oneInstant: true },
+    };
+  };
+}
+
+/** One scheduled run for each day of the story, the last of them now. */
+export async function recordHistory(
+  ledger: Ledger,
+  config: Config,
+  today: Date,
+  onDay: (day: Day) => void,
+): Promise<void> {
+  const readings = new Map<string, Promise<Reading>>();
+  for (let ago = DAYS; ago >= 0; ago--) {
+    const day = dayBefore(today, ago);
+    const now = new Date(today.getTime() - ago * DAY_MS);
+    const files = policyFiles(day);
+    const read = async (name: string): Promise<{ name: string; text: string }> => ({ name, text: files[name] ?? '' });
+    const policy = await loadPolicy({ config, read, previous: await recordedPolicy(ledger), now });
+    const header = {
+      id: `demo-${day.date(ago)}`,
+      trigger: 'schedule',
+      by: DEMO_RUNNER,
+      startedAt: now.toISOString(),
+    } as const;
+    await runFleet(ledger, { header, policy, timeoutMs: DAY_MS }, TARGETS, {
+      read: readerFor(day, readings),
+      now: () => now,
+      concurrency: TARGETS.length,
+    });
+    onDay(day);
+  }
+}

@@ -1,0 +1,37 @@
+import type { Binding, Role } from './snapshot.ts';
+import { accountOf, kindOf, nameOf, type Subject } from './subject.ts';
+
+const GROUP = 'rbac.authorization.k8s.io';
+
+/** A stored role as an object that kubectl reads. */
+export function roleManifest({ name, namespace, rules }: Role, annotations?: Record<string, string>): object {
+  return {
+    apiVersion: `${GROUP}/v1`,
+    kind: namespace === null ? 'ClusterRole' : 'Role',
+    metadata: { name, ...(namespace !== null && { namespace }), ...(annotations && { annotations }) },
+    rules,
+  };
+}
+
+function subjectManifest(subject: Subject): object {
+  const account = accountOf(subject);
+  if (account) return { kind: 'ServiceAccount', ...account };
+  return { apiGroup: GROUP, kind: kindOf(subject) === 'group' ? 'Group' : 'User', name: nameOf(subject) };
+}
+
+/** A stored binding as an object that kubectl reads. */
+export function bindingManifest({ name, namespace, role, subjects, labels, annotations }: Binding): object {
+  const slash = role.indexOf('/');
+  return {
+    apiVersion: `${GROUP}/v1`,
+    kind: namespace === null ? 'ClusterRoleBinding' : 'RoleBinding',
+    metadata: {
+      name,
+      ...(namespace !== null && { namespace }),
+      ...(labels && { labels }),
+      ...(annotations && { annotations }),
+    },
+    roleRef: { apiGroup: GROUP, kind: role.slice(0, slash), name: role.slice(slash + 1) },
+    subjects: subjects.map(subjectManifest),
+  };
+}
