@@ -1,5 +1,5 @@
 import { Command, CommanderError } from 'commander';
-import { version } from '../package.json' with { type: 'json' };
+import { version } from '../package.json';
 import { InputError, messageOf } from '../shared/input/errors.ts';
 import { StoreError } from '../shared/ledger/store.ts';
 import { EXIT, type Io, type Terminal, terminalOf } from './terminal.ts';

@@ -1,4 +1,4 @@
-import { version } from '../../package.json' with { type: 'json' };
+import { version } from '../../package.json';
 import { CATALOGUE, checkInfo } from '../checks/catalogue.ts';
 import type { Severity } from '../checks/finding.ts';
 import { describeScope } from '../rbac/describe.ts';
