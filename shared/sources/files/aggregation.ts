@@ -88,17 +88,21 @@ interface Member extends FileRole {
 
 function gatheredRules(start: Member, members: Member[]): Rule[] {
   const rules: Rule[][] = [];
-  // A Set's iterator visits what is added on the way, and nothing twice, so loops end.
-  const reached = new Set([start]);
-  for (const member of reached) {
+  const visited = { taken: new Set<Member>(), settled: new Set<Member>() };
+
+  // Below a role from a server, the server has settled what its own roles give. Only manifests can add to that.
+  function visit(member: Member, belowStored: boolean): void {
+    const settled = belowStored && (member.stored || member.role.supplied);
+    const seen = settled ? visited.settled : visited.taken;
+    if (seen.has(member)) return;
+    seen.add(member);
     const feeds = members.filter((other) => other !== member && selects(member, other));
-    // A server's rules stand as they are. Only manifests that it has not seen can add to them.
-    const unseen = member.stored ? feeds.filter(({ stored, role }) => !stored && !role.supplied) : feeds;
     // The controller overwrites a role's own rules only when it has some to put in their place.
-    if (member.stored || !feeds.some(({ role }) => role.rules.length > 0 || role.aggregated))
-      rules.push(member.role.rules);
-    for (const other of unseen) reached.add(other);
+    const overwritten = !member.stored && feeds.some(({ role }) => role.rules.length > 0 || role.aggregated);
+    if (!settled && !overwritten) rules.push(member.role.rules);
+    for (const other of feeds) visit(other, settled || member.stored);
   }
+  visit(start, false);
   return canonical(rules.flat());
 }
 
