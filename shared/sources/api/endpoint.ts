@@ -21,8 +21,6 @@ export const FILE_FIELDS = {
   'token-file': 'token',
 };
 
-const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;
-
 export function endpointOf(context: Context, signal: AbortSignal): Endpoint {
   const { server, 'disable-compression': uncompressed, 'proxy-url': proxy } = context.cluster.fields;
   const url = typeof server === 'string' && !server.includes('://') ? `https://${server}` : String(server);
@@ -54,8 +52,7 @@ export function endpointOf(context: Context, signal: AbortSignal): Endpoint {
     });
     return options as RequestOptions & { agent: Agent };
   }
-  // On loopback, compressing costs more time than it saves.
-  return { url, compress: uncompressed !== true && !LOOPBACK.test(new URL(url).hostname), authorize };
+  return { url, compress: uncompressed !== true, authorize };
 }
 
 /** The client knows neither `tokenFile` nor, for merged kubeconfigs, which folder each path starts from. */
