@@ -1,0 +1,60 @@
+import pRetry from 'p-retry';
+import { InputError } from '../input/errors.ts';
+import { withNote } from '../report/letter.tsx';
+import { type Message, SendError } from './message.ts';
+import { compose } from './mime.ts';
+import type { SesSettings } from './ses.ts';
+import type { SmtpSettings } from './smtp.ts';
+
+export interface Transport {
+  /** Sends one address its copy, or throws. */
+  send(message: Message, to: string): Promise<void>;
+}
+
+export interface MailSettings {
+  from: string;
+  smtp?: SmtpSettings;
+  ses?: SesSettings;
+  maxAttachmentMb: number;
+}
+
+/** The message with each stored attachment over a size replaced by its location. */
+function within(message: Message, bytes: number): Message {
+  const tooLarge = message.attachments.filter((each) => each.location && each.bytes.length > bytes);
+  if (tooLarge.length === 0) return message;
+  const note = tooLarge.map(({ name, location }) => `${name} is too large to attach. It is at ${location}`).join('; ');
+  const attachments = message.attachments.filter((each) => !tooLarge.includes(each));
+  return { ...message, ...withNote(message, note), attachments };
+}
+
+function isKind(error: unknown, kind: SendError['kind']): boolean {
+  return error instanceof SendError && error.kind === kind;
+}
+
+/** SMTP if the config names a server, and otherwise SES. */
+export async function transportFor(mail: MailSettings | undefined): Promise<Transport> {
+  if (!mail)
+    throw new InputError('To send mail, set mail.from and mail.compliance in the config. See docs/reports.md.');
+  const post = mail.smtp
+    ? (await import('./smtp.ts')).smtpPost(mail.smtp)
+    : (await import('./ses.ts')).sesPost(mail.ses);
+  const patiently = async (message: Message, to: string): Promise<void> => {
+    const raw = await compose({ ...message, to: [to] }, mail.from);
+    // The SES sandbox takes one message a second.
+    await pRetry(() => post(raw, mail.from, to), {
+      retries: 4,
+      minTimeout: 1000,
+      shouldRetry: ({ error }) => isKind(error, 'throttled'),
+    });
+  };
+  return {
+    async send(whole, to) {
+      const message = within(whole, mail.maxAttachmentMb * 1e6);
+      await patiently(message, to).catch((error: unknown) => {
+        const bare = within(message, 0);
+        if (!isKind(error, 'too-large') || bare === message) throw error;
+        return patiently(bare, to);
+      });
+    },
+  };
+}
