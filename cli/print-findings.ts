@@ -31,11 +31,11 @@ function block(severity: string, paragraphs: (string | null | false | undefined)
 }
 
 function caseLines(each: Case, columns?: number): string[] {
-  const { exception, lapse, finding } = each.worst;
+  const { exception, lapse, finding, due } = each.worst;
   const facts = [
     describePlace(each),
     describeOwners(each),
-    each.due && !finding.closed && `due ${each.due}`,
+    due && !finding.closed && lapse !== 'expired' && `${each.status === 'fix-now' ? 'was due' : 'due'} ${each.due}`,
     exception && `${exception.id} ${lapse === 'widened' ? 'outgrown' : `${lapse ?? 'until'} ${exception.expires}`}`,
   ];
   return block(

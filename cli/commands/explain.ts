@@ -10,7 +10,7 @@ import type { View } from '../../shared/pipeline/view.ts';
 import { groupBy } from '../../shared/rbac/collections.ts';
 import { describeResource, describeScope, listOf } from '../../shared/rbac/describe.ts';
 import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
-import { describeVia } from '../../shared/report/finding-record.ts';
+import { describeBinding } from '../../shared/report/finding-record.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { noteDoubts, printCoverage } from '../print-coverage.ts';
@@ -34,7 +34,7 @@ function roleLines({ role, namespaces, via, doubt, reasons, rules }: HeldRole, c
     reasonOf(row),
   ]);
   const heading = `${role}, ${listOf(namespaces.map(describeScope))}${doubt ? ` (the role is ${doubt})` : ''}`;
-  const notes = [`Bound: ${listOf(via.map(describeVia), 4, '; ')}`, ...reasons.map((reason) => `Reason: ${reason}`)];
+  const notes = [`Bound by ${listOf(via.map(describeBinding), 4)}`, ...reasons.map((reason) => `Reason: ${reason}`)];
   return [
     '',
     ...indented(heading, 2, columns),

@@ -3,7 +3,7 @@ import { whyIneffective } from '../checks/ineffective.ts';
 import { personBehind } from '../checks/people.ts';
 import { isStock } from '../checks/stock.ts';
 import { fits } from '../input/pattern.ts';
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
 import { type Grant, grantsOf, type Via } from '../rbac/grants.ts';
 import { roleManifest } from '../rbac/manifests.ts';
 import { intersect, merge, subtract } from '../rbac/rules.ts';
@@ -59,7 +59,9 @@ function spelledOut(rule: Rule): Rule[] {
 
 function rowsOf(cluster: Cluster, rules: Rule[], justifications: Justification[]): RuleRow[] {
   const why = whyIneffective(cluster.snapshot.discovery);
-  return merge(rules.flatMap(spelledOut)).map((rule) => {
+  const target = (rule: Rule): string => `${rule.apiGroups ?? '~'} ${rule.resources ?? rule.nonResourceURLs}`;
+  const sorted = merge(rules.flatMap(spelledOut)).sort((a, b) => compareText(target(a), target(b)));
+  return sorted.map((rule) => {
     const given = justifications.filter((each) => each.rule && intersect([rule], each.rule).length > 0);
     const left = subtract(
       [rule],

@@ -90,8 +90,12 @@ export function findingRecord(judged: Judged, takenAt: string, { checks: policy 
   };
 }
 
-export function describeVia({ role, binding, through }: Via): string {
-  return `${role} by ${binding}${through ? ` as ${through}` : ''}`;
+export function describeBinding({ binding, through }: Via): string {
+  return through ? `${binding} as ${through}` : binding;
+}
+
+export function describeVia(via: Via): string {
+  return `${via.role} by ${describeBinding(via)}`;
 }
 
 export const FINDING_COLUMNS = [
