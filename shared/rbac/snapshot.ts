@@ -1,3 +1,4 @@
+import type { GuardrailParts } from './guardrail-parts.ts';
 import type { Subject } from './subject.ts';
 
 /** A PolicyRule, in the API's own words. Empty lists are left out. */
@@ -45,6 +46,8 @@ export interface Rbac {
 
 export interface Namespace extends Marks {
   name: string;
+  /** It is being deleted, and all that is in it. */
+  terminating?: true;
 }
 
 export interface ServiceAccount {
@@ -110,7 +113,7 @@ export interface AccessEntries {
  * One cluster at one instant. Each field is a part, stored under its own hash, so lists are sorted and nothing in a
  * part says when it was read. A part that is left out was not collected, which is never the same as an empty one.
  */
-export interface Snapshot {
+export interface Snapshot extends GuardrailParts {
   rbac: Rbac;
   server?: Server;
   discovery?: Discovery;

@@ -1,0 +1,78 @@
+import { groupBy } from '../rbac/collections.ts';
+import { listOf } from '../rbac/describe.ts';
+import {
+  type Amounts,
+  BOUNDS,
+  type KyvernoException,
+  type KyvernoPolicy,
+  type LimitRange,
+  type NetworkPolicy,
+  type PolicyRule,
+  type Quota,
+  type Reach,
+} from '../rbac/guardrail-parts.ts';
+import type { PodSecurity } from './pod-security.ts';
+
+// The diff compares these texts, so none of them leaves anything out for brevity.
+
+export function describePodSecurity(modes: PodSecurity): string {
+  return Object.entries(modes)
+    .map(([mode, { level, version }]) => `${mode} ${level}${version === 'latest' ? '' : ` (${version})`}`)
+    .join(', ');
+}
+
+function describeAmounts(amounts: Amounts): string {
+  return Object.entries(amounts)
+    .map(([resource, amount]) => `${resource} ${amount}`)
+    .join(', ');
+}
+
+export function describeQuota({ hard, scopes }: Quota): string {
+  return `${describeAmounts(hard) || 'no cap'}${scopes ? `, for ${scopes.join(' and ')}` : ''}`;
+}
+
+export function describeLimitRange({ limits }: LimitRange): string {
+  const bounds = limits.flatMap((limit) =>
+    BOUNDS.flatMap((bound) => (limit[bound] ? `${limit.type} ${bound}: ${describeAmounts(limit[bound])}` : [])),
+  );
+  return bounds.join('; ') || 'no limit';
+}
+
+const TRAFFIC = { nothing: 'no', some: 'listed', everything: 'all' };
+
+export function describeNetworkPolicy({ allPods, allows }: NetworkPolicy): string {
+  const directions = Object.entries(allows).map(([direction, amount]) => `${TRAFFIC[amount]} ${direction}`);
+  return `${allPods ? 'all' : 'some'} pods: allows ${directions.join(', ')}`;
+}
+
+function describeReach({ namespaces, except, selector }: Reach): string {
+  const names = namespaces?.join(', ') ?? (except || !selector ? 'all namespaces' : 'namespaces');
+  return `${names}${except ? ` but ${except.join(', ')}` : ''}${selector ? ` with ${selector}` : ''}`;
+}
+
+function describeReaches(list: Reach[]): string {
+  return list.map(describeReach).join(' and ');
+}
+
+function describeAction({ action, overrides = [], match, exclude }: PolicyRule): string {
+  const everywhere = match.some((reach) => Object.keys(reach).length === 0);
+  return [
+    `${action ?? 'refuses nothing'}${everywhere ? '' : ` in ${describeReaches(match)}`}`,
+    ...(exclude ? [`not in ${describeReaches(exclude)}`] : []),
+    ...overrides.map((override) => `${override.action} in ${describeReach(override)}`),
+  ].join(', ');
+}
+
+/** The action that applies, rule by rule where the rules differ. */
+export function describeActions({ rules, backgroundOnly }: KyvernoPolicy): string {
+  const alike = groupBy(rules, describeAction);
+  const actions = [...alike].map(([action, same]) =>
+    alike.size === 1 ? action : `${same.map(({ name }) => name).join(', ')}: ${action}`,
+  );
+  return `${actions.join('; ') || 'no rules'}${backgroundOnly ? ' (admission is off)' : ''}`;
+}
+
+export function describeException({ exempts, match, expires }: KyvernoException): string {
+  const policies = exempts.map(({ policy, rules }) => (rules.length > 0 ? `${policy} (${listOf(rules)})` : policy));
+  return `exempts from ${policies.join(', ')} in ${describeReaches(match)}${expires ? `, until ${expires}` : ''}`;
+}

@@ -1,0 +1,38 @@
+import { hash } from 'node:crypto';
+import { sortedSet } from '../rbac/collections.ts';
+import type { Binding } from '../rbac/snapshot.ts';
+import { accountOf, kindOf, nameOf, type Subject } from '../rbac/subject.ts';
+
+const RBAC_GROUP = 'rbac.authorization.k8s.io';
+
+type Identity = Pick<Binding, 'name' | 'namespace' | 'role' | 'subjects'>;
+
+/** Shows that a binding was copied or widened after it was printed. Anyone can compute it, so it is no signature. */
+export function digestOf({ name, namespace, role, subjects }: Identity): string {
+  return `sha256:${hash('sha256', JSON.stringify([namespace, name, role, sortedSet(subjects)]))}`;
+}
+
+/** A DNS label, whatever the subject. The same grant always gets the same name, so applying it again renews it. */
+export function nameFor({ namespace, role, subjects }: Omit<Identity, 'name'>): string {
+  const holder = subjects[0] ? nameOf(subjects[0]).replace(/@.*/s, '') : '';
+  const words = `temp ${holder} ${role.replace(/^\w+\/(rbac-ledger:)?/, '')}`.normalize('NFKD').toLowerCase();
+  const readable = (words.replace(/\p{M}/gu, '').match(/[a-z0-9]+/g) ?? []).join('-').slice(0, 54).replace(/-$/, '');
+  return `${readable}-${digestOf({ name: '', namespace, role, subjects }).slice(-8)}`;
+}
+
+function subjectManifest(subject: Subject): object {
+  const account = accountOf(subject);
+  if (account) return { kind: 'ServiceAccount', ...account };
+  return { kind: kindOf(subject) === 'group' ? 'Group' : 'User', apiGroup: RBAC_GROUP, name: nameOf(subject) };
+}
+
+export function bindingManifest({ name, namespace, role, subjects, annotations }: Binding): object {
+  const [kind, roleName] = role.split('/');
+  return {
+    apiVersion: `${RBAC_GROUP}/v1`,
+    kind: namespace === null ? 'ClusterRoleBinding' : 'RoleBinding',
+    metadata: { name, ...(namespace !== null && { namespace }), annotations },
+    roleRef: { apiGroup: RBAC_GROUP, kind, name: roleName },
+    subjects: subjects.map(subjectManifest),
+  };
+}

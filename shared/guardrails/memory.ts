@@ -1,0 +1,105 @@
+import { compareText, sortedSet } from '../rbac/collections.ts';
+import { itemsOf, type KyvernoPolicy } from '../rbac/guardrail-parts.ts';
+import type { Part } from '../rbac/snapshot.ts';
+import { policyKey } from './kyverno.ts';
+import { type Shortfall, shortfallOf } from './policy-shortfall.ts';
+import { type Census, type Context, censusOf, NAMESPACE_GUARDRAILS, type NamespaceGuardrail, protectionsOf } from './protections.ts';
+
+interface Dated {
+  /** When the first snapshot that lacked it was taken. */
+  since: string;
+  /** No snapshot has yet shown both the loss and that its namespace is still there. It is not a finding until one does. */
+  unproven?: true;
+}
+
+export interface NamespaceLoss extends Dated {
+  guardrail: NamespaceGuardrail;
+  namespace: string;
+  lost: string[];
+}
+
+export interface PolicyLoss extends Dated {
+  /** The policy before it was weakened, which is what a restored one has to match. */
+  was: KyvernoPolicy;
+  lost: Shortfall[];
+}
+
+/** What a cluster's earlier snapshots say about its latest. It changes only when a guardrail does. */
+export interface Memory {
+  namespaces: NamespaceLoss[];
+  policies: PolicyLoss[];
+  /** For each rule in Audit, since when it is known to have been. */
+  inAudit: Record<string, string>;
+}
+
+export const NO_MEMORY: Memory = { namespaces: [], policies: [], inAudit: {} };
+
+export interface Step {
+  before: Context;
+  /** With the parts that were not collected carried forward, so that they show no loss and no repair. */
+  after: Context;
+  carried: readonly Part[];
+  takenAt: string;
+}
+
+export function auditKey(policy: KyvernoPolicy, rule: string): string {
+  return `${policyKey(policy)}/${rule}`;
+}
+
+function dated(earlier: Dated | undefined, proven: boolean, takenAt: string): Dated {
+  if (earlier && !earlier.unproven) return { since: earlier.since };
+  return proven ? { since: takenAt } : { since: earlier?.since ?? takenAt, unproven: true };
+}
+
+function namespaceLosses(known: NamespaceLoss[], step: Step, census: Census, guardrail: NamespaceGuardrail): NamespaceLoss[] {
+  const before = protectionsOf(step.before, guardrail);
+  const after = protectionsOf(step.after, guardrail);
+  const open = new Map(known.filter((loss) => loss.guardrail === guardrail).map((loss) => [loss.namespace, loss]));
+  return sortedSet([...before.namespaces, ...open.keys()]).flatMap((namespace) => {
+    if (census.isGone(namespace)) return [];
+    const earlier = open.get(namespace);
+    const held = after.in(namespace);
+    if (!held && earlier) return earlier;
+    const lost = sortedSet([...(earlier?.lost ?? []), ...(before.in(namespace) ?? [])]).filter((each) => !held?.includes(each));
+    const proven = held !== undefined && census.present.has(namespace);
+    return lost.length > 0 ? { guardrail, namespace, lost, ...dated(earlier, proven, step.takenAt) } : [];
+  });
+}
+
+function policyLosses(known: PolicyLoss[], { before, after, takenAt }: Step, census: Census): PolicyLoss[] {
+  if (!after.kyvernoPolicies) return known;
+  const current = itemsOf(after.kyvernoPolicies);
+  const textOf = (policy: KyvernoPolicy): string => JSON.stringify([policyKey(policy), policy.rules]);
+  const accounted = new Set([...current, ...known.map(({ was }) => was)].map(textOf));
+  const edited = itemsOf(before.kyvernoPolicies).filter((policy) => !accounted.has(textOf(policy)));
+  const listed = (after.namespaces ?? []).map(({ name }) => name);
+  const namespaces = sortedSet([...census.present, ...listed]).filter((name) => !census.isGone(name));
+  const candidates = [...known.map((loss) => ({ was: loss.was, loss })), ...edited.map((was) => ({ was, loss: undefined }))];
+  return candidates
+    .flatMap(({ was, loss }): PolicyLoss | [] => {
+      if (was.namespace !== null && census.isGone(was.namespace)) return [];
+      const lost = shortfallOf(was, current, namespaces);
+      const proven = was.namespace === null || census.present.has(was.namespace);
+      return lost.length > 0 ? { was, lost, ...dated(loss, proven, takenAt) } : [];
+    })
+    .sort((a, b) => compareText(policyKey(a.was), policyKey(b.was)) || compareText(a.since, b.since));
+}
+
+function inAudit(known: Memory['inAudit'], { after, takenAt }: Step): Memory['inAudit'] {
+  const entries = itemsOf(after.kyvernoPolicies).flatMap((policy) => {
+    const unedited = policy.uneditedSince && policy.uneditedSince < takenAt ? policy.uneditedSince : takenAt;
+    const keys = policy.rules.filter(({ action }) => action === 'Audit').map(({ name }) => auditKey(policy, name));
+    return keys.map((key) => [key, known[key] ?? unedited]);
+  });
+  return Object.fromEntries(entries);
+}
+
+/** A loss is remembered until the guardrail is as strong as it was, or its namespace is gone. */
+export function remember(memory: Memory, step: Step): Memory {
+  const census = censusOf(step.after, step.carried);
+  return {
+    namespaces: NAMESPACE_GUARDRAILS.flatMap((guardrail) => namespaceLosses(memory.namespaces, step, census, guardrail)),
+    policies: policyLosses(memory.policies, step, census),
+    inAudit: inAudit(memory.inAudit, step),
+  };
+}

@@ -1,0 +1,26 @@
+import type { Namespace } from '../rbac/snapshot.ts';
+
+/** Weakest first. */
+export const LEVELS = ['privileged', 'baseline', 'restricted'] as const;
+export type Level = (typeof LEVELS)[number];
+
+export const MODES = ['enforce', 'audit', 'warn'] as const;
+
+/** A mode with no label has the server's default, which the API does not show. */
+export type PodSecurity = Partial<Record<(typeof MODES)[number], { level: Level; version: string }>>;
+
+export function podSecurityIn(namespace: Namespace | undefined): PodSecurity {
+  const found: PodSecurity = {};
+  for (const mode of MODES) {
+    const label = namespace?.labels?.[`pod-security.kubernetes.io/${mode}`];
+    if (label === undefined) continue;
+    // The API server reads a level that it does not know as restricted.
+    const level = LEVELS.find((each) => each === label) ?? 'restricted';
+    found[mode] = { level, version: namespace?.labels?.[`pod-security.kubernetes.io/${mode}-version`] ?? 'latest' };
+  }
+  return found;
+}
+
+export function enforcedLevel(namespace: Namespace | undefined): Level | undefined {
+  return podSecurityIn(namespace).enforce?.level;
+}

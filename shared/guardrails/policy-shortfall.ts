@@ -1,0 +1,48 @@
+import type { KyvernoPolicy, PolicyRule } from '../rbac/guardrail-parts.ts';
+import { actionIn, type LocalAction, policyKey } from './kyverno.ts';
+
+/** One way in which a policy does less than it did. */
+export type Shortfall =
+  | { how: 'deleted' }
+  /** No namespace means wherever the rule applied. */
+  | { how: 'rule-removed' | 'not-enforced'; rule: string; namespace?: string };
+
+type Heir = { policy: KyvernoPolicy; rule: PolicyRule };
+
+function strengthOf(action: LocalAction | null): number {
+  return action === 'Enforce' ? 2 : action === 'Depends' ? 1 : 0;
+}
+
+/** A rule lives on under its name, under another with the same content, or in a policy of its name of a newer kind. */
+function heirsOf(was: KyvernoPolicy, old: PolicyRule, current: KyvernoPolicy[]): Heir[] {
+  return current
+    .filter(({ namespace }) => namespace === null || namespace === was.namespace)
+    .flatMap((policy) => {
+      const same = policyKey(policy) === policyKey(was);
+      const migrated = policy.name === was.name && policy.kind !== was.kind;
+      const rules = policy.rules.filter(({ name, digest }) => migrated || digest === old.digest || (same && name === old.name));
+      return rules.map((rule) => ({ policy, rule }));
+    });
+}
+
+function ruleShortfall(was: KyvernoPolicy, old: PolicyRule, heirs: Heir[], namespaces: string[]): Shortfall[] {
+  const { name: rule } = old;
+  const enforced = old.action === 'Enforce' || old.overrides?.some(({ action }) => action === 'Enforce');
+  if (!enforced) return [];
+  // Both are listed, so that an exception for a move to Audit does not cover the removal.
+  if (heirs.length === 0) return [{ how: 'not-enforced', rule }, { how: 'rule-removed', rule }];
+  if (old.action === 'Enforce' && heirs.every((heir) => heir.rule.action !== 'Enforce')) return [{ how: 'not-enforced', rule }];
+  return namespaces
+    .filter((namespace) => {
+      const before = strengthOf(actionIn(was, old, namespace));
+      return heirs.every((heir) => strengthOf(actionIn(heir.policy, heir.rule, namespace)) < before);
+    })
+    .map((namespace) => ({ how: 'not-enforced', rule, namespace }));
+}
+
+export function shortfallOf(was: KyvernoPolicy, current: KyvernoPolicy[], namespaces: string[]): Shortfall[] {
+  const heirs = was.rules.map((rule) => heirsOf(was, rule, current));
+  const lost = was.rules.flatMap((rule, index) => ruleShortfall(was, rule, heirs[index] ?? [], namespaces));
+  const deleted = heirs.flat().length === 0 && current.every((policy) => policyKey(policy) !== policyKey(was));
+  return deleted ? [{ how: 'deleted' }, ...lost] : lost;
+}

@@ -1,0 +1,119 @@
+import { groupBy, sortedSet } from '../rbac/collections.ts';
+import {
+  type Direction,
+  itemsOf,
+  type KyvernoException,
+  type KyvernoPolicy,
+  type LimitRange,
+  type NetworkPolicy,
+  type PolicyFailures,
+  type PolicyReports,
+  type Quota,
+} from '../rbac/guardrail-parts.ts';
+import { actionIn, isNamedBy } from './kyverno.ts';
+import { auditKey, type Memory } from './memory.ts';
+import { deniedByDefault } from './network.ts';
+import { type PodSecurity, podSecurityIn } from './pod-security.ts';
+import { type Context, censusOf } from './protections.ts';
+import { type Weakening, weakeningsIn } from './weakenings.ts';
+
+/** Null stands for what was not collected or is not installed. The cluster's `sources` say which. */
+export interface NamespaceGuardrails {
+  namespace: string;
+  podSecurity: PodSecurity | null;
+  quotas: Quota[] | null;
+  limitRanges: LimitRange[] | null;
+  networkPolicies: NetworkPolicy[] | null;
+  defaultDeny: Direction[] | null;
+  /** The network plugins whose own policies may apply here, and are not judged. */
+  notJudged: string[];
+  /** How many policies apply here, each counted under its strongest rule. */
+  policies: { enforce: number; depends: number; audit: number } | null;
+  failures: PolicyFailures[] | null;
+}
+
+export interface PolicyStanding extends KyvernoPolicy {
+  /** The earliest time from which one of its rules is known to have been in Audit. */
+  auditSince: string | null;
+  longInAudit: boolean;
+  /** Its failed and errored results. Null when no report mentions it, which is not the same as none. */
+  failing: number | null;
+}
+
+export interface Survey {
+  namespaces: NamespaceGuardrails[];
+  policies: PolicyStanding[];
+  exceptions: KyvernoException[];
+  /** Failures of objects that are in no namespace. */
+  clusterFailures: PolicyFailures[];
+  weakened: Weakening[];
+}
+
+const TWO_WEEKS_MS = 14 * 86_400_000;
+
+export function failingIn(failures: PolicyFailures[]): number {
+  return failures.reduce((sum, { fail, error }) => sum + fail + error, 0);
+}
+
+function standingOf(policy: KyvernoPolicy, memory: Memory, reports: PolicyReports | undefined, takenAt: string): PolicyStanding {
+  const [auditSince = null] = policy.rules.flatMap(({ name }) => memory.inAudit[auditKey(policy, name)] ?? []).sort();
+  const reported = reports?.reported.some((name) => isNamedBy(policy, name, policy.namespace));
+  const failures = reports?.failures.filter((each) => isNamedBy(policy, each.policy, each.namespace)) ?? [];
+  return {
+    ...policy,
+    auditSince,
+    longInAudit: auditSince !== null && Date.parse(takenAt) - Date.parse(auditSince) > TWO_WEEKS_MS,
+    failing: reported ? failingIn(failures) : null,
+  };
+}
+
+function tally(policies: KyvernoPolicy[], namespace: string): NamespaceGuardrails['policies'] {
+  const counts = { enforce: 0, depends: 0, audit: 0 };
+  for (const policy of policies) {
+    const actions = policy.rules.map((rule) => actionIn(policy, rule, namespace));
+    if (actions.includes('Enforce')) counts.enforce++;
+    else if (actions.includes('Depends')) counts.depends++;
+    else if (actions.includes('Audit')) counts.audit++;
+  }
+  return counts;
+}
+
+function byNamespace<T extends { namespace: string | null }>(items: T[] | undefined): (namespace: string | null) => T[] | null {
+  const groups = groupBy(items ?? [], ({ namespace }) => namespace);
+  return (namespace) => (items ? (groups.get(namespace) ?? []) : null);
+}
+
+/** `policiesReadAt` is when the policies were last really read: time in Audit is not counted past it. */
+export function surveyOf(context: Context, memory: Memory, policiesReadAt: string): Survey {
+  const reports = typeof context.policyReports === 'object' ? context.policyReports : undefined;
+  const policies = Array.isArray(context.kyvernoPolicies) ? context.kyvernoPolicies : undefined;
+  const labelled = new Map(context.namespaces?.map((each) => [each.name, each]));
+  const quotasIn = byNamespace(context.quotas);
+  const limitsIn = byNamespace(context.limitRanges);
+  const networkIn = byNamespace(context.networkPolicies);
+  const failuresIn = byNamespace(reports?.failures);
+  const pluginsIn = byNamespace(itemsOf(context.pluginPolicies));
+  const mentioned = [...(reports?.failures ?? []), ...(policies ?? [])].flatMap(({ namespace }) => namespace ?? []);
+
+  const namespaces = sortedSet([...censusOf(context).present, ...mentioned]).map((namespace): NamespaceGuardrails => {
+    const networkPolicies = networkIn(namespace);
+    return {
+      namespace,
+      podSecurity: labelled.has(namespace) ? podSecurityIn(labelled.get(namespace)) : null,
+      quotas: quotasIn(namespace),
+      limitRanges: limitsIn(namespace),
+      networkPolicies,
+      defaultDeny: networkPolicies && deniedByDefault(networkPolicies),
+      notJudged: sortedSet([namespace, null].flatMap((scope) => pluginsIn(scope) ?? []).map(({ plugin }) => plugin)),
+      policies: policies ? tally(policies, namespace) : null,
+      failures: failuresIn(namespace),
+    };
+  });
+  return {
+    namespaces,
+    policies: (policies ?? []).map((policy) => standingOf(policy, memory, reports, policiesReadAt)),
+    exceptions: itemsOf(context.kyvernoExceptions),
+    clusterFailures: failuresIn(null) ?? [],
+    weakened: weakeningsIn(memory),
+  };
+}
