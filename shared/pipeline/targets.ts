@@ -1,9 +1,11 @@
 import { InputError } from '../input/errors.ts';
 import { fitsAny } from '../input/pattern.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import { listOf } from '../rbac/describe.ts';
 import type { Source } from '../sources/source.ts';
 import type { Config } from './config.ts';
 import type { ClusterConfig } from './config-clusters.ts';
+import { discoveredTargets, isUnlisted } from './discovery.ts';
 import type { Target } from './plan.ts';
 
 function sourceOf(entry: ClusterConfig, config: Config): Source | undefined {
@@ -26,10 +28,21 @@ export async function configuredTargets(config: Config): Promise<Target[]> {
   });
 }
 
+/** The clusters of the config, and those that its `discover` finds or should have found. */
+export async function fleetTargets(config: Config, ledger: Ledger, now: Date): Promise<Target[]> {
+  const configured = await configuredTargets(config);
+  if (config.discover.length === 0) return configured;
+  const targets = [...configured, ...(await discoveredTargets(config, configured, ledger, now))];
+  if (targets.length > 0) return targets;
+  throw new InputError('EKS discovery found no cluster. Check the regions and roles under discover in the config.');
+}
+
 /** Each pattern must fit something, so that a typing error does not quietly leave a cluster out. */
 export function selectTargets(targets: Target[], patterns: string[]): Target[] {
   const names = targets.map(({ name }) => name);
   const stray = patterns.find((pattern) => !names.some((name) => fitsAny([pattern], name)));
   if (stray) throw new InputError(`No cluster to read is called ${stray}. There are: ${listOf(names, 20)}.`);
-  return patterns.length === 0 ? targets : targets.filter(({ name }) => fitsAny(patterns, name));
+  // A listing that failed may hide a cluster that a wildcard would have fitted.
+  const wild = patterns.some((pattern) => pattern.includes('*'));
+  return targets.filter((each) => patterns.length === 0 || fitsAny(patterns, each.name) || (wild && isUnlisted(each)));
 }
