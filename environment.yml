@@ -12,5 +12,8 @@ dependencies:
   - moto=5.1
   - flask
   - flask-cors
+  # These two are for moto's Step Functions interpreter.
+  - antlr4-python3-runtime=4.13.2
+  - jsonpath-ng
   - cfn-lint
   - nodejs=24

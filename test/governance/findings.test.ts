@@ -133,7 +133,7 @@ describe('templates', () => {
       templates: [{ name: 'reader', rules: READER.rules, holders: 'user:*', scopes: ['cluster-wide', '*'] }],
     });
     await project.snapshot({ prod: [...HOLDS, bind('user:ben', 'reader')] });
-    expect((await project.json('findings')).findings.map(({ status }) => status)).toEqual(['standard', 'fix-now']);
+    expect((await project.json('findings')).findings.map(({ status }) => status)).toEqual(['fix-now', 'standard']);
   });
 });
 
@@ -212,6 +212,7 @@ describe('explain', () => {
         from: 'serviceaccount:ci/builder',
         findings: expect.arrayContaining([expect.objectContaining({ check: 'cluster-admin' })]),
       },
+      { account: 'serviceaccount:vault/other', from: 'serviceaccount:vault/root' },
     ]);
     expect((await project.run('explain', DRAINER)).out).toMatch(
       /Finds the node; NO REASON for patch[\s\S]*1\. Cordon +nodes/,

@@ -101,15 +101,13 @@ describe('the diff', () => {
             ...role,
             rules: rewrites.reduce((rules, rewrite) => rewrite(rules), role.rules),
           })),
-          bindings: rbac.bindings
-            .toReversed()
-            .flatMap((binding) =>
-              binding.subjects.map((subject) => ({
-                ...binding,
-                name: `${binding.name}-${subject}`,
-                subjects: [subject, subject],
-              })),
-            ),
+          bindings: rbac.bindings.toReversed().flatMap((binding) =>
+            binding.subjects.map((subject) => ({
+              ...binding,
+              name: `${binding.name}-${subject}`,
+              subjects: [subject, subject],
+            })),
+          ),
         };
         expect(diff(rbac, rewritten).counts).toMatchObject({ added: 0, removed: 0, changed: 0 });
         expect(diff(rewritten, rbac).counts).toMatchObject({ added: 0, removed: 0, changed: 0 });
