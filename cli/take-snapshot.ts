@@ -8,7 +8,7 @@ import type { Target } from '../shared/pipeline/plan.ts';
 import { changesInRun } from '../shared/pipeline/query-changes.ts';
 import { runFleet } from '../shared/pipeline/run-fleet.ts';
 import type { RunEvent, RunHeader } from '../shared/pipeline/run-record.ts';
-import { configuredTargets, selectTargets } from '../shared/pipeline/targets.ts';
+import { fleetTargets, selectTargets } from '../shared/pipeline/targets.ts';
 import { openView, type View } from '../shared/pipeline/view.ts';
 import { listOf } from '../shared/rbac/describe.ts';
 import type { ClusterChanges } from '../shared/report/changes.ts';
@@ -80,7 +80,9 @@ export async function targetsOf(workspace: Workspace, options: SourceOptions, zo
   if (takenAt && (live || !from)) throw new InputError('--taken-at dates an import with --from, never a live read.');
   if (namespace && !from) throw new InputError('--namespace applies to --from. A cluster is always read whole.');
   const targets =
-    live || from ? fileTargets(options, zone, workspace.terminal.now()) : await configuredTargets(workspace.config);
+    live || from
+      ? fileTargets(options, zone, workspace.terminal.now())
+      : await fleetTargets(workspace.config, workspace.ledger, workspace.terminal.now());
   if (live || targets.length === 0) targets.push(...(await contextTargets(workspace, options)));
   const twice = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) < index);
   if (twice)

@@ -35,7 +35,12 @@ interface Fact extends Pick<GuardrailChange, 'kind' | 'name' | 'namespace'> {
   guardrail?: string;
 }
 
-function factOf(kind: string, { name, namespace }: Pick<Fact, 'name' | 'namespace'>, state: string, more?: Partial<Fact>): Fact {
+function factOf(
+  kind: string,
+  { name, namespace }: Pick<Fact, 'name' | 'namespace'>,
+  state: string,
+  more?: Partial<Fact>,
+): Fact {
   return { kind, name, namespace, state, ...more };
 }
 
@@ -45,8 +50,10 @@ const FACTS = {
       const state = describePodSecurity(podSecurityIn(each));
       return factOf('PodSecurity', { name: each.name, namespace: each.name }, state, { guardrail: 'pod-security' });
     }),
-  quotas: ({ quotas = [] }) => quotas.map((each) => factOf('ResourceQuota', each, describeQuota(each), { guardrail: 'quota' })),
-  limitRanges: ({ limitRanges = [] }) => limitRanges.map((each) => factOf('LimitRange', each, describeLimitRange(each))),
+  quotas: ({ quotas = [] }) =>
+    quotas.map((each) => factOf('ResourceQuota', each, describeQuota(each), { guardrail: 'quota' })),
+  limitRanges: ({ limitRanges = [] }) =>
+    limitRanges.map((each) => factOf('LimitRange', each, describeLimitRange(each))),
   networkPolicies: ({ networkPolicies = [] }) =>
     networkPolicies.map((each) =>
       factOf('NetworkPolicy', each, describeNetworkPolicy(each), each.allPods ? { guardrail: 'default-deny' } : {}),
@@ -54,12 +61,17 @@ const FACTS = {
   kyvernoPolicies: ({ kyvernoPolicies }) =>
     itemsOf(kyvernoPolicies).map((each) =>
       factOf(each.kind, each, `${describeActions(each)}${each.ready === false ? ', not ready' : ''}`, {
-        finer: each.rules.map(({ digest }) => digest).sort().join(),
+        finer: each.rules
+          .map(({ digest }) => digest)
+          .sort()
+          .join(),
         guardrail: policyName(each),
       }),
     ),
   kyvernoExceptions: ({ kyvernoExceptions }) =>
-    itemsOf(kyvernoExceptions).map((each) => factOf('PolicyException', each, describeException(each), { finer: each.digest })),
+    itemsOf(kyvernoExceptions).map((each) =>
+      factOf('PolicyException', each, describeException(each), { finer: each.digest }),
+    ),
 } satisfies Partial<Record<GuardrailPart, (context: Context) => Fact[]>>;
 
 export const DIFFED_PARTS = Object.keys(FACTS) as (keyof typeof FACTS)[];
@@ -70,22 +82,38 @@ export function guardrailKey({ kind, name, namespace }: Pick<Fact, 'kind' | 'nam
 
 /** Only parts that both snapshots have are compared, so the first reading of a part adds nothing. */
 export function diffGuardrails(step: Step): GuardrailChange[] {
-  const parts = DIFFED_PARTS.filter((part) => step.before[part] && step.after[part] && step.before[part] !== step.after[part]);
+  const parts = DIFFED_PARTS.filter(
+    (part) => step.before[part] && step.after[part] && step.before[part] !== step.after[part],
+  );
   const factsOf = (context: Context): Map<string, Fact> =>
     new Map(parts.flatMap((part) => FACTS[part](context)).map((fact) => [guardrailKey(fact), fact]));
   const [before, after] = [factsOf(step.before), factsOf(step.after)];
   let weakened: Set<string> | undefined;
 
-  const changes = [...new Map([...before, ...after])].flatMap(([key, { kind, name, namespace }]): GuardrailChange | [] => {
-    const [old, now] = [before.get(key), after.get(key)];
-    const [was, is] = [old?.state || null, now?.state || null];
-    // Labels cannot be said to have gone from a namespace that is not there to be read.
-    if ((was === is && old?.finer === now?.finer) || (kind === 'PodSecurity' && !now)) return [];
-    weakened ??= new Set(weakeningsIn(remember(NO_MEMORY, step)).map((each) => `${each.namespace}/${each.guardrail}`));
-    // Only a network policy can take protection away by being added.
-    const guardrail = old?.guardrail ?? (kind === 'NetworkPolicy' ? now?.guardrail : undefined);
-    const change = was === null ? 'added' : is === null ? 'removed' : 'changed';
-    return { change, kind, name, namespace, before: was, after: is, weakened: weakened.has(`${namespace}/${guardrail}`) };
-  });
-  return changes.sort((a, b) => Number(b.weakened) - Number(a.weakened) || compareText(guardrailKey(a), guardrailKey(b)));
+  const changes = [...new Map([...before, ...after])].flatMap(
+    ([key, { kind, name, namespace }]): GuardrailChange | [] => {
+      const [old, now] = [before.get(key), after.get(key)];
+      const [was, is] = [old?.state || null, now?.state || null];
+      // Labels cannot be said to have gone from a namespace that is not there to be read.
+      if ((was === is && old?.finer === now?.finer) || (kind === 'PodSecurity' && !now)) return [];
+      weakened ??= new Set(
+        weakeningsIn(remember(NO_MEMORY, step)).map((each) => `${each.namespace}/${each.guardrail}`),
+      );
+      // Only a network policy can take protection away by being added.
+      const guardrail = old?.guardrail ?? (kind === 'NetworkPolicy' ? now?.guardrail : undefined);
+      const change = was === null ? 'added' : is === null ? 'removed' : 'changed';
+      return {
+        change,
+        kind,
+        name,
+        namespace,
+        before: was,
+        after: is,
+        weakened: weakened.has(`${namespace}/${guardrail}`),
+      };
+    },
+  );
+  return changes.sort(
+    (a, b) => Number(b.weakened) - Number(a.weakened) || compareText(guardrailKey(a), guardrailKey(b)),
+  );
 }

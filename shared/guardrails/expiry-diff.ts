@@ -33,7 +33,14 @@ export function diffExpiries(earlier: Access, later: Access): ExpiryChange[] {
   const changes = later.grants.flatMap((grant): ExpiryChange | [] => {
     const { subject, role, namespace, via } = grant;
     const [before = null, after = null] = [oldEnds, newEnds].map((ends) => ends.get(grantKey(grant)));
-    if (before === after || !earlier.bySubject.get(subject)?.get(namespace)?.some((old) => old.role === role)) return [];
+    if (
+      before === after ||
+      !earlier.bySubject
+        .get(subject)
+        ?.get(namespace)
+        ?.some((old) => old.role === role)
+    )
+      return [];
     const change = before === null ? 'set' : after === null ? 'dropped' : after > before ? 'extended' : 'shortened';
     return { change, subject, role, namespace, via, before, after };
   });

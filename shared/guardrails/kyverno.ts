@@ -27,7 +27,11 @@ function reachesAny(list: Reach[], namespace: string): Verdict {
 }
 
 /** What a rule does to a violation in a namespace, or null if it judges nothing there. */
-export function actionIn(policy: Pick<KyvernoPolicy, 'namespace'>, rule: PolicyRule, namespace: string): LocalAction | null {
+export function actionIn(
+  policy: Pick<KyvernoPolicy, 'namespace'>,
+  rule: PolicyRule,
+  namespace: string,
+): LocalAction | null {
   if (rule.action === null || (policy.namespace ?? namespace) !== namespace) return null;
   const matched = reachesAny(rule.match, namespace);
   const excluded = reachesAny(rule.exclude ?? [], namespace);

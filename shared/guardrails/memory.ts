@@ -3,7 +3,14 @@ import { itemsOf, type KyvernoPolicy } from '../rbac/guardrail-parts.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import { policyKey } from './kyverno.ts';
 import { type Shortfall, shortfallOf } from './policy-shortfall.ts';
-import { type Census, type Context, censusOf, NAMESPACE_GUARDRAILS, type NamespaceGuardrail, protectionsOf } from './protections.ts';
+import {
+  type Census,
+  type Context,
+  censusOf,
+  NAMESPACE_GUARDRAILS,
+  type NamespaceGuardrail,
+  protectionsOf,
+} from './protections.ts';
 
 interface Dated {
   /** When the first snapshot that lacked it was taken. */
@@ -51,7 +58,12 @@ function dated(earlier: Dated | undefined, proven: boolean, takenAt: string): Da
   return proven ? { since: takenAt } : { since: earlier?.since ?? takenAt, unproven: true };
 }
 
-function namespaceLosses(known: NamespaceLoss[], step: Step, census: Census, guardrail: NamespaceGuardrail): NamespaceLoss[] {
+function namespaceLosses(
+  known: NamespaceLoss[],
+  step: Step,
+  census: Census,
+  guardrail: NamespaceGuardrail,
+): NamespaceLoss[] {
   const before = protectionsOf(step.before, guardrail);
   const after = protectionsOf(step.after, guardrail);
   const open = new Map(known.filter((loss) => loss.guardrail === guardrail).map((loss) => [loss.namespace, loss]));
@@ -60,7 +72,9 @@ function namespaceLosses(known: NamespaceLoss[], step: Step, census: Census, gua
     const earlier = open.get(namespace);
     const held = after.in(namespace);
     if (!held && earlier) return earlier;
-    const lost = sortedSet([...(earlier?.lost ?? []), ...(before.in(namespace) ?? [])]).filter((each) => !held?.includes(each));
+    const lost = sortedSet([...(earlier?.lost ?? []), ...(before.in(namespace) ?? [])]).filter(
+      (each) => !held?.includes(each),
+    );
     const proven = held !== undefined && census.present.has(namespace);
     return lost.length > 0 ? { guardrail, namespace, lost, ...dated(earlier, proven, step.takenAt) } : [];
   });
@@ -74,7 +88,10 @@ function policyLosses(known: PolicyLoss[], { before, after, takenAt }: Step, cen
   const edited = itemsOf(before.kyvernoPolicies).filter((policy) => !accounted.has(textOf(policy)));
   const listed = (after.namespaces ?? []).map(({ name }) => name);
   const namespaces = sortedSet([...census.present, ...listed]).filter((name) => !census.isGone(name));
-  const candidates = [...known.map((loss) => ({ was: loss.was, loss })), ...edited.map((was) => ({ was, loss: undefined }))];
+  const candidates = [
+    ...known.map((loss) => ({ was: loss.was, loss })),
+    ...edited.map((was) => ({ was, loss: undefined })),
+  ];
   return candidates
     .flatMap(({ was, loss }): PolicyLoss | [] => {
       if (was.namespace !== null && census.isGone(was.namespace)) return [];
@@ -98,7 +115,9 @@ function inAudit(known: Memory['inAudit'], { after, takenAt }: Step): Memory['in
 export function remember(memory: Memory, step: Step): Memory {
   const census = censusOf(step.after, step.carried);
   return {
-    namespaces: NAMESPACE_GUARDRAILS.flatMap((guardrail) => namespaceLosses(memory.namespaces, step, census, guardrail)),
+    namespaces: NAMESPACE_GUARDRAILS.flatMap((guardrail) =>
+      namespaceLosses(memory.namespaces, step, census, guardrail),
+    ),
     policies: policyLosses(memory.policies, step, census),
     inAudit: inAudit(memory.inAudit, step),
   };

@@ -20,7 +20,9 @@ function heirsOf(was: KyvernoPolicy, old: PolicyRule, current: KyvernoPolicy[]):
     .flatMap((policy) => {
       const same = policyKey(policy) === policyKey(was);
       const migrated = policy.name === was.name && policy.kind !== was.kind;
-      const rules = policy.rules.filter(({ name, digest }) => migrated || digest === old.digest || (same && name === old.name));
+      const rules = policy.rules.filter(
+        ({ name, digest }) => migrated || digest === old.digest || (same && name === old.name),
+      );
       return rules.map((rule) => ({ policy, rule }));
     });
 }
@@ -30,8 +32,13 @@ function ruleShortfall(was: KyvernoPolicy, old: PolicyRule, heirs: Heir[], names
   const enforced = old.action === 'Enforce' || old.overrides?.some(({ action }) => action === 'Enforce');
   if (!enforced) return [];
   // Both are listed, so that an exception for a move to Audit does not cover the removal.
-  if (heirs.length === 0) return [{ how: 'not-enforced', rule }, { how: 'rule-removed', rule }];
-  if (old.action === 'Enforce' && heirs.every((heir) => heir.rule.action !== 'Enforce')) return [{ how: 'not-enforced', rule }];
+  if (heirs.length === 0)
+    return [
+      { how: 'not-enforced', rule },
+      { how: 'rule-removed', rule },
+    ];
+  if (old.action === 'Enforce' && heirs.every((heir) => heir.rule.action !== 'Enforce'))
+    return [{ how: 'not-enforced', rule }];
   return namespaces
     .filter((namespace) => {
       const before = strengthOf(actionIn(was, old, namespace));

@@ -36,7 +36,10 @@ export function protectionsOf(context: Context, guardrail: NamespaceGuardrail): 
   if (guardrail === 'quota') return fromObjects(context.quotas, (quotas) => quotas.flatMap(capsOf));
   if (guardrail === 'default-deny') return fromObjects(context.networkPolicies, deniedByDefault);
   const levels = new Map(
-    context.namespaces?.map((each) => [each.name, LEVELS.slice(1, LEVELS.indexOf(enforcedLevel(each) ?? 'privileged') + 1)]),
+    context.namespaces?.map((each) => [
+      each.name,
+      LEVELS.slice(1, LEVELS.indexOf(enforcedLevel(each) ?? 'privileged') + 1),
+    ]),
   );
   return { in: (namespace) => levels.get(namespace), namespaces: [...levels.keys()] };
 }
@@ -49,7 +52,9 @@ export interface Census {
 
 /** Files may hold a namespace's objects without the namespace, so anything in it shows that it is there. */
 export function censusOf(context: Context, carried: readonly Part[] = []): Census {
-  const fresh: Context = Object.fromEntries(Object.entries(context).filter(([part]) => !carried.includes(part as Part)));
+  const fresh: Context = Object.fromEntries(
+    Object.entries(context).filter(([part]) => !carried.includes(part as Part)),
+  );
   const { namespaces, rbac, serviceAccounts, quotas, limitRanges, networkPolicies } = fresh;
   const present = new Set(namespaces?.map(({ name }) => name));
   for (const objects of [rbac?.bindings, serviceAccounts, quotas, limitRanges, networkPolicies]) {

@@ -26,7 +26,8 @@ export interface OwnAccess {
 }
 
 const DEFAULT_BINDINGS = [...DEFAULTS.rbac.bindings, ...DEFAULTS.otherVersions.bindings];
-const grantsOf = ({ subjects, role, namespace }: Binding): string[] => subjects.map((subject) => grantKey({ subject, role, namespace }));
+const grantsOf = ({ subjects, role, namespace }: Binding): string[] =>
+  subjects.map((subject) => grantKey({ subject, role, namespace }));
 const DEFAULT_GRANTS = new Set(DEFAULT_BINDINGS.flatMap(grantsOf));
 
 /** Distributions name their own bindings so. A name can only spare a binding here; its findings stay. */
@@ -43,7 +44,8 @@ export function isDefaultBinding(binding: Binding): boolean {
 function whySpared(binding: Binding, own: OwnAccess): string | null {
   const { role, subjects, namespace, annotations } = binding;
   if (isDefaultBinding(binding)) return "it is one of Kubernetes' default bindings";
-  const isOurs = (subject: Subject): boolean => own.subjects.includes(subject) || (namespace === null && subject === own.collector);
+  const isOurs = (subject: Subject): boolean =>
+    own.subjects.includes(subject) || (namespace === null && subject === own.collector);
   if (own.roles.includes(role) || subjects.some(isOurs)) return "it is rbac-ledger's own access";
   const digest = annotations?.[ANNOTATIONS.digest];
   return digest === undefined || digest === digestOf(binding)
@@ -58,7 +60,12 @@ const MANAGERS: [string, RegExp][] = [
 ];
 
 function managerOf({ labels = {}, annotations = {}, manager = '' }: Binding): string | null {
-  const signs = [...Object.keys(labels), ...Object.keys(annotations), labels['app.kubernetes.io/managed-by'] ?? '', manager];
+  const signs = [
+    ...Object.keys(labels),
+    ...Object.keys(annotations),
+    labels['app.kubernetes.io/managed-by'] ?? '',
+    manager,
+  ];
   return MANAGERS.find(([, sign]) => signs.some((each) => sign.test(each)))?.[0] ?? null;
 }
 

@@ -55,7 +55,12 @@ export function failingIn(failures: PolicyFailures[]): number {
   return failures.reduce((sum, { fail, error }) => sum + fail + error, 0);
 }
 
-function standingOf(policy: KyvernoPolicy, memory: Memory, reports: PolicyReports | undefined, takenAt: string): PolicyStanding {
+function standingOf(
+  policy: KyvernoPolicy,
+  memory: Memory,
+  reports: PolicyReports | undefined,
+  takenAt: string,
+): PolicyStanding {
   const [auditSince = null] = policy.rules.flatMap(({ name }) => memory.inAudit[auditKey(policy, name)] ?? []).sort();
   const reported = reports?.reported.some((name) => isNamedBy(policy, name, policy.namespace));
   const failures = reports?.failures.filter((each) => isNamedBy(policy, each.policy, each.namespace)) ?? [];
@@ -78,7 +83,9 @@ function tally(policies: KyvernoPolicy[], namespace: string): NamespaceGuardrail
   return counts;
 }
 
-function byNamespace<T extends { namespace: string | null }>(items: T[] | undefined): (namespace: string | null) => T[] | null {
+function byNamespace<T extends { namespace: string | null }>(
+  items: T[] | undefined,
+): (namespace: string | null) => T[] | null {
   const groups = groupBy(items ?? [], ({ namespace }) => namespace);
   return (namespace) => (items ? (groups.get(namespace) ?? []) : null);
 }

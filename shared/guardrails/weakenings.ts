@@ -18,7 +18,9 @@ export interface Weakening {
 function describeNamespaceLoss({ guardrail, lost }: NamespaceLoss): string {
   if (guardrail === 'default-deny') return `Network policy no longer denies ${lost.join(' or ')} by default.`;
   if (guardrail === 'quota') {
-    const resources = lost.filter((each) => !each.endsWith(ON_ALL_PODS) || !lost.includes(each.replace(ON_ALL_PODS, '')));
+    const resources = lost.filter(
+      (each) => !each.endsWith(ON_ALL_PODS) || !lost.includes(each.replace(ON_ALL_PODS, '')),
+    );
     return `No quota caps ${listOf(resources)} any more.`;
   }
   const was = lost.includes('restricted') ? 'restricted' : 'baseline';

@@ -19,11 +19,15 @@ async function bytesAt(location: string): Promise<Uint8Array | null> {
 }
 
 /** Reads a user's file from a path or an s3:// address. */
-export async function readText(location: string): Promise<TextFile> {
+export async function readBytes(location: string): Promise<Uint8Array> {
   const bytes = await bytesAt(location).catch((cause: unknown) => {
     const code = codeOf(cause);
     throw code ? new InputError(`Cannot read ${location}: ${CAUSES[code] ?? messageOf(cause)}.`, { cause }) : cause;
   });
   if (!bytes) throw new InputError(`Cannot read ${location}: there is no such object.`);
-  return decode(location, bytes);
+  return bytes;
+}
+
+export async function readText(location: string): Promise<TextFile> {
+  return decode(location, await readBytes(location));
 }

@@ -96,17 +96,15 @@ export async function reviewStatus(
     serviceAccounts: totalsOf(rows.filter(({ holder }) => holder === 'serviceAccounts')),
     owners: [...groupBy(rows, ({ owner }) => owner)].map(([owner, own]) => ({ owner, totals: totalsOf(own) })),
     reviewers: sortedSet(rows.flatMap(({ decision }) => decision?.reviewer ?? [])),
-    outstanding: rows
-      .filter(isOutstanding)
-      .map(({ id, owner, subject, role, grants, state, obstacles }) => ({
-        id,
-        owner,
-        subject,
-        role,
-        grants,
-        state,
-        obstacles,
-      })),
+    outstanding: rows.filter(isOutstanding).map(({ id, owner, subject, role, grants, state, obstacles }) => ({
+      id,
+      owner,
+      subject,
+      role,
+      grants,
+      state,
+      obstacles,
+    })),
     goneBeforeDecision: removed.filter(({ proofs }) => proofs.some((proof) => proof.beforeDecision)).length,
     result: hashOf(RESULT_KIND, result),
     signOffs: await Promise.all(record.signOffs.map((entry) => signOffOf(ledger, entry, rows))),

@@ -4,7 +4,7 @@ import { randomFrom } from '../../bench/generate.ts';
 import { bundledIn } from '../support/bundle.ts';
 import { bind, clusterRole, namespace, role } from '../support/manifests.ts';
 import { openProject } from '../support/project.ts';
-import { startKubernetes } from '../support/servers/kubernetes.ts';
+import { type Kubernetes, startKubernetes } from '../support/servers/kubernetes.ts';
 
 const SEED = Number(process.env.TEST_SEED ?? 20_270_102);
 const { next, below, pick, some } = randomFrom(SEED);
@@ -105,7 +105,7 @@ function question() {
 
 const project = openProject();
 const cli = bundledIn(project.dir);
-let server;
+let server: Kubernetes;
 beforeAll(async () => {
   server = await startKubernetes();
 });

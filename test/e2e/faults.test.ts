@@ -10,13 +10,14 @@ import { storeContract } from '../ledger/store-contract.ts';
 import { BUNDLE, bundledIn, runProgram } from '../support/bundle.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
+import type { AwsServer } from '../support/servers/aws.ts';
 import { startMinio } from '../support/servers/minio.ts';
 
 const BEFORE = { prod: [bind('user:ana', 'edit', 'shop'), bind('user:cy', 'view')] };
 const AFTER = { prod: [...BEFORE.prod, bind('user:ben', 'cluster-admin')] };
 const ONE_ADDED = { added: 1, removed: 0, changed: 0, kept: 2 };
 
-let minio;
+let minio: AwsServer;
 beforeAll(async () => {
   minio = await startMinio();
   await new S3Client(minio.clientConfig).send(new CreateBucketCommand({ Bucket: 'evidence' }));

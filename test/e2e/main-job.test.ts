@@ -6,15 +6,15 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { bundledIn } from '../support/bundle.ts';
 import { allow, bind, clusterRole, deployment, namespace } from '../support/manifests.ts';
 import { openProject } from '../support/project.ts';
-import { startKubernetes } from '../support/servers/kubernetes.ts';
+import { type Kubernetes, startKubernetes } from '../support/servers/kubernetes.ts';
 
 const project = openProject();
 const cli = bundledIn(project.dir);
 const PLANTED = 'planted-hunter2';
 const printed: string[] = [];
-let server;
-let token;
-let kubeconfig;
+let server: Kubernetes;
+let token = '';
+let kubeconfig = '';
 
 async function run(...args) {
   const result = await cli.run(...args);
