@@ -1,10 +1,13 @@
 import { timeOf } from '../shared/input/dates.ts';
-import { describeScope, listOf } from '../shared/rbac/describe.ts';
+import { countOf, describeScope, listOf } from '../shared/rbac/describe.ts';
 import { type ClusterChanges, describeChange } from '../shared/report/changes.ts';
+import { describeGuardrailChange, describeGuardrailObject } from '../shared/report/guardrail-changes.ts';
+import { describeExpiryChange } from '../shared/report/temporary.ts';
 import { indented, table } from './table.ts';
 import type { Terminal } from './terminal.ts';
 
-function headline({ cluster, status, counts, from, to, reason, transient = [] }: ClusterChanges, zone: string): string {
+function headline(changes: ClusterChanges, zone: string): string {
+  const { cluster, status, counts, from, to, reason, transient = [], guardrails, expiries } = changes;
   if (status === 'baseline')
     return `${cluster}: baseline of ${counts.kept} grants. The next snapshot is compared with it.`;
   const state =
@@ -14,11 +17,43 @@ function headline({ cluster, status, counts, from, to, reason, transient = [] }:
   if (!from || !to) return `${cluster}: ${state}`.trim();
   const { added, removed, changed, kept } = counts;
   const between = transient.length > 0 ? `, ${transient.length} transient` : '';
-  const totals = `${added} added, ${removed} removed, ${changed} changed, ${kept} kept${between}`;
+  const totals = [
+    `${added} added, ${removed} removed, ${changed} changed, ${kept} kept${between}`,
+    ...(guardrails.length > 0 ? [countOf(guardrails.length, 'guardrail change')] : []),
+    ...(expiries.length > 0 ? [countOf(expiries.length, 'moved expiry', 'moved expiries')] : []),
+  ].join('; ');
   return `${cluster}: ${totals} (${timeOf(from, zone)} to ${timeOf(to, zone)})${status === 'unreadable' ? `. Since then ${state}` : ''}`;
 }
 
-/** `most` caps the rows, for commands whose main job is something else. */
+function grantRows(changes: ClusterChanges, zone: string): string[][] {
+  const transient = (changes.transient ?? []).map((grant) => {
+    const until = grant.goneBy ? `, gone by ${timeOf(grant.goneBy, zone)}` : '';
+    return { ...grant, change: 'transient', detail: `seen ${timeOf(grant.firstSeen, zone)}${until}` };
+  });
+  const grants = [
+    ...changes.grants.map((grant) => ({ ...grant, detail: describeChange(grant) })),
+    ...changes.expiries.map((moved) => ({ ...moved, change: 'expiry', detail: describeExpiryChange(moved, zone) })),
+    ...transient,
+  ];
+  return grants.map(({ change, subject, role, namespace, via, detail }) => {
+    const bindings = listOf(
+      via.map(({ binding, through }) => (through ? `${binding} as ${through}` : binding)),
+      3,
+    );
+    return [change, subject, role, describeScope(namespace), bindings, detail];
+  });
+}
+
+function guardrailRows({ guardrails }: ClusterChanges, zone: string): string[][] {
+  return guardrails.map((each) => [
+    each.weakened ? 'weakened' : each.change,
+    describeGuardrailObject(each),
+    describeScope(each.namespace),
+    describeGuardrailChange(each, zone),
+  ]);
+}
+
+/** `most` caps the rows of each table, for commands whose main job is something else. */
 export function printChanges(
   terminal: Terminal,
   changes: ClusterChanges,
@@ -26,22 +61,13 @@ export function printChanges(
   most = Number.POSITIVE_INFINITY,
 ): void {
   const { columns } = terminal;
-  const transient = (changes.transient ?? []).map((grant) => {
-    const until = grant.goneBy ? `, gone by ${timeOf(grant.goneBy, zone)}` : '';
-    return { ...grant, change: 'transient', detail: `seen ${timeOf(grant.firstSeen, zone)}${until}` };
-  });
-  const grants = [...changes.grants.map((grant) => ({ ...grant, detail: describeChange(grant) })), ...transient];
-  const rows = grants.slice(0, most).map(({ change, subject, role, namespace, via, detail }) => {
-    const bindings = listOf(
-      via.map(({ binding, through }) => (through ? `${binding} as ${through}` : binding)),
-      3,
-    );
-    return [change, subject, role, describeScope(namespace), bindings, detail];
-  });
+  const capped = (header: string[], rows: string[][]): string[] => {
+    const more = rows.length > most ? [`  and ${rows.length - most} more. See \`rbac-ledger diff\`.`] : [];
+    return rows.length > 0 ? [...table(header, rows.slice(0, most), columns, 2), ...more, ''] : [];
+  };
   terminal.print(
     indented(headline(changes, zone), 0, columns),
-    rows.length > 0 ? table(['CHANGE', 'SUBJECT', 'ROLE', 'SCOPE', 'BINDING', 'DETAIL'], rows, columns, 2) : [],
-    grants.length > most ? [`  and ${grants.length - most} more. See \`rbac-ledger diff\`.`] : [],
-    rows.length > 0 ? [''] : [],
+    capped(['CHANGE', 'SUBJECT', 'ROLE', 'SCOPE', 'BINDING', 'DETAIL'], grantRows(changes, zone)),
+    capped(['CHANGE', 'GUARDRAIL', 'SCOPE', 'DETAIL'], guardrailRows(changes, zone)),
   );
 }

@@ -1,14 +1,23 @@
 import { ACCOUNT_CHECKS } from './accounts.ts';
 import type { Check, CheckInfo } from './check.ts';
 import { FLEET_CHECKS } from './fleet.ts';
+import { GUARDRAIL_WEAKENED } from './guardrail-weakened.ts';
 import { HOLDER_CHECKS } from './holders.ts';
 import { PERMISSION_CHECKS } from './risks.ts';
+import { TEMPORARY_CHECKS } from './temporary.ts';
 import { UNTIDY_CHECKS } from './untidy.ts';
 
 /** Raise it with any change to what a check or the stock baseline finds: stored findings are reused until then. */
 export const CATALOGUE_VERSION = 1;
 
-export const CLUSTER_CHECKS: Check[] = [...PERMISSION_CHECKS, ...HOLDER_CHECKS, ...ACCOUNT_CHECKS, ...UNTIDY_CHECKS];
+export const CLUSTER_CHECKS: Check[] = [
+  ...PERMISSION_CHECKS,
+  ...HOLDER_CHECKS,
+  ...ACCOUNT_CHECKS,
+  ...UNTIDY_CHECKS,
+  ...TEMPORARY_CHECKS,
+  GUARDRAIL_WEAKENED,
+];
 
 export const CATALOGUE: ReadonlyMap<string, CheckInfo> = new Map(
   [...CLUSTER_CHECKS, ...FLEET_CHECKS].map((check) => [check.id, check]),

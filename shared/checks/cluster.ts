@@ -1,3 +1,4 @@
+import { type Memory, NO_MEMORY } from '../guardrails/memory.ts';
 import { groupBy } from '../rbac/collections.ts';
 import type { Access } from '../rbac/grants.ts';
 import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
@@ -25,6 +26,7 @@ export interface Cluster {
   snapshot: Snapshot;
   access: Access;
   setting: Setting;
+  memory: Memory;
   /** The 34 of v1.34.3. */
   minor: number | null;
   holdings: Holding[];
@@ -37,7 +39,7 @@ export interface Cluster {
   hits: Map<Check, Hit[]>;
 }
 
-export function clusterOf(snapshot: Snapshot, access: Access, setting: Setting): Cluster {
+export function clusterOf(snapshot: Snapshot, access: Access, setting: Setting, memory = NO_MEMORY): Cluster {
   const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
   const holdings: Holding[] = [];
   for (const [subject, scopes] of access.bySubject) {
@@ -48,6 +50,7 @@ export function clusterOf(snapshot: Snapshot, access: Access, setting: Setting):
     snapshot,
     access,
     setting,
+    memory,
     minor: minor ? Number(minor) : null,
     holdings,
     namespaces: new Map(namespaces.map((namespace) => [namespace.name, namespace])),

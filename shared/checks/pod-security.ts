@@ -1,16 +1,37 @@
-import type { Namespace } from '../rbac/snapshot.ts';
+import { enforcedLevel } from '../guardrails/pod-security.ts';
+import { memo } from '../rbac/collections.ts';
+import { listOf } from '../rbac/describe.ts';
 import type { Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
 
-function stopsPrivilegedPods(namespace: Namespace | undefined): boolean {
-  const level = namespace?.labels?.['pod-security.kubernetes.io/enforce'];
-  // The API server reads a level that it does not know as restricted.
-  return level !== undefined && level !== 'privileged';
+const TAKEOVER = 'a privileged pod, which can take over its machine';
+const STILL = 'but not a pod that uses any secret or service account there';
+const clusterWide = new WeakMap<Cluster, string>();
+
+function acrossNamespaces({ namespaces }: Cluster): string {
+  const open = [...namespaces.values()].filter((each) => (enforcedLevel(each) ?? 'privileged') === 'privileged');
+  if (open.length === namespaces.size) return `No Pod Security label stops ${TAKEOVER}.`;
+  if (open.length === 0) return `Pod Security stops a privileged pod in every namespace on record, ${STILL}.`;
+  const names = open.map(({ name }) => name);
+  return `In ${listOf(names, 3)}, no Pod Security label stops ${TAKEOVER}.`;
 }
 
-/** Says where nothing on record keeps a new pod from taking over its machine. */
-export function podSecurityOf(hit: Hit, { namespaces }: Cluster): Hit {
-  if (hit.namespace !== null && stopsPrivilegedPods(namespaces.get(hit.namespace))) return hit;
-  hit.detail = 'No Pod Security label stops a privileged pod, which can take over its machine.';
+/**
+ * Says what Pod Security lets through. A label can raise the severity and never lowers it: it is written by the people
+ * being audited, the server may exempt a user from it, and the namespace's secrets are in reach at any level.
+ */
+export function podSecurityOf(hit: Hit, cluster: Cluster): Hit {
+  const level = hit.namespace === null ? undefined : enforcedLevel(cluster.namespaces.get(hit.namespace));
+  if (level === 'privileged') {
+    return {
+      ...hit,
+      severity: 'high',
+      extent: ['privileged pods'],
+      detail: `Pod Security is set to allow ${TAKEOVER}.`,
+    };
+  }
+  if (hit.namespace === null) hit.detail = memo(clusterWide, cluster, () => acrossNamespaces(cluster));
+  else if (level) hit.detail = `Pod Security (${level}) stops a privileged pod, ${STILL}.`;
+  else hit.detail = `No Pod Security label stops ${TAKEOVER}.`;
   return hit;
 }

@@ -1,9 +1,7 @@
 import { hash } from 'node:crypto';
 import { sortedSet } from '../rbac/collections.ts';
 import type { Binding } from '../rbac/snapshot.ts';
-import { accountOf, kindOf, nameOf, type Subject } from '../rbac/subject.ts';
-
-const RBAC_GROUP = 'rbac.authorization.k8s.io';
+import { nameOf } from '../rbac/subject.ts';
 
 type Identity = Pick<Binding, 'name' | 'namespace' | 'role' | 'subjects'>;
 
@@ -18,21 +16,4 @@ export function nameFor({ namespace, role, subjects }: Omit<Identity, 'name'>): 
   const words = `temp ${holder} ${role.replace(/^\w+\/(rbac-ledger:)?/, '')}`.normalize('NFKD').toLowerCase();
   const readable = (words.replace(/\p{M}/gu, '').match(/[a-z0-9]+/g) ?? []).join('-').slice(0, 54).replace(/-$/, '');
   return `${readable}-${digestOf({ name: '', namespace, role, subjects }).slice(-8)}`;
-}
-
-function subjectManifest(subject: Subject): object {
-  const account = accountOf(subject);
-  if (account) return { kind: 'ServiceAccount', ...account };
-  return { kind: kindOf(subject) === 'group' ? 'Group' : 'User', apiGroup: RBAC_GROUP, name: nameOf(subject) };
-}
-
-export function bindingManifest({ name, namespace, role, subjects, annotations }: Binding): object {
-  const [kind, roleName] = role.split('/');
-  return {
-    apiVersion: `${RBAC_GROUP}/v1`,
-    kind: namespace === null ? 'ClusterRoleBinding' : 'RoleBinding',
-    metadata: { name, ...(namespace !== null && { namespace }), annotations },
-    roleRef: { apiGroup: RBAC_GROUP, kind, name: roleName },
-    subjects: subjects.map(subjectManifest),
-  };
 }

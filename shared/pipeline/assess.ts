@@ -1,10 +1,13 @@
+import { diffExpiries } from '../guardrails/expiry-diff.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Objects } from '../ledger/objects.ts';
 import { type Diff, diffAccess, noCounts } from '../rbac/diff.ts';
-import { ACCESS_PARTS, type Access, accessOf } from '../rbac/grants.ts';
+import { ACCESS_PARTS, accessOf } from '../rbac/grants.ts';
 import type { Part, Snapshot } from '../rbac/snapshot.ts';
+import type { SideChanges } from '../report/changes.ts';
 import type { Reading } from '../sources/source.ts';
 import { type ClusterState, loadParts, type Manifest, type SnapshotRecord } from './fleet.ts';
+import { followGuardrails } from './guardrail-step.ts';
 import { judge, stillHolds } from './judge.ts';
 import type { Run } from './plan.ts';
 import type { Taken } from './run-record.ts';
@@ -91,26 +94,41 @@ export async function assess({ ledger, objects, run, before, collected, now, inH
 
   const sameInputs = manifest === last?.manifest && JSON.stringify(carried) === JSON.stringify(last.carried);
   if (sameInputs && stillHolds(last.judgement, run.policy, before, now)) {
-    return { taken: taken(last.grants), record: { ...facts, grants: last.grants, judgement: last.judgement } };
+    return {
+      taken: taken(last.grants),
+      record: { ...facts, grants: last.grants, memory: last.memory, judgement: last.judgement },
+    };
   }
 
   const snapshot = { ...(await loadParts(objects, parts, inHand && carriedParts)), ...inHand };
   const access = accessOf(snapshot);
   const changed = last && !late && ACCESS_PARTS.some((part) => parts[part] !== lastParts[part]);
-  const lastAccess = async (): Promise<Access> => accessOf(await loadParts(objects, lastParts, ACCESS_PARTS));
-  const diff = changed ? diffAccess(await lastAccess(), access) : undefined;
+  const lastAccess = changed ? accessOf(await loadParts(objects, lastParts, ACCESS_PARTS)) : undefined;
+  const diff = lastAccess && diffAccess(lastAccess, access);
   const changes = diff?.grants.length ? await objects.put('changes', diff.grants) : null;
+  const { memory, guardrails } = await followGuardrails(objects, last, lastParts, {
+    snapshot,
+    parts,
+    carried: carriedParts,
+    takenAt,
+  });
+  const side: SideChanges = {
+    guardrails: late ? [] : guardrails,
+    expiries: lastAccess ? diffExpiries(lastAccess, access) : [],
+  };
+  const sideChanges =
+    side.guardrails.length + side.expiries.length > 0 ? await objects.put('side-changes', side) : undefined;
   const judgement = await judge(objects, {
     cluster: before,
     snapshot,
     access,
-    record: facts,
+    record: { ...facts, memory },
     before: last,
     policy: run.policy,
     now,
   });
   return {
-    taken: taken(access.grants.length, diff, changes),
-    record: { ...facts, grants: access.grants.length, judgement },
+    taken: { ...taken(access.grants.length, diff, changes), sideChanges },
+    record: { ...facts, grants: access.grants.length, memory, judgement },
   };
 }

@@ -1,6 +1,7 @@
 import type { Skipped } from '../checks/run-checks.ts';
 import type { Policy } from '../governance/policy.ts';
 import type { JudgedCluster } from '../governance/triage.ts';
+import { type Memory, NO_MEMORY } from '../guardrails/memory.ts';
 import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Objects } from '../ledger/objects.ts';
@@ -38,6 +39,8 @@ export interface SnapshotRecord {
   carried: Partial<Record<Part, string>>;
   /** What no snapshot of this kind of cluster can show. */
   platform: NonNullable<Snapshot['server']>['platform'] | null;
+  /** The object that holds what earlier snapshots say of its guardrails, if they say anything. */
+  memory: string | null;
   judgement: Judgement;
 }
 
@@ -79,6 +82,13 @@ export async function fleetAfter(ledger: Ledger, entry: Entry | null): Promise<F
 
 export async function lateSnapshots(objects: Pick<Objects, 'get'>, fleet: Fleet): Promise<LateSnapshot[]> {
   return fleet.late ? objects.get(fleet.late) : [];
+}
+
+export async function memoryOf(
+  objects: Pick<Objects, 'get'>,
+  record: Pick<SnapshotRecord, 'memory'> | null,
+): Promise<Memory> {
+  return record?.memory ? objects.get(record.memory) : NO_MEMORY;
 }
 
 export async function recordedPolicy(ledger: Ledger): Promise<Policy | null> {

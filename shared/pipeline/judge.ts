@@ -6,13 +6,14 @@ import { runChecks, type Skipped, standIns } from '../checks/run-checks.ts';
 import { type CheckPolicy, environmentOf, type Named, type Policy, settingFor } from '../governance/policy.ts';
 import { markStandard } from '../governance/templates.ts';
 import { type Closure, type Tracked, track } from '../governance/tracking.ts';
+import type { Memory } from '../guardrails/memory.ts';
 import { messageOf } from '../input/errors.ts';
 import { sha256 } from '../ledger/format.ts';
 import { hashOf, type Objects } from '../ledger/objects.ts';
 import { memo } from '../rbac/collections.ts';
 import type { Access } from '../rbac/grants.ts';
 import type { Part, Snapshot } from '../rbac/snapshot.ts';
-import type { Judgement, SnapshotRecord } from './fleet.ts';
+import { type Judgement, memoryOf, type SnapshotRecord } from './fleet.ts';
 import { getFindings, putFindings } from './stored-findings.ts';
 
 const hashes = new WeakMap<Policy, { whole: string; checks: string }>();
@@ -40,12 +41,14 @@ export interface Trial {
   cluster: Named;
   snapshot: Snapshot;
   access: Access;
-  record: Pick<SnapshotRecord, 'takenAt' | 'manifest' | 'carried'>;
+  record: Pick<SnapshotRecord, 'takenAt' | 'manifest' | 'carried' | 'memory'>;
   /** The record whose findings these follow. It is the same snapshot when only the policy or the clock has moved. */
   before: SnapshotRecord | null;
   policy: Policy;
   now: Date;
 }
+
+type Hearing = Trial & { memory: Memory };
 
 interface Found {
   findings: Finding[];
@@ -54,14 +57,14 @@ interface Found {
   holdsUntil: string | null;
 }
 
-function check({ cluster: named, snapshot, access, now }: Trial, policy: CheckPolicy): Found {
+function check({ cluster: named, snapshot, access, memory, now }: Hearing, policy: CheckPolicy): Found {
   let holdsUntil: string | null = null;
   const hasPassed = (instant: string): boolean => {
     const passed = instant <= now.toISOString();
     if (!passed && (holdsUntil === null || instant < holdsUntil)) holdsUntil = instant;
     return passed;
   };
-  const cluster = clusterOf(snapshot, access, settingFor(policy, named, hasPassed));
+  const cluster = clusterOf(snapshot, access, settingFor(policy, named, hasPassed), memory);
   const { findings, skipped } = runChecks(cluster);
   let profile: Profile | null = null;
   try {
@@ -73,7 +76,7 @@ function check({ cluster: named, snapshot, access, now }: Trial, policy: CheckPo
 }
 
 function closures(
-  trial: Trial,
+  trial: Hearing,
   found: Found,
   formerPolicy: CheckPolicy | null,
 ): (gone: Tracked) => Closure | undefined {
@@ -103,7 +106,8 @@ function closures(
 }
 
 /** Runs the checks on a snapshot, and carries the earlier findings over to it. */
-export async function judge(objects: Objects, trial: Trial): Promise<Judgement> {
+export async function judge(objects: Objects, given: Trial): Promise<Judgement> {
+  const trial = { ...given, memory: await memoryOf(objects, given.record) };
   const { policy, cluster, record } = trial;
   const last = trial.before?.judgement;
   const basis = basisOf(policy, cluster);

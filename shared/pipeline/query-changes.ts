@@ -6,6 +6,7 @@ import { changeOf, compareGrants, diffAccess, type GrantChange, noCounts } from 
 import { ACCESS_PARTS, type Access, accessOf, grantKey } from '../rbac/grants.ts';
 import type { ClusterChanges, Transient } from '../report/changes.ts';
 import { type ClusterState, lateSnapshots, loadSnapshot } from './fleet.ts';
+import { NO_SIDE_CHANGES, sideChangesBetween, storedSideChanges } from './query-side-changes.ts';
 import { entriesSince, isRun, type RunCluster, type RunEvent, type Taken } from './run-record.ts';
 import { momentAt, type When } from './timeline.ts';
 import type { View } from './view.ts';
@@ -19,7 +20,16 @@ function unchanged(
   status: ClusterChanges['status'],
   reason?: string,
 ): ClusterChanges {
-  return { cluster: name, status, reason, from: snapshot?.takenAt ?? null, to: null, counts: noCounts(), grants: [] };
+  return {
+    cluster: name,
+    status,
+    reason,
+    from: snapshot?.takenAt ?? null,
+    to: null,
+    counts: noCounts(),
+    grants: [],
+    ...NO_SIDE_CHANGES,
+  };
 }
 
 async function inRun(
@@ -40,7 +50,8 @@ async function inRun(
     const rest = (await loadAccess(ledger, manifest)).grants.filter((grant) => !changed.has(grantKey(grant)));
     grants = grants.concat(rest.map((grant) => changeOf('kept', grant))).sort(compareGrants);
   }
-  return { cluster: cluster.name, status, from: previousAt, to: takenAt, counts, grants };
+  const side = await storedSideChanges(ledger, result);
+  return { cluster: cluster.name, status, from: previousAt, to: takenAt, counts, grants, ...side };
 }
 
 /** What one run found, for each expected cluster. */
@@ -52,7 +63,7 @@ export function changesInRun(view: View, run: Entry<RunEvent>, kept = false): As
 }
 
 /** A snapshot, with its changes from the one before if they are on record. */
-type Sighting = Pick<Taken, 'takenAt' | 'manifest'> & Partial<Pick<Taken, 'changes' | 'previousAt'>>;
+type Sighting = Pick<Taken, 'takenAt' | 'manifest'> & Partial<Pick<Taken, 'changes' | 'sideChanges' | 'previousAt'>>;
 
 async function transientGrants(
   ledger: Ledger,
@@ -139,6 +150,7 @@ export async function* changesSince(view: View, since: When, kept = false): Asyn
       from: status === 'baseline' ? null : first.takenAt,
       to: closing.takenAt,
       ...diffAccess(before, after, kept),
+      ...(await sideChangesBetween(ledger, [first, closing], sightings, [before, after])),
       transient: await transientGrants(ledger, sightings, [before, after], first.takenAt),
     };
   }

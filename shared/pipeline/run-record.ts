@@ -12,6 +12,8 @@ export interface Taken {
   counts: Counts;
   /** The object that lists the added, removed and changed grants, if there were any. */
   changes: string | null;
+  /** The object that lists the changed guardrails and moved expiries, if there were any. */
+  sideChanges?: string;
   /** When the snapshot that it was compared with was taken. */
   previousAt: string | null;
 }

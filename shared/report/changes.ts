@@ -1,8 +1,21 @@
+import type { GuardrailChange } from '../guardrails/diff.ts';
+import type { ExpiryChange } from '../guardrails/expiry-diff.ts';
 import { describeRules } from '../rbac/describe.ts';
 import type { Counts, GrantChange } from '../rbac/diff.ts';
 
-/** What happened to one cluster's grants, in a run or between two points. */
-export interface ClusterChanges {
+/** Set on a change that comparing the two ends does not show: when the snapshot that showed it was taken. */
+export interface InBetween {
+  seenAt?: string;
+}
+
+/** What changed beside the grants. None of it is in their counts. */
+export interface SideChanges {
+  guardrails: (GuardrailChange & InBetween)[];
+  expiries: (ExpiryChange & InBetween)[];
+}
+
+/** What happened to one cluster, in a run or between two points. */
+export interface ClusterChanges extends SideChanges {
   cluster: string;
   status: 'compared' | 'baseline' | 'unreadable' | 'not-in-run';
   /** Why it was unreadable or not in the run. */

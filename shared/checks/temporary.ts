@@ -1,0 +1,66 @@
+import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
+import { timeOf } from '../input/dates.ts';
+import { groupBy, memo, sortedSet } from '../rbac/collections.ts';
+import { listOf } from '../rbac/describe.ts';
+import type { Binding } from '../rbac/snapshot.ts';
+import type { Check, Hit } from './check.ts';
+import type { Cluster } from './cluster.ts';
+
+type Found = TemporaryBinding & { source: Binding };
+
+const found = new WeakMap<Cluster, Found[]>();
+
+/** One hit for each subject and scope, resting on just the bindings about which there is something to say. */
+function hitsWhere(cluster: Cluster, say: (binding: TemporaryBinding) => string | undefined): Hit[] {
+  const temporary = memo(found, cluster, () =>
+    cluster.snapshot.rbac.bindings.flatMap((source) => {
+      const each = asTemporary(source);
+      return each ? { ...each, source } : [];
+    }),
+  );
+  const held = temporary.flatMap((each) => {
+    const remark = say(each);
+    return remark ? each.subjects.map((subject) => ({ ...each, subject, remark })) : [];
+  });
+  return [...groupBy(held, ({ namespace, subject }) => `${namespace ?? ''}/${subject}`).values()].map((same) => {
+    const [{ subject, namespace }] = same;
+    const inScope = cluster.access.bySubject.get(subject)?.get(namespace) ?? [];
+    const grants = same.flatMap(({ role, binding, source }) =>
+      inScope
+        .filter((grant) => grant.role === role)
+        .map((grant) => ({ ...grant, bindings: [source], via: [{ role, binding }] })),
+    );
+    const remarks = same.map(({ binding, remark }) => `${binding} ${remark}`);
+    return {
+      subject,
+      namespace,
+      grants,
+      extent: sortedSet(same.map(({ binding }) => binding)),
+      detail: `${listOf(remarks, 3, '; ')}.`,
+    };
+  });
+}
+
+const UNMANAGED: Check = {
+  id: 'temporary-unmanaged',
+  title: 'Temporary access with no end or no approval',
+  severity: 'medium',
+  consequence:
+    'It was meant for a short time, but nothing says when it ends or who answers for it, so it tends to stay.',
+  fix: 'Delete the binding, or replace it with one from `rbac-ledger grant`, which has an expiry, an owner and an approver.',
+  run: (cluster) => hitsWhere(cluster, ({ faults }) => (faults.length > 0 ? `has ${faults.join(', ')}` : undefined)),
+};
+
+const OVERDUE: Check = {
+  id: 'temporary-overdue',
+  title: 'Temporary access that outlived its expiry',
+  severity: 'critical',
+  consequence: 'Kubernetes does not act on an expiry, so this access still works after the time that was agreed.',
+  fix: 'Delete the binding. `rbac-ledger reclaim --apply` does so for those that carry rbac-ledger.io/expires.',
+  run: (cluster) =>
+    hitsWhere(cluster, ({ expires }) =>
+      expires && cluster.setting.hasPassed(expires) ? `expired at ${timeOf(expires, 'utc')}` : undefined,
+    ),
+};
+
+export const TEMPORARY_CHECKS: Check[] = [UNMANAGED, OVERDUE];
