@@ -62,7 +62,7 @@ function subject(inRoleBinding) {
 }
 
 function objects() {
-  const bindings = Array.from({ length: 150 }, (_, index) => {
+  const bindings = Array.from({ length: 450 }, (_, index) => {
     const scope = next() < 0.25 ? undefined : pick(NAMESPACES);
     // Some of the roles named do not exist.
     const held =
