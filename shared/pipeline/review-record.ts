@@ -70,10 +70,6 @@ export async function allReviews(ledger: Ledger, head: Entry | null): Promise<Re
 /** No review starts before its period does, and no calendar starts a period earlier than this one. */
 const EARLIEST_CALENDAR = { timeZone: 'UTC+14', fiscalYearStart: 1 };
 
-export function periodNameOf(text: string): string {
-  return parsePeriod(text, EARLIEST_CALENDAR).name;
-}
-
 export async function findReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord | null> {
   const { name, start } = parsePeriod(period, EARLIEST_CALENDAR);
   return (await recordsIn(entriesSince(ledger, head, start))).get(name) ?? null;
@@ -103,6 +99,10 @@ export function obviousReview(records: ReviewRecord[]): ReviewRecord {
   const record = open[0] ?? records.at(-1);
   if (!record) throw new InputError('No review has been started. Run `rbac-ledger review start --period PERIOD`.');
   return record;
+}
+
+export async function chooseReview(ledger: Ledger, head: Entry | null, period?: string): Promise<ReviewRecord> {
+  return period ? requireReview(ledger, head, period) : obviousReview(await allReviews(ledger, head));
 }
 
 /** Oldest first. */

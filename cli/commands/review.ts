@@ -1,0 +1,126 @@
+import { readFile } from 'node:fs/promises';
+import type { Command } from 'commander';
+import { messageOf } from '../../shared/input/errors.ts';
+import { transportFor } from '../../shared/mail/transport.ts';
+import { deliver } from '../../shared/pipeline/notify-deliver.ts';
+import { importSheets, refusedWhole, type SheetOutcome } from '../../shared/pipeline/review-import.ts';
+import { reviewMessages } from '../../shared/pipeline/review-mail.ts';
+import { chooseReview } from '../../shared/pipeline/review-record.ts';
+import type { ReturnedFile } from '../../shared/pipeline/review-returned.ts';
+import { signOffReview } from '../../shared/pipeline/review-sign-off.ts';
+import { startReview } from '../../shared/pipeline/review-start.ts';
+import { reviewStatus } from '../../shared/pipeline/review-status.ts';
+import type { Define } from '../main.ts';
+import { operator } from '../operator.ts';
+import { withExamples } from '../options.ts';
+import { printImported, printProse, printStarted, printStatus } from '../print-review.ts';
+import { writeSheets } from '../review-sheets.ts';
+import { EXIT } from '../terminal.ts';
+import { openWorkspace, type Workspace } from '../workspace.ts';
+
+interface Options {
+  period?: string;
+  json?: boolean;
+}
+
+async function start(
+  workspace: Workspace,
+  options: Options & { period: string; out?: string; send?: boolean },
+): Promise<void> {
+  const { terminal, ledger, config } = workspace;
+  const transport = options.send ? await transportFor(config.mail) : undefined;
+  const started = await startReview(ledger, {
+    period: options.period,
+    policy: await workspace.policy(),
+    settings: config.reviews,
+    by: operator(),
+    now: terminal.now(),
+  });
+  const { rows, snapshots: _snapshots, policy: _policy, ...header } = started.review;
+  const sheets = await writeSheets(started.review, options.out ?? `review-${header.period}`);
+  const deliveries = transport ? await deliver(ledger, reviewMessages(started, config), transport, terminal.now) : [];
+  if (options.json)
+    terminal.json({ ...header, rows: rows.length, entry: started.entry.seq, isNew: started.isNew, sheets, deliveries });
+  else printStarted(terminal, started, sheets);
+}
+
+async function importFiles(
+  workspace: Workspace,
+  paths: string[],
+  options: Options & { reviewer?: string },
+): Promise<void> {
+  const { terminal, ledger } = workspace;
+  const files: ReturnedFile[] = [];
+  const unread: SheetOutcome[] = [];
+  for (const name of paths) {
+    await readFile(name).then(
+      (bytes) => files.push({ name, bytes }),
+      (error: unknown) => unread.push(refusedWhole(name, messageOf(error))),
+    );
+  }
+  const { period, reviewer } = options;
+  const importing = { period, reviewer, policy: await workspace.policy(), by: operator(), now: terminal.now() };
+  const sheets = [...unread, ...(await importSheets(ledger, files, importing))];
+  const refused = sheets.flatMap((sheet) => sheet.refused);
+  if (options.json) terminal.json({ sheets });
+  else printImported(terminal, sheets);
+  for (const { message } of refused) terminal.note(`refused: ${message}`);
+  if (refused.length > 0) terminal.exitCode = EXIT.usage;
+}
+
+async function status(workspace: Workspace, options: Options & { rows?: boolean }): Promise<void> {
+  const { terminal, ledger } = workspace;
+  const head = await ledger.head();
+  const record = await chooseReview(ledger, head, options.period);
+  const present = { now: terminal.now(), policy: await workspace.policy() };
+  const found = await reviewStatus(ledger, head ?? record.start, record, present);
+  if (options.json) terminal.json({ ...found.summary, rows: found.rows, coverageNow: found.view.coverage });
+  else printStatus(terminal, found, options.rows);
+}
+
+async function signOff(workspace: Workspace, options: Options & { by: string; result?: string }): Promise<void> {
+  const { terminal, ledger } = workspace;
+  const record = await chooseReview(ledger, await ledger.head(), options.period);
+  const { event, seq, hash, recordedAt } = await signOffReview(ledger, {
+    period: record.start.event.period,
+    by: options.by,
+    recordedBy: operator(),
+    expected: options.result,
+    policy: await workspace.policy(),
+    now: terminal.now(),
+  });
+  const { period, by, result, statement } = event;
+  if (options.json) return terminal.json({ period, by, at: recordedAt, result, statement, entry: seq, head: hash });
+  printProse(terminal, statement);
+  terminal.print('', `Result: ${result}`, `Entry ${seq}: ${hash}`);
+}
+
+export const define: Define = (command, terminal) => {
+  const step = (name: string, description: string, example: string): Command =>
+    withExamples(command.command(name).description(description), example).option('--json', 'print JSON');
+  const open = (): Promise<Workspace> => openWorkspace(command, terminal);
+  const WHICH = ['--period <period>', 'the review, when there is no obvious one'] as const;
+
+  step('start', "freeze a period's grants and write a sheet for each owner", 'review start --period 2026-Q4 --send')
+    .requiredOption('--period <period>', 'a quarter such as 2026-Q4, or a month such as 2026-12')
+    .option('--out <dir>', 'where the sheets go (default: review-PERIOD)')
+    .option('--send', 'mail each owner their own sheet')
+    .action(async (options) => start(await open(), options));
+
+  step('import', 'record the decisions in returned sheets', 'review import returned/*.csv')
+    .argument('<file...>', 'sheets, saved as CSV')
+    .option('--period <period>', 'refuse sheets of any other review')
+    .option('--reviewer <address>', 'who decided the rows that name no reviewer')
+    .action(async (paths, options) => importFiles(await open(), paths, options));
+
+  step('status', 'the totals, and what is still to decide, remove or except', 'review status --rows')
+    .option(...WHICH)
+    .option('--rows', 'list every row, with its decisions and proof')
+    .action(async (options) => status(await open(), options));
+
+  step('sign-off', 'record who accepts the result', 'review sign-off --by ciso@example.com')
+    .requiredOption('--by <who>', 'who accepts it')
+    .option(...WHICH)
+    .option('--result <hash>', 'refuse unless the result is still the one that `review status` showed')
+    .action(async (options) => signOff(await open(), options));
+};

@@ -1,0 +1,32 @@
+import { mkdir, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type Count, countRows } from '../shared/governance/review-result.ts';
+import { codeOf } from '../shared/input/errors.ts';
+import { type OwnerSheet, sheetsOf } from '../shared/report/review-sheet.ts';
+import type { Review } from '../shared/report/review-summary.ts';
+
+export interface WrittenSheet extends Count {
+  owner: string | null;
+  file: string;
+  /** The file there is not the blank sheet, so it may hold someone's work and was not touched. */
+  leftAlone: boolean;
+}
+
+async function writeSheet({ owner, name, rows, text }: OwnerSheet, dir: string): Promise<WrittenSheet> {
+  const file = join(dir, name);
+  const sheet = { owner, file, ...countRows(rows) };
+  try {
+    await writeFile(file, text, { flag: 'wx' });
+    return { ...sheet, leftAlone: false };
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+    return { ...sheet, leftAlone: (await readFile(file, 'utf8')) !== text };
+  }
+}
+
+export async function writeSheets(review: Review, dir: string): Promise<WrittenSheet[]> {
+  await mkdir(dir, { recursive: true });
+  const written: WrittenSheet[] = [];
+  for (const sheet of sheetsOf(review)) written.push(await writeSheet(sheet, dir));
+  return written;
+}
