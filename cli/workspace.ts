@@ -13,10 +13,8 @@ import { loadPolicy } from '../shared/pipeline/load-policy.ts';
 import { readText } from '../shared/pipeline/read-file.ts';
 import type { When } from '../shared/pipeline/timeline.ts';
 import { openView, type View } from '../shared/pipeline/view.ts';
-import type { QueryOptions } from './options.ts';
+import { DEFAULT_CONFIG, type QueryOptions } from './options.ts';
 import type { Terminal } from './terminal.ts';
-
-export const DEFAULT_CONFIG = 'rbac-ledger.yaml';
 
 /** The config, store and policy that a command works with. */
 export interface Workspace {

@@ -14,7 +14,7 @@ export const define: Define = (command, terminal) =>
       if (head !== undefined && !/^[0-9a-f]{64}$/i.test(head))
         throw new InputError('--head takes the whole hash: 64 hexadecimal digits.');
       const { store } = (await openWorkspace(command, terminal)).ledger;
-      const result = await verify(store, head?.toLowerCase());
+      const result = await verify(store, { head: head?.toLowerCase() });
       if (result.entries === 0 && result.ok)
         throw new InputError(`There is no ledger in ${store.location}. Pass --store.`);
       if (!result.ok) terminal.exitCode = EXIT.no;

@@ -63,6 +63,11 @@ export function objectKey(contentHash: string): string {
   return `${OBJECTS}/${contentHash}.json.gz`;
 }
 
+/** Whether this can name an object or a document. Entries come from the store, and must not point outside it. */
+export function isFileKey(key: string): boolean {
+  return /^(objects|documents)\/[0-9a-f]{64}(\.\w+)+$/.test(key);
+}
+
 function checkFormat(key: string, format: number): void {
   if (format > FORMAT) throw new StoreError(`${key} is in format ${format}. Upgrade rbac-ledger to read it.`);
 }
@@ -90,6 +95,7 @@ export function decodeEntry(key: string, bytes: Uint8Array): Entry {
     throw new StoreError(`${key} was edited: it does not match its seal.`);
   }
   checkFormat(key, body.format);
+  if (!body.event || !body.files) throw new StoreError(`${key} was edited: it is not an entry.`);
   return { ...body, seal: { sha256: String(seal?.sha256), signature }, hash: sha256(bytes) };
 }
 

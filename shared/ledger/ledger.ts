@@ -1,5 +1,5 @@
 import { pMapIterable } from 'p-map';
-import { version } from '../../package.json' with { type: 'json' };
+import { version } from '../../package.json';
 import { InputError } from '../input/errors.ts';
 import {
   decodeEntry,

@@ -1,8 +1,14 @@
-import { GetObjectCommand, PutObjectCommand, paginateListObjectsV2, S3ServiceException } from '@aws-sdk/client-s3';
+import {
+  GetObjectCommand,
+  ListObjectVersionsCommand,
+  PutObjectCommand,
+  paginateListObjectsV2,
+  S3ServiceException,
+} from '@aws-sdk/client-s3';
 import pRetry from 'p-retry';
 import { messageOf } from '../input/errors.ts';
 import { parseS3Url, s3Client } from './s3-client.ts';
-import { type Store, StoreError } from './store.ts';
+import { type Overwrite, type Store, StoreError } from './store.ts';
 
 function statusOf(error: unknown): number | undefined {
   return error instanceof S3ServiceException ? error.$metadata.httpStatusCode : undefined;
@@ -52,6 +58,30 @@ export function s3Store(url: string): Store {
         throw failure('read', cause);
       }
       return keys.sort();
+    },
+
+    // Object Lock guards a version, not its key: a delete marker or a new version can still be put on top.
+    async overwrites(folder) {
+      const [written, rewritten, deleted] = [new Set<string>(), new Set<string>(), new Set<string>()];
+      let from: { KeyMarker?: string; VersionIdMarker?: string } | undefined = {};
+      while (from) {
+        const request: ListObjectVersionsCommand = new ListObjectVersionsCommand({
+          Bucket,
+          Prefix: `${prefix}${folder}/`,
+          ...from,
+        });
+        const page = await client.send(request).catch((cause: unknown) => {
+          throw failure('list the versions (s3:ListBucketVersions) in', cause);
+        });
+        for (const { Key = '' } of page.Versions ?? []) (written.has(Key) ? rewritten : written).add(Key);
+        for (const { Key = '' } of page.DeleteMarkers ?? []) deleted.add(Key);
+        from = page.IsTruncated
+          ? { KeyMarker: page.NextKeyMarker, VersionIdMarker: page.NextVersionIdMarker }
+          : undefined;
+      }
+      const marked = (keys: Set<string>, by: Overwrite['by']): Overwrite[] =>
+        [...keys].map((key) => ({ key: key.slice(prefix.length), by }));
+      return [...marked(deleted, 'delete-marker'), ...marked(rewritten, 'second-version')];
     },
   };
 }

@@ -7,6 +7,13 @@ export interface Store {
   read(key: string): Promise<Uint8Array | null>;
   /** The keys in a folder, sorted. */
   list(folder: string): Promise<string[]>;
+  /** Where the store keeps versions: the keys in a folder that were ever deleted or written again. */
+  overwrites?(folder: string): Promise<Overwrite[]>;
+}
+
+export interface Overwrite {
+  key: string;
+  by: 'delete-marker' | 'second-version';
 }
 
 /** The store failed, or holds something that it should not. */

@@ -1,0 +1,105 @@
+import { findPerson } from '../../shared/checks/people.ts';
+import { timeOf } from '../../shared/input/dates.ts';
+import { BEGINNING, type GrantEvent, historyOf, type RunSummary, runsIn } from '../../shared/pipeline/history.ts';
+import { withRetired } from '../../shared/pipeline/history-clusters.ts';
+import { momentAt } from '../../shared/pipeline/timeline.ts';
+import type { View } from '../../shared/pipeline/view.ts';
+import { describeScope, listOf } from '../../shared/rbac/describe.ts';
+import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
+import { describeChange } from '../../shared/report/changes.ts';
+import type { Define } from '../main.ts';
+import { type QueryOptions, query } from '../options.ts';
+import { printCoverage } from '../print-coverage.ts';
+import { table } from '../table.ts';
+import type { Terminal } from '../terminal.ts';
+import { openWorkspace, type Workspace } from '../workspace.ts';
+
+interface Options extends QueryOptions {
+  since?: string;
+}
+
+const NOTES = { unreadable: 'UNREADABLE', 'no-dump': 'no new dump', baseline: 'baseline', late: 'late' };
+
+function runRow(
+  { run, recordedAt, trigger, reason, by, read, counts, clusters }: RunSummary,
+  zone: string,
+): (string | number)[] {
+  const notes = Object.entries(NOTES).flatMap(([status, label]) => {
+    const names = clusters.flatMap((each) => (each.status === status ? each.name : []));
+    return names.length > 0 ? `${label}: ${listOf(names, 3)}` : [];
+  });
+  const totals = [counts.added, counts.removed, counts.changed, counts.kept].map((count) => (read > 0 ? count : '-'));
+  const note = [...notes, ...(reason ? [reason] : [])].join('; ');
+  return [run, timeOf(recordedAt, zone), trigger, by, `${read} of ${clusters.length}`, ...totals, note];
+}
+
+async function printRuns(terminal: Terminal, view: View, since: string, json?: boolean): Promise<void> {
+  const runs: RunSummary[] = [];
+  const rows: (string | number)[][] = [];
+  for await (const run of runsIn(view, since)) {
+    if (json) runs.push(run);
+    else rows.push(runRow(run, view.policy.timeZone));
+  }
+  if (json) return terminal.json({ runs, coverage: view.coverage });
+  const header = ['RUN', 'RECORDED', 'TRIGGER', 'BY', 'READ', 'ADDED', 'REMOVED', 'CHANGED', 'KEPT', 'NOTE'];
+  terminal.print(rows.length > 0 ? table(header, rows, terminal.columns) : 'No run in this time.');
+}
+
+function eventRow(event: GrantEvent, zone: string): string[] {
+  const { seenAt, previousAt, cluster, change, role, namespace, via, managers } = event;
+  const bindings = via.map(({ binding, through }) => (through ? `${binding} as ${through}` : binding));
+  const detail = [
+    change === 'baseline' && 'already there in the first snapshot',
+    change === 'retired' && 'held until the cluster was retired',
+    describeChange({ ...event, change: 'kept' }),
+    previousAt && `after ${timeOf(previousAt, zone)}`,
+  ];
+  const madeBy = managers?.join(', ') ?? (change === 'retired' ? '' : 'not recorded');
+  const what = [change, role, describeScope(namespace), listOf(bindings, 3), madeBy];
+  return [timeOf(seenAt, zone), cluster, ...what, detail.filter(Boolean).join('; ')];
+}
+
+async function printGrants(
+  terminal: Terminal,
+  view: View,
+  subject: Subject,
+  since: string,
+  json?: boolean,
+): Promise<void> {
+  const events = (await historyOf(view, subject)).filter(({ seenAt }) => seenAt >= since);
+  const person = kindOf(subject) === 'user' ? findPerson(view.policy.checks.roster, nameOf(subject)) : undefined;
+  const groups = person?.groups.map((group) => `group:${group}`) ?? [];
+  if (json) return terminal.json({ subject, events, groups, coverage: view.coverage });
+  const header = ['SEEN', 'CLUSTER', 'CHANGE', 'ROLE', 'SCOPE', 'BINDING', 'MADE BY', 'DETAIL'];
+  const rows = events.map((event) => eventRow(event, view.policy.timeZone));
+  const none = since === BEGINNING ? `No binding on record has named ${subject}.` : `No grant of ${subject} changed.`;
+  terminal.print(
+    rows.length > 0 ? table(header, rows, terminal.columns) : none,
+    '',
+    groups.length > 0
+      ? `It also holds what its groups hold, each with a history of its own: ${listOf(groups, 20)}.`
+      : 'Access through a group is in the history of that group.',
+  );
+}
+
+async function startOf({ when, ledger }: Workspace, { head }: View, since?: string): Promise<string> {
+  if (since === undefined) return BEGINNING;
+  const start = await when(since, 'start');
+  if ('time' in start) return start.time.toISOString();
+  const { time } = await momentAt(ledger, head, start);
+  return new Date(time.getTime() + 1).toISOString();
+}
+
+export const define: Define = (command, terminal) =>
+  query(command, 'history --since 30d', 'history user:ana@example.com', 'history group:sre --cluster prod --json')
+    .argument('[subject]', 'user:NAME, group:NAME, serviceaccount:NAMESPACE/NAME or iam:ARN')
+    .option('--since <when>', 'only what came after this')
+    .action(async (typed: string | undefined, options: Options) => {
+      const subject = typed === undefined ? undefined : parseSubject(typed);
+      const workspace = await openWorkspace(command, terminal);
+      const view = withRetired(await workspace.view({ at: options.at }), options.cluster);
+      const since = await startOf(workspace, view, options.since);
+      if (subject) await printGrants(terminal, view, subject, since, options.json);
+      else await printRuns(terminal, view, since, options.json);
+      if (!options.json && view.expected.length > 0) printCoverage(terminal, view);
+    });
