@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import { compareSeverity, type Severity } from '../../shared/checks/finding.ts';
-import { addToCases, type Case, rankCases } from '../../shared/governance/cases.ts';
+import { addToCases, type Case, compareUrgency, rankCases } from '../../shared/governance/cases.ts';
 import { type Filter, passes } from '../../shared/governance/filter.ts';
 import { isOpen, type Judged, STATUSES } from '../../shared/governance/triage.ts';
 import { csvLines, toCsv } from '../../shared/input/sheet.ts';
@@ -48,11 +48,7 @@ const table: Format = (terminal, { view, exceptions }, { status, state, id, deta
       const shown = status || id ? findings : findings.filter(isOpen);
       if (!detail) for (const judged of shown) addToCases(cases, judged);
       else
-        terminal.print(
-          shown
-            .sort((a, b) => compareSeverity(a.finding.severity, b.finding.severity))
-            .flatMap((judged) => findingLines(record(judged), view.policy.timeZone, terminal.columns)),
-        );
+        terminal.print(shown.flatMap((judged) => findingLines(record(judged), view.policy.timeZone, terminal.columns)));
     },
     end(closed) {
       const open = STATUSES.reduce((sum, each) => sum + (isOpen({ status: each }) ? (counts.get(each) ?? 0) : 0), 0);
@@ -130,7 +126,7 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
   for await (const { cluster, findings: all } of findings.byCluster()) {
     const { takenAt } = cluster.snapshot;
     const record = (judged: Judged): FindingRecord => findingRecord(judged, takenAt, view.policy);
-    const chosen = all.filter((judged) => passes(filter, judged, takenAt));
+    const chosen = all.filter((judged) => passes(filter, judged, takenAt)).sort(compareUrgency);
     const live = chosen.filter(({ finding }) => !finding.closed);
     reached ||=
       !!failOn && live.some((judged) => isOpen(judged) && compareSeverity(judged.finding.severity, failOn) <= 0);

@@ -1,5 +1,4 @@
 import { memo } from '../rbac/collections.ts';
-import type { Grant } from '../rbac/grants.ts';
 import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
@@ -7,10 +6,10 @@ import type { Cluster } from './cluster.ts';
 import { holdingsWith, severityIn } from './permission.ts';
 
 const EVERYTHING = [ALL_RESOURCES];
-const found = new WeakMap<Rule[], Rule[]>();
 
-function everything({ rules }: Grant): Rule[] {
-  return memo(found, rules, () => (covers(rules, EVERYTHING) ? EVERYTHING : []));
+function fullControl(cluster: Cluster): Hit[] {
+  const isAll = (rules: Rule[]): boolean => covers(rules, EVERYTHING);
+  return holdingsWith(cluster, isAll, ({ rules }) => (isAll(rules) ? EVERYTHING : []));
 }
 
 export const CLUSTER_ADMIN: Check = {
@@ -20,7 +19,7 @@ export const CLUSTER_ADMIN: Check = {
   cis: '5.1.1',
   consequence: 'Can read, change or destroy anything in the cluster, and give anyone else the same power.',
   fix: 'Replace the binding with a role for the actual job. Keep full control for a break-glass account.',
-  run: (cluster) => holdingsWith(cluster, everything).filter((hit) => hit.namespace === null),
+  run: (cluster) => fullControl(cluster).filter((hit) => hit.namespace === null),
 };
 
 export const NAMESPACE_ADMIN: Check = {
@@ -32,7 +31,7 @@ export const NAMESPACE_ADMIN: Check = {
     "Can do anything in the namespace, including reading its passwords and switching off its pods' safeguards.",
   fix: 'Bind a role that lists the resources needed, not one that allows everything.',
   run: (cluster) =>
-    holdingsWith(cluster, everything)
+    fullControl(cluster)
       .filter((hit) => hit.namespace !== null)
       .map((hit) => ({ ...hit, severity: severityIn(cluster, hit, 'critical') })),
 };
@@ -54,5 +53,9 @@ export const WILDCARD: Check = {
   consequence: 'The access grows by itself whenever a new kind of object or action is added to the cluster.',
   fix: 'Replace each * with the verbs, resources and API groups in use.',
   run: (cluster: Cluster): Hit[] =>
-    holdingsWith(cluster, ({ rules }) => memo(starred, rules, () => rules.filter(hasWildcard))),
+    holdingsWith(
+      cluster,
+      (rules) => rules.some(hasWildcard),
+      ({ rules }) => memo(starred, rules, () => rules.filter(hasWildcard)),
+    ),
 };

@@ -1,7 +1,7 @@
 import { fits, fitsAny } from '../input/pattern.ts';
 import { memo } from '../rbac/collections.ts';
 import { type Grant, reaches } from '../rbac/grants.ts';
-import { intersect } from '../rbac/rules.ts';
+import { indexByResource, intersect } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Check, CheckInfo, Hit, Holding } from './check.ts';
 import type { Cluster } from './cluster.ts';
@@ -47,25 +47,60 @@ export function asking({
   clusterWide = [],
 }: Asks): (grant: Pick<Grant, 'rules' | 'namespace'>) => Rule[] {
   const everywhere = [...anywhere, ...clusterWide];
-  const answers = [new Map<Rule[], Rule[]>(), new Map<Rule[], Rule[]>()] as const;
-  return ({ rules, namespace }) =>
-    memo(answers[namespace === null ? 0 : 1], rules, () =>
-      (namespace === null ? everywhere : anywhere)
+  const answers = { confined: new Map<Rule[], Rule[]>(), clusterWide: new Map<Rule[], Rule[]>() };
+  return ({ rules, namespace }) => {
+    const wide = namespace === null || clusterWide.length === 0;
+    return memo(wide ? answers.clusterWide : answers.confined, rules, () =>
+      (wide ? everywhere : anywhere)
         .flatMap((question) => intersect(rules, question))
         .flatMap((rule) => usable(rule, rules)),
     );
+  };
 }
 
-/** The holdings in which some grant has rules behind it, each with just those grants. */
-export function holdingsWith(cluster: Cluster, behind: (grant: Grant) => Rule[]): Hit[] {
+interface Index {
+  holdings: Map<Rule[], Holding[]>;
+  listsFor(question: Rule): Rule[][];
+}
+
+const indexes = new WeakMap<Cluster, Index>();
+
+function indexOf(cluster: Cluster): Index {
+  return memo(indexes, cluster, () => {
+    const holdings: Index['holdings'] = new Map();
+    for (const holding of cluster.holdings) {
+      for (const { rules } of holding.grants) memo(holdings, rules, () => []).push(holding);
+    }
+    return { holdings, listsFor: indexByResource(holdings.keys()) };
+  });
+}
+
+function hitsAmong(holdings: Iterable<Holding>, behind: (grant: Grant) => Rule[]): Hit[] {
   const hits: Hit[] = [];
   const matters = (grant: Grant): boolean => behind(grant).length > 0;
-  for (const { subject, namespace, grants } of cluster.holdings) {
-    if (grants.some(matters)) {
-      hits.push({ subject, namespace, grants: grants.length === 1 ? grants : grants.filter(matters), behind });
-    }
+  for (const { subject, namespace, grants } of holdings) {
+    if (grants.some(matters)) hits.push({ subject, namespace, grants: grants.filter(matters), behind });
   }
   return hits;
+}
+
+/** The holdings in which some grant has rules behind it, each with just those grants. `may` rules out whole roles. */
+export function holdingsWith(
+  cluster: Cluster,
+  may: (rules: Rule[]) => boolean,
+  behind: (grant: Grant) => Rule[],
+): Hit[] {
+  const { holdings } = indexOf(cluster);
+  return hitsAmong(new Set([...holdings].flatMap(([rules, holders]) => (may(rules) ? holders : []))), behind);
+}
+
+/** The holdings that have some of what is asked. */
+export function holdingsAllowed(cluster: Cluster, asks: Asks): Hit[] {
+  const { holdings, listsFor } = indexOf(cluster);
+  const behind = asking(asks);
+  const candidates = new Set([...(asks.anywhere ?? []), ...(asks.clusterWide ?? [])].flatMap(listsFor));
+  const allowing = [...candidates].filter((rules) => behind({ rules, namespace: null }).length > 0);
+  return hitsAmong(new Set(allowing.flatMap((rules) => holdings.get(rules) ?? [])), behind);
 }
 
 /** Lowers a severity by a step for a grant that is confined to an ordinary namespace or to named objects. */
@@ -83,7 +118,7 @@ export function permission({ asks, anyName, onlyIn, refine, ...info }: Permissio
   return {
     ...info,
     run(cluster) {
-      const hits = holdingsWith(cluster, asking(typeof asks === 'function' ? asks(cluster) : asks));
+      const hits = holdingsAllowed(cluster, typeof asks === 'function' ? asks(cluster) : asks);
       return hits.flatMap((hit) => {
         if (onlyIn && !hit.grants.some((grant) => reaches(grant, onlyIn))) return [];
         hit.severity = severityIn(cluster, hit, info.severity, !anyName && isNamed(hit));

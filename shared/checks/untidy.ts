@@ -30,17 +30,18 @@ const INEFFECTIVE_RULE: Check = {
   run(cluster) {
     const why = whyIneffective(cluster.snapshot.discovery);
     const dead = new Map<Rule[], Rule[]>();
+    const deadIn = (rules: Rule[]): Rule[] => memo(dead, rules, () => rules.filter(why));
     const own = new Map<Rule[], Map<Rule[], Rule[]>>();
     const behind = (grant: Grant): Rule[] => {
       if (grant.bindings.length === 0) return [];
-      const rules = memo(dead, grant.rules, () => grant.rules.filter(why));
+      const rules = deadIn(grant.rules);
       // Kubernetes' own roles name retired groups, and put them back if they are removed.
       const stock = rules.length > 0 && defaultRules(grant);
       if (!stock) return rules;
       const cache = memo(own, stock, () => new Map<Rule[], Rule[]>());
       return memo(cache, rules, () => rules.filter((rule) => !covers(stock, [rule])));
     };
-    return holdingsWith(cluster, behind).map((hit) => {
+    return holdingsWith(cluster, (rules) => deadIn(rules).length > 0, behind).map((hit) => {
       const reasons = sortedSet(hit.grants.flatMap(behind).flatMap((rule) => why(rule) ?? []));
       return { ...hit, detail: `Why: ${listOf(reasons, 3, '; ')}.` };
     });

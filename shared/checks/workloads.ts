@@ -1,7 +1,7 @@
 import { grantsInForce } from '../rbac/grants.ts';
 import { DELETE, rule, WRITE } from '../rbac/rules.ts';
 import type { Check } from './check.ts';
-import { asking, holdingsWith, isNamed, permission, severityIn } from './permission.ts';
+import { asking, holdingsAllowed, isNamed, permission, severityIn } from './permission.ts';
 import { podSecurityOf } from './pod-security.ts';
 
 export const WORKLOAD_WRITE = permission({
@@ -84,7 +84,7 @@ export const POD_STEAL: Check = {
   run(cluster) {
     const changesNodes = asking({ clusterWide: NODES });
     const behind = asking({ anywhere: EVICTION, clusterWide: NODES });
-    return holdingsWith(cluster, asking({ anywhere: EVICTION })).flatMap((hit) => {
+    return holdingsAllowed(cluster, { anywhere: EVICTION }).flatMap((hit) => {
       const nodes = grantsInForce(cluster.access, [hit.subject], null).filter(
         (grant) => changesNodes(grant).length > 0,
       );

@@ -28,7 +28,7 @@ export function caseKey({ finding }: Pick<Judged, 'finding'>): string {
   return `${finding.via[0]?.role}/${finding.subject}`;
 }
 
-function compareUrgency(a: Judged, b: Judged): number {
+export function compareUrgency(a: Judged, b: Judged): number {
   return (
     STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || compareSeverity(a.finding.severity, b.finding.severity)
   );

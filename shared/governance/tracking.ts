@@ -30,10 +30,13 @@ function continued(was: Tracked, now: Finding, at: string): Tracked {
   const same = !closed && keyOf(rules) === keyOf(now.rules) && extent?.join('\n') === now.extent?.join('\n');
   const spell = { until: closed?.at ?? at, how: closed?.how, rules, extent };
   const earlier = same || now.accepted ? was.earlier : [...(was.earlier ?? []), spell];
-  return { ...now, firstSeen, reopened: closed ? at : was.reopened, earlier };
+  return Object.assign(now, { firstSeen, reopened: closed ? at : was.reopened, earlier });
 }
 
-/** Carries findings over to a later snapshot. `closureOf` says why one stopped firing, or nothing if that is not known. */
+/**
+ * Carries findings over to a later snapshot, adding their past to those in `found`.
+ * `closureOf` says why one stopped firing, or nothing if that is not known.
+ */
 export function track(
   before: Tracked[],
   found: Finding[],
@@ -43,7 +46,7 @@ export function track(
   const left = new Map(before.map((finding) => [trackingKey(finding), finding]));
   const tracked = found.map((finding): Tracked => {
     const was = left.size > 0 ? left.get(trackingKey(finding)) : undefined;
-    if (!was) return { ...finding, firstSeen: at };
+    if (!was) return Object.assign(finding, { firstSeen: at });
     left.delete(trackingKey(finding));
     return continued(was, finding, at);
   });

@@ -119,8 +119,17 @@ export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
   return merge(left.flatMap((each) => uncovered(each, owners, fieldsOf(each)) as Rule[]));
 }
 
+function isCovered(wanted: Rule, owners: Rule[]): boolean {
+  const fields = fieldsOf(wanted);
+  // Most answers are no because of one value that no owner has, which is far cheaper to find.
+  const stray = fields.some((field) =>
+    wanted[field]?.some((value) => !owners.some((owner) => matches(owner, field, value))),
+  );
+  return !stray && uncovered(wanted, owners, fields).length === 0;
+}
+
 export function covers(owners: Rule[], rules: Rule[]): boolean {
-  return owners === rules || rules.every((each) => uncovered(each, owners, fieldsOf(each)).length === 0);
+  return owners === rules || rules.every((each) => isCovered(each, owners));
 }
 
 export function equivalent(a: Rule[], b: Rule[]): boolean {
@@ -146,6 +155,19 @@ export function intersect(rules: Rule[], question: Rule): Rule[] {
       }
       return both;
     });
+}
+
+/** Returns a look-up of the lists of rules that can have anything in common with a question, by their resources. */
+export function indexByResource(lists: Iterable<Rule[]>): (question: Rule) => Rule[][] {
+  const byResource = new Map<string, Rule[][]>();
+  for (const list of lists) {
+    for (const resource of new Set(list.flatMap((each) => each.resources ?? [])))
+      memo(byResource, resource, () => []).push(list);
+  }
+  return (question) =>
+    [...byResource].flatMap(([resource, found]) =>
+      overlaps({ verbs: [], resources: [resource] }, question, 'resources') ? found : [],
+    );
 }
 
 /** The same access in fewer rules: those that differ only in their verbs become one. */
