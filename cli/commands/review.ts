@@ -1,8 +1,8 @@
-import { readFile } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { messageOf } from '../../shared/input/errors.ts';
 import { transportFor } from '../../shared/mail/transport.ts';
 import { deliver } from '../../shared/pipeline/notify-deliver.ts';
+import { readBytes } from '../../shared/pipeline/read-file.ts';
 import { importSheets, refusedWhole, type SheetOutcome } from '../../shared/pipeline/review-import.ts';
 import { reviewMessages } from '../../shared/pipeline/review-mail.ts';
 import { chooseReview } from '../../shared/pipeline/review-record.ts';
@@ -53,7 +53,7 @@ async function importFiles(
   const files: ReturnedFile[] = [];
   const unread: SheetOutcome[] = [];
   for (const name of paths) {
-    await readFile(name).then(
+    await readBytes(name).then(
       (bytes) => files.push({ name, bytes }),
       (error: unknown) => unread.push(refusedWhole(name, messageOf(error))),
     );

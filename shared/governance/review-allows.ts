@@ -27,7 +27,7 @@ function thingOf(group: string, resource: string): string {
 
 function thingsOf({ apiGroups = [], resources = [], resourceNames, nonResourceURLs }: Rule): string[] {
   if (nonResourceURLs) return nonResourceURLs.map((url) => (url === '*' ? 'any server URL' : `the URL ${url}`));
-  const named = resourceNames ? ` named ${listOf(resourceNames, 4, ' or ')}` : '';
+  const named = resourceNames ? ` (only ${listOf(resourceNames, 4)})` : '';
   return apiGroups.flatMap((group) => resources.map((resource) => thingOf(group, resource) + named));
 }
 
@@ -49,7 +49,9 @@ function prominence(thing: string): number {
 export function allowsInWords(rules: Rule[]): string {
   if (covers(rules, [ALL_RESOURCES])) return 'Can do anything.';
   const actions = new Map<string, Set<string>>();
+  const unnamed = rules.filter(({ resourceNames }) => !resourceNames);
   for (const rule of rules) {
+    if (rule.resourceNames && covers(unnamed, [rule])) continue;
     for (const thing of thingsOf(rule)) {
       for (const verb of rule.verbs) memo(actions, thing, () => new Set()).add(ACTIONS.get(verb) ?? verb);
     }

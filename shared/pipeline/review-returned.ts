@@ -20,8 +20,8 @@ const COLUMNS = {
   role: [],
   decision: [DECISION_HEADING, 'decisions'],
   reviewer: [REVIEWER_HEADING, 'reviewed by', 'reviewer email'],
-  comment: ['comments'],
-  review: ['review id'],
+  comment: [],
+  review: [],
 };
 type Line = SheetRow<keyof typeof COLUMNS>;
 
@@ -104,7 +104,8 @@ export function readDecisions(sheet: ReturnedSheet, { review, policies, reviewer
   for (const each of sheet.lines) {
     const { line, cells, problem } = each;
     try {
-      if (problem) throw new InputError(`${problem}.`);
+      // Review is the last column. While it is in place no cell has slipped, and what lies beyond is a note.
+      if (problem && cells.review !== review.id) throw new InputError(`${problem}.`);
       const decision = parseVerdict(cells.decision ?? '');
       if (!decision) {
         if (rows.has(cells.row?.toLowerCase() ?? '')) read.blank++;

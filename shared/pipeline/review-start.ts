@@ -7,12 +7,15 @@ import { InputError } from '../input/errors.ts';
 import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Objects } from '../ledger/objects.ts';
+import { sortedSet } from '../rbac/collections.ts';
+import type { Coverage } from '../report/coverage.ts';
 import type { Review } from '../report/review-summary.ts';
 import { DEFAULT_REVIEW_SETTINGS, type ReviewSettings } from './config-reviews.ts';
+import { newCluster } from './fleet.ts';
 import { findingsIn } from './query-findings.ts';
 import { loadCluster } from './query-subject.ts';
 import { findReview, type ReviewStartEvent } from './review-record.ts';
-import { openView } from './view.ts';
+import { coverageOf, openView, type View } from './view.ts';
 
 export interface ReviewStart {
   period: string;
@@ -28,6 +31,17 @@ export interface StartedReview {
   entry: Entry<ReviewStartEvent>;
   /** False when the period had a review already, which is then the one returned. */
   isNew: boolean;
+}
+
+/** A cluster that is expected today and has still not been read may well have existed in the period. */
+function neverRead({ latest, coverage, time }: View, policy: Policy): Coverage[] {
+  const accounted = new Set([
+    ...coverage.map(({ cluster }) => cluster),
+    ...latest.clusters.flatMap((each) => (each.snapshot || each.retired ? [each.name, ...each.formerNames] : [])),
+  ]);
+  const expected = [...policy.checks.clusters, ...latest.clusters].map(({ name }) => name);
+  const unread = sortedSet(expected).filter((name) => !name.includes('*') && !accounted.has(name));
+  return unread.map((name) => coverageOf(newCluster(latest, name), policy, time));
 }
 
 async function freeze(ledger: Ledger, objects: Objects, period: Period, start: ReviewStart): Promise<Review> {
@@ -56,7 +70,7 @@ async function freeze(ledger: Ledger, objects: Objects, period: Period, start: R
     periodWasOpen,
     timeZone: policy.timeZone,
     due: addToDay(dayOf(now, policy.timeZone), { days: settings.dueDays }),
-    coverage: view.coverage,
+    coverage: [...view.coverage, ...neverRead(view, policy)],
     grants,
     defaults,
     snapshots: view.clusters.map(({ id: clusterId, snapshot: { run, takenAt, manifest } }) => ({

@@ -65,6 +65,16 @@ test.each([
   expect((await review.status()).totals).toMatchObject({ kept: { rows: 3, grants: 4 }, undecided: { rows: 2 } });
 });
 
+test('a note beyond the last column is ignored, but cells that have slipped are refused', async () => {
+  const review = await startedReview();
+  const [header, ana, devs] = Papa.unparse(review.filled({ ana: 'keep', devs: 'keep' })).split('\r\n');
+  const slipped = devs.replace(`${REVIEWED_BY},`, `${REVIEWED_BY},yes, for now`);
+  const text = [header, `${ana},ask Sam`, slipped].join('\n');
+
+  expect((await review.run('review', 'import', review.write('back.csv', text))).err).toContain('line 3: it has more');
+  expect(await decisionsIn(review)).toEqual({ 'user:ana@example.com': 'keep' });
+});
+
 test('--reviewer stands in for empty cells, even of a sheet that was refused for them', async () => {
   const review = await startedReview();
   const rows = review.filled({ ana: 'keep' }, '');

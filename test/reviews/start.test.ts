@@ -89,6 +89,12 @@ test('clusters that are unreadable, stale or never read stay on record', async (
   expect((await review.run('review', 'status')).out).toContain('may be incomplete for airgap, prod, staging');
 });
 
+test('a cluster that was put in the config after the period, and never read, is on record too', async () => {
+  const review = await reviewProject();
+  review.configure({ ...CONFIG, clusters: [{ name: 'forgotten' }] });
+  expect((await review.start()).coverage.at(-1)).toMatchObject({ cluster: 'forgotten', status: 'never-read' });
+});
+
 test('starting again gives the same review and sheets, and leaves a filled sheet alone', async () => {
   const review = await reviewProject();
   const [first, rival] = await Promise.all([review.start(), review.start()]);
@@ -156,7 +162,8 @@ test.each([
   [[allow('*', '*', '*')], 'Can do anything.'],
   [[allow('get list watch', '*', '*')], 'Can read everything.'],
   [[allow('*', 'apps', '*')], 'Can do anything to everything in the apps API group.'],
-  [[allow('get', 'core', 'secrets', ['db'])], 'Can read secrets named db.'],
+  [[allow('get', 'core', 'secrets', ['db'])], 'Can read secrets (only db).'],
+  [[allow('get', 'core', 'secrets', ['db']), allow('get', 'core', 'secrets')], 'Can read secrets.'],
   [[allow('get', 'vault.example.com', 'secrets')], 'Can read secrets (vault.example.com).'],
   [[allow('impersonate', 'core', 'users')], 'Can impersonate users.'],
   [

@@ -1,0 +1,56 @@
+import { readFileSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { parseConfig } from '../../shared/pipeline/config.ts';
+import { recordedPolicy } from '../../shared/pipeline/fleet.ts';
+import { importSheets } from '../../shared/pipeline/review-import.ts';
+import { refusalMessages, reviewMessages } from '../../shared/pipeline/review-mail.ts';
+import { startReview } from '../../shared/pipeline/review-start.ts';
+import { reviewProject } from './support.ts';
+
+const now = new Date('2027-01-05T09:00:00Z');
+
+async function unattended(teams) {
+  const review = await reviewProject(undefined, { teams });
+  const text = JSON.stringify({ teams, reviews: { coordinators: 'grc@example.com', dueDays: 10 } });
+  const config = parseConfig({ name: 'config', text });
+  const acting = { policy: await recordedPolicy(review.ledger), by: 'schedule', now };
+  const started = await startReview(review.ledger, { ...acting, period: '2026-Q4', settings: config.reviews });
+  return { review, config, acting, messages: reviewMessages(started, config) };
+}
+
+test('each owner is mailed only their own rows, and the coordinators those with nobody to go to', async () => {
+  const { messages } = await unattended([
+    { name: 'shop', addresses: 'shop@example.com', subjects: 'user:ana@example.com' },
+    { name: 'silent', namespaces: 'shop*' },
+  ]);
+  const seen = messages.map(({ to, text, attachments }) => {
+    const whole = [text, ...attachments.map(({ bytes }) => Buffer.from(bytes).toString())].join();
+    return [to, ['ana@', 'shop/ci', 'zoë@'].filter((name) => whole.includes(name))];
+  });
+
+  expect(seen).toEqual([
+    [['grc@example.com'], ['zoë@']],
+    [['shop@example.com'], ['ana@']],
+    [['grc@example.com'], ['shop/ci']],
+  ]);
+  expect(new Set(messages.map(({ id }) => id)).size).toBe(3);
+  expect(messages[1].subject).toBe('Access review of 2026-Q4: shop, 1 row by 2027-01-15');
+});
+
+test('the coordinators hear what was refused of a sheet that came as bytes', async () => {
+  const { review, config, acting } = await unattended([{ name: 'shop', namespaces: 'shop*' }]);
+  await review.start();
+  const file = { name: 'shop.csv', bytes: readFileSync(review.save(review.filled({ '': 'keep' }, 'ana@example.com'))) };
+  const [outcome] = await importSheets(review.ledger, [file], acting);
+
+  const [message] = refusalMessages(file, outcome, config);
+  expect(message.to).toEqual(['grc@example.com']);
+  expect(message.text).toMatch(/3 decisions.*shop.csv, line 2: .*own access/s);
+  expect(await importSheets(review.ledger, [file], acting)).toMatchObject([{ seenBefore: true, recorded: 0 }]);
+});
+
+test('--send with no mail in the config starts nothing', async () => {
+  const review = await reviewProject();
+  const { code } = await review.run('review', 'start', '--period', '2026-Q4', '--out', review.out, '--send');
+  expect([code, (await review.ledger.head()).seq]).toEqual([2, 1]);
+});
