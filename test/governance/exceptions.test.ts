@@ -33,7 +33,7 @@ async function registered(entries, config = {}, clusters = reading(GET)) {
   return project;
 }
 const statuses = async (project, ...args) =>
-  (await project.json('findings', ...args)).findings.map(({ check, status }) => `${check} ${status}`);
+  (await project.json('findings', ...args)).findings.map(({ check, status }) => `${check} ${status}`).sort();
 const standings = async (project) => (await project.json('exceptions')).exceptions;
 
 test('an entry is active, then expiring, holds to the end of its last day in the time zone, and then is expired', async () => {
