@@ -11,8 +11,19 @@ const COLUMNS = {
   aliases: ['alias'],
   groups: ['group', 'memberOf'],
   team: ['department'],
-  left: ['has left', 'departed', 'left on', 'leaving date', 'end date', 'termination date'],
-  status: ['state'],
+  left: [
+    'has left',
+    'departed',
+    'leaver',
+    'terminated',
+    'disabled',
+    'suspended',
+    'left on',
+    'leaving date',
+    'end date',
+    'termination date',
+  ],
+  status: ['employment status', 'account status', 'user status'],
   active: ['enabled', 'accountEnabled'],
   moved: ['moved on'],
 };
@@ -22,6 +33,8 @@ const YES = /^(yes|y|true|1|x|ja|oui|wahr|vrai|是)$/i;
 const NO = /^(no|n|false|0|-|n\/a|nein|non|falsch|faux|否)$/i;
 const GONE = /^(left|gone|departed|terminated|inactive|disabled|deactivated|deprovisioned|suspended|former|deleted)$/i;
 const HERE = /^(active|current|enabled|employed|provisioned|staged|on leave)$/i;
+const ABOUT_LEAVING =
+  /status|left|leav|gone|activ|abled|termin|depart(?!ment)|exit|suspend|offboard|end.?date|last.?day|离职/i;
 
 function hasLeft({ left, status, active }: Row['cells'], today: string): boolean {
   const either = (column: string, cell: string, gone: RegExp, here: RegExp, fix: string): boolean => {
@@ -57,9 +70,16 @@ function personOf({ cells, problem }: Row, zone: string, now: Date): Person {
 
 /** Any fault refuses the whole roster, since a misread row could hide someone who has left. */
 export function parseRoster(file: TextFile, zone: string, now: Date): Person[] {
-  const { fields, rows } = readSheet(file, COLUMNS, []);
+  const { fields, others, rows } = readSheet(file, COLUMNS, []);
   if (!fields.includes('user') && !fields.includes('email')) {
     throw new InputError(`${file.name} has no column headed user or email. Add it to the header row.`);
+  }
+  const saysWhoLeft = fields.some((field) => ['left', 'status', 'active'].includes(field));
+  const lookAlike = others.find((heading) => ABOUT_LEAVING.test(heading));
+  if (lookAlike && !saysWhoLeft) {
+    throw new InputError(
+      `${file.name} has a column "${lookAlike}", which may say who has left. Rename it to left or status, or remove it.`,
+    );
   }
   if (rows.length === 0) throw new InputError(`${file.name} lists nobody.`);
   const people = rows.map((row) => {

@@ -60,6 +60,7 @@ export function readSheet<Field extends string>(
   columns: Columns<Field>,
   required: NoInfer<Field>[],
 ): Sheet<Field> {
+  if (file.text.trim() === '') throw new InputError(`${file.name} is empty.`);
   const text = file.text.replace(/\r\n?/g, '\n');
   const { delimiter, index } = findHeader({ ...file, text }, columns, required);
   const { data, errors } = Papa.parse<string[]>(text, { delimiter, newline: '\n' });

@@ -15,6 +15,13 @@ const MAX_DEPTH = 100;
 const MAX_ALIASED_NODES = 1_000_000;
 const WITH_MERGE_KEYS = CORE_SCHEMA.withTags(mergeTag);
 
+/** Faults that cannot be seen in an editor, or that come from pasting. */
+const HINTS: [RegExp, string][] = [
+  [/^```/m, ' Remove the ``` lines around it.'],
+  [/^ *\t/m, ' Indent with spaces, not tabs.'],
+  [/(^ *|:)\u00a0/m, ' It has a no-break space where a plain space belongs.'],
+];
+
 export interface Yaml {
   documents: unknown[];
   /** The line on which each item of a top-level list starts, in the order of the items. */
@@ -31,7 +38,8 @@ export function parseYaml({ name, text }: TextFile, schema: Schema = WITH_MERGE_
     if (!(cause instanceof YAMLException)) throw cause;
     // The library's own message quotes the lines around the fault, which may hold a credential.
     const line = cause.mark ? `, line ${cause.mark.line + 1}` : '';
-    throw new InputError(`${name}${line} is not valid YAML: ${cause.reason}.`, { cause });
+    const hint = HINTS.find(([sign]) => sign.test(text))?.[1] ?? '';
+    throw new InputError(`${name}${line} is not valid YAML: ${cause.reason}.${hint}`, { cause });
   }
 }
 

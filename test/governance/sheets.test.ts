@@ -114,6 +114,7 @@ describe('the roster', () => {
     ['user,left\nana,yes\nana,no', 'both as having left and as present'],
     ['name,left\nana,yes', 'no column headed user or email'],
     ['user,left\n', 'lists nobody'],
+    ['user,Worker Status\nana,Terminated', '"Worker Status", which may say who has left'],
   ])('refuses %j', (text, message) => expect(() => roster(text)).toThrow(message));
 });
 
@@ -132,6 +133,7 @@ describe('limits', () => {
       ).join('\n'),
       'over a million',
     ],
+    ['a tab for an indent', '- id: a\n\tsubject: b', 'Indent with spaces'],
     ['an alias to itself', 'a: &a [*a]', 'over a million'],
   ])('YAML with %s is refused', (_, text, message) => expect(() => parseYaml(file('x.yaml', text))).toThrow(message));
 });
