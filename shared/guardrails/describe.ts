@@ -72,7 +72,7 @@ export function describeActions({ rules, backgroundOnly }: KyvernoPolicy): strin
   return `${actions.join('; ') || 'no rules'}${backgroundOnly ? ' (admission is off)' : ''}`;
 }
 
-export function describeException({ exempts, match, expires }: KyvernoException): string {
+export function describeException({ exempts, match, partial, expires }: KyvernoException): string {
   const policies = exempts.map(({ policy, rules }) => (rules.length > 0 ? `${policy} (${listOf(rules)})` : policy));
-  return `exempts from ${policies.join(', ')} in ${describeReaches(match)}${expires ? `, until ${expires}` : ''}`;
+  return `${partial ? 'partly ' : ''}exempts from ${policies.join(', ')} in ${describeReaches(match)}${expires ? `, until ${expires}` : ''}`;
 }

@@ -5,7 +5,7 @@ import { accountSubject, userSubject } from '../rbac/subject.ts';
 import { type Deletion, deleteBinding, type LiveBinding, listBindings } from '../sources/api/bindings.ts';
 import type { Connection } from '../sources/api/connection.ts';
 import { connect } from '../sources/read-cluster.ts';
-import { COLLECTOR_ACCOUNT, COLLECTOR_GROUP } from '../sources/setup.ts';
+import { COLLECTOR_ACCOUNT, COLLECTOR_GROUP, COLLECTOR_ROLE } from '../sources/setup.ts';
 import { UnreadableError } from '../sources/source.ts';
 import { activeCluster, fleetAfter } from './fleet.ts';
 import type { Target } from './plan.ts';
@@ -42,7 +42,7 @@ async function ownAccess(ledger: Ledger, cluster: string): Promise<OwnAccess> {
   const accounts = [COLLECTOR_ACCOUNT, RECLAIMER_ACCOUNT].map(({ namespace, name }) => accountSubject(namespace, name));
   return {
     subjects: [...accounts, `group:${COLLECTOR_GROUP}`, `group:${RECLAIMER_GROUP}`],
-    roles: ['ClusterRole/rbac-ledger-collector', 'Role/rbac-ledger-collector', `ClusterRole/${RECLAIMER_ROLE}`],
+    roles: [`ClusterRole/${COLLECTOR_ROLE}`, `Role/${COLLECTOR_ROLE}`, `ClusterRole/${RECLAIMER_ROLE}`],
     collector: origin?.kind === 'api' && origin.user ? userSubject(origin.user) : null,
   };
 }

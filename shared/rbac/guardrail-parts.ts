@@ -62,6 +62,8 @@ export interface PolicyRule {
   exclude?: Reach[];
   /** As its author wrote it, with no variable filled in. */
   message?: string;
+  /** Its message is filled in from the object that failed. */
+  quotes?: true;
   /** Covers what it matches and demands, but not its name, message or action. */
   digest: string;
 }
@@ -85,6 +87,8 @@ export interface KyvernoException {
   /** No rules means the whole policy. */
   exempts: { policy: string; rules: string[] }[];
   match: Reach[];
+  /** It exempts only some objects there, or from only some demands. */
+  partial?: true;
   expires?: string;
   /** Covers its whole spec, so that any edit shows. */
   digest: string;

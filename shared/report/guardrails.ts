@@ -1,5 +1,5 @@
 import { describeActions } from '../guardrails/describe.ts';
-import { policyName } from '../guardrails/kyverno.ts';
+import { actionIn, mayExemptIn, policyName } from '../guardrails/kyverno.ts';
 import { failingIn, type NamespaceGuardrails, type PolicyStanding, type Survey } from '../guardrails/survey.ts';
 import { dayOf } from '../input/dates.ts';
 import { groupBy } from '../rbac/collections.ts';
@@ -19,7 +19,7 @@ export interface ClusterGuardrails extends Survey {
   sources: Record<GuardrailPart, GuardrailSource>;
 }
 
-const PART_NAMES: Record<GuardrailPart, string> = {
+export const PART_NAMES: Record<GuardrailPart, string> = {
   namespaces: 'Pod Security labels',
   quotas: 'quotas',
   limitRanges: 'limit ranges',
@@ -109,4 +109,18 @@ export function describeLongAudit(policy: PolicyStanding, zone: string): string 
   const failing =
     policy.failing === null ? `Its failures are ${describeFailing(policy)}` : `It has ${describeFailing(policy)}`;
   return `${policyName(policy)}${where} has been in Audit since ${since} or earlier. ${failing}${advice}.`;
+}
+
+/** What bears on one namespace, or nothing if the snapshot does not have it. */
+export function narrowedTo(cluster: ClusterGuardrails, namespace: string): ClusterGuardrails | undefined {
+  const namespaces = cluster.namespaces.filter((row) => row.namespace === namespace);
+  if (namespaces.length === 0) return undefined;
+  return {
+    ...cluster,
+    namespaces,
+    policies: cluster.policies.filter((policy) => policy.rules.some((rule) => actionIn(policy, rule, namespace))),
+    exceptions: cluster.exceptions.filter((exception) => mayExemptIn(exception, namespace)),
+    clusterFailures: [],
+    weakened: cluster.weakened.filter((each) => (each.namespace ?? namespace) === namespace),
+  };
 }

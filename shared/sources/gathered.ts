@@ -1,4 +1,5 @@
 import { type Part, RBAC_KINDS, type Rbac, type RbacKind, type Snapshot } from '../rbac/snapshot.ts';
+import { withoutQuotes } from './parts/policy-reports.ts';
 import { type Reading, UnreadableError } from './source.ts';
 
 /** Each context part as it came out: its value, why it could not be read, or nothing if the cluster has no such thing. */
@@ -13,6 +14,9 @@ export function gathered(rbac: Rbac, outcomes: Outcomes, uid: string | null): Ga
     const outcome = outcomes[part];
     if (outcome instanceof UnreadableError) gaps[part] = outcome.message;
     else if (outcome) Object.assign(snapshot, { [part]: outcome });
+  }
+  if (typeof snapshot.policyReports === 'object') {
+    snapshot.policyReports = withoutQuotes(snapshot.policyReports, snapshot.kyvernoPolicies, 'kyvernoPolicies' in gaps);
   }
   return { snapshot, gaps, uid, kindsFound: RBAC_KINDS.filter((kind) => holds(rbac, kind)) };
 }

@@ -8,7 +8,7 @@ import { ALL_KINDS, CONTEXT_PARTS } from './parts/table.ts';
 /** The Kubernetes group to give the collector's EKS access entry. */
 export const COLLECTOR_GROUP = 'rbac-ledger:collectors';
 export const COLLECTOR_ACCOUNT = { namespace: 'rbac-ledger', name: 'collector' };
-const ROLE = 'rbac-ledger-collector';
+export const COLLECTOR_ROLE = 'rbac-ledger-collector';
 
 /** YAML for `kubectl apply`: all that the collector needs, and no more. */
 export function collectorManifest(): string {
@@ -22,12 +22,12 @@ export function collectorManifest(): string {
 apiVersion: ${RBAC_GROUP}/v1
 kind: ${kind}
 metadata:
-  name: ${ROLE}${scope && `\n  namespace: ${scope}`}`;
+  name: ${COLLECTOR_ROLE}${scope && `\n  namespace: ${scope}`}`;
   const binding = (role: string, scope: string): string => `${head(`${role}Binding`, scope)}
 roleRef:
   apiGroup: ${RBAC_GROUP}
   kind: ${role}
-  name: ${ROLE}
+  name: ${COLLECTOR_ROLE}
 subjects:
   - kind: ServiceAccount
     namespace: ${namespace}

@@ -102,7 +102,14 @@ test('supplies a default role only where it is named, and does not count it as f
   const { snapshot, kindsFound, gaps } = await readFolder({ 'a.json': clusterBinding('b', 'cluster-admin') });
   expect(snapshot.rbac.roles).toMatchObject([{ name: 'cluster-admin', supplied: true }]);
   expect(kindsFound).toEqual(['ClusterRoleBinding']);
-  expect(Object.keys(gaps)).toEqual(['namespaces', 'serviceAccounts', 'workloads']);
+  expect(Object.keys(gaps)).toEqual([
+    'limitRanges',
+    'namespaces',
+    'networkPolicies',
+    'quotas',
+    'serviceAccounts',
+    'workloads',
+  ]);
 });
 
 test("keeps a server's aggregated rules, and adds only what manifests bring", async () => {

@@ -1,3 +1,4 @@
+import { NOT_INSTALLED } from '../../rbac/guardrail-parts.ts';
 import type { AccessEntries, IamMapping, Server } from '../../rbac/snapshot.ts';
 import { isFields } from '../fields.ts';
 import { type Gathered, gathered, type Outcomes } from '../gathered.ts';
@@ -64,7 +65,7 @@ async function readPart(
     const version = (served instanceof UnreadableError ? undefined : served.versionOf(kind)) ?? kind.version;
     return version ? [{ ...kind, version }] : [];
   });
-  if (kinds.length === 0) return undefined;
+  if (kinds.length === 0) return reader.addOn && NOT_INSTALLED;
   // Every list is awaited and the first in the table is blamed, so that one fault always gives the same gap.
   const listings = await Promise.all(
     kinds.map((kind) =>

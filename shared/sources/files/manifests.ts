@@ -5,7 +5,7 @@ import { attempt } from '../api/api.ts';
 import { type Fields, isFields, MalformedError } from '../fields.ts';
 import { type Gathered, gathered, type Outcomes } from '../gathered.ts';
 import { ACCESS_ENTRIES_GAP, AWS_AUTH, awsAuthOf } from '../parts/aws-auth.ts';
-import { type Item, itemOf, type PartReader, type ReduceContext } from '../parts/part.ts';
+import { type Item, itemOf, type Kind, type PartReader, type ReduceContext } from '../parts/part.ts';
 import { RBAC, RBAC_GROUP } from '../parts/rbac.ts';
 import { ALL_PARTS, CONTEXT_PARTS } from '../parts/table.ts';
 import { UnreadableError } from '../source.ts';
@@ -65,9 +65,16 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
     }
   }
 
+  /** A typed list, even an empty one, shows that its kind was looked for. */
+  function noteListed(kind: Kind | undefined): void {
+    const reader = CONTEXT_PARTS.find(({ kinds }) => kinds.length === 1 && kinds[0] === kind);
+    if (reader) memo(reduced, reader, () => []);
+  }
+
   function add(file: string, documents: unknown[]): void {
     const onList = ({ apiVersion, kind }: Fields): void => {
       if (String(apiVersion).startsWith(`${RBAC_GROUP}/`)) listed.add(kind);
+      else noteListed(kindOfObject({ apiVersion, kind }));
     };
     for (const object of objectsIn(file, documents, onList)) {
       try {

@@ -6,7 +6,8 @@ import { ALL_KINDS } from '../parts/table.ts';
 // What the API server checks before it stores an object: pkg/apis/rbac/validation/validation.go in Kubernetes.
 
 export const NAMESPACE_NAME = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
-const ACCOUNT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+export const ACCOUNT_NAME = /^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$/;
+export const NOT_A_NAME = /[/%]|^\.{0,2}$/;
 const RBAC_VERSIONS = ['v1', 'v1beta1', 'v1alpha1'];
 
 /** The kind of an object, if it is one that is collected. What was meant as RBAC but is mistyped is never skipped. */
@@ -59,7 +60,7 @@ export function validateRbac({ kind, name, namespace, body }: Item): void {
 }
 
 function checkName(name: string, field: string): void {
-  demand(!/[/%]|^\.\.?$/.test(name), `${field} may not contain / or %, or be . or ..`);
+  demand(name === '' || !NOT_A_NAME.test(name), `${field} may not contain / or %, or be . or ..`);
 }
 
 function checkRule(rule: Fields, namespaced: boolean): void {

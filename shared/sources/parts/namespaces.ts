@@ -18,7 +18,7 @@ export const NAMESPACES: PartReader<'namespaces', Namespace> = {
   ],
   reduce({ name, metadata }, { ownerKey, identify }) {
     if (name === 'kube-system' && metadata.uid) identify(textAt(metadata.uid, 'metadata.uid'));
-    return { name, ...marksOf(metadata, ownerKey) };
+    return { name, ...(Boolean(metadata.deletionTimestamp) && { terminating: true }), ...marksOf(metadata, ownerKey) };
   },
   assemble: (namespaces) => namespaces.sort(byPlace),
 };

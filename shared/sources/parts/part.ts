@@ -37,6 +37,8 @@ export interface ReduceContext {
 export interface PartReader<P extends Part = Part, Reduced = unknown> {
   part: P;
   kinds: Kind[];
+  /** A server that has none of the kinds gives NOT_INSTALLED, so that the part from before a removal is not carried forward. */
+  addOn?: true;
   /** Keeps only what the part needs, so that the raw object can be let go. Throws MalformedError. */
   reduce(item: Item, context: ReduceContext): Reduced;
   /** Gives the part in canonical order. It is not called for a cluster that serves none of the kinds. */

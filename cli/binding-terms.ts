@@ -1,0 +1,44 @@
+import { type Command, Option } from 'commander';
+import { dump } from 'js-yaml';
+import { DateTime } from 'luxon';
+import { ANNOTATIONS } from '../shared/guardrails/expiry.ts';
+import { parseInstant, parseSpan, SPAN } from '../shared/input/dates.ts';
+import { InputError } from '../shared/input/errors.ts';
+import { bindingManifest } from '../shared/rbac/manifests.ts';
+import type { Binding } from '../shared/rbac/snapshot.ts';
+import type { Terminal } from './terminal.ts';
+
+export interface ExpiryOptions {
+  for?: string;
+  until?: string;
+}
+
+export function withExpiry(command: Command): Command {
+  return command
+    .addOption(new Option('--for <span>', 'how long it lasts, such as 90m, 8h or 3d').conflicts('until'))
+    .option('--until <when>', 'when it ends: a timestamp, or a date, which lasts to its end');
+}
+
+export function expiryFrom(options: ExpiryOptions, zone: string, now: Date): Date | undefined {
+  if (options.until === undefined && options.for === undefined) return undefined;
+  if (SPAN.test(options.until ?? '')) throw new InputError(`For a length of time, write --for ${options.until}.`);
+  const end =
+    options.until === undefined
+      ? DateTime.fromJSDate(now, { zone })
+          .plus(parseSpan(options.for ?? ''))
+          .toJSDate()
+      : parseInstant(options.until, 'end', zone, now);
+  if (!(end.getUTCFullYear() <= 9999)) throw new InputError('The expiry is too far away. Give an earlier one.');
+  return end;
+}
+
+export function expiring(binding: Binding, expires: Date): Binding {
+  const toTheSecond = expires.toISOString().replace(/\.\d+/, '');
+  return { ...binding, annotations: { ...binding.annotations, [ANNOTATIONS.expires]: toTheSecond } };
+}
+
+export function printBindings(terminal: Terminal, bindings: Binding[], json?: boolean): void {
+  const items = bindings.map(bindingManifest);
+  if (json) terminal.json(items.length === 1 ? items[0] : { apiVersion: 'v1', kind: 'List', items });
+  else terminal.stdout(items.map((item) => `---\n${dump(item, { lineWidth: -1, noRefs: true })}`).join(''));
+}

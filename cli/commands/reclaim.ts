@@ -1,0 +1,150 @@
+import { type Command, Option } from 'commander';
+import pMap from 'p-map';
+import { checkExpiry } from '../../shared/governance/temporary-terms.ts';
+import { ANNOTATIONS } from '../../shared/guardrails/expiry.ts';
+import { parseSpan, timeOf } from '../../shared/input/dates.ts';
+import { InputError } from '../../shared/input/errors.ts';
+import { type ClusterReclaim, reclaim } from '../../shared/pipeline/reclaim.ts';
+import { reclaimerManifest } from '../../shared/pipeline/reclaim-manifest.ts';
+import { restorable } from '../../shared/pipeline/reclaim-record.ts';
+import { countOf, describeScope, listOf } from '../../shared/rbac/describe.ts';
+import { type Binding, bindingName } from '../../shared/rbac/snapshot.ts';
+import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
+import type { Define } from '../main.ts';
+import { operator } from '../operator.ts';
+import { repeated, wholeNumber, withExamples } from '../options.ts';
+import { indented, table } from '../table.ts';
+import { type SourceOptions, targetsOf, withSources } from '../take-snapshot.ts';
+import { EXIT, type Terminal } from '../terminal.ts';
+import { openWorkspace, type Workspace } from '../workspace.ts';
+
+interface Options extends SourceOptions, ExpiryOptions {
+  apply?: boolean;
+  restore?: number;
+  binding?: string[];
+  manifest?: boolean;
+  json?: boolean;
+}
+
+function chosen(stored: Binding[], wanted: string[] = []): Binding[] {
+  const isCalled = (binding: Binding, name: string): boolean =>
+    [binding.name, bindingName(binding), `${binding.namespace}/${binding.name}`].includes(name);
+  const stray = wanted.find((name) => !stored.some((binding) => isCalled(binding, name)));
+  if (stray !== undefined || stored.length === 0) {
+    const names = listOf(
+      stored.map(({ name }) => name),
+      20,
+    );
+    throw new InputError(
+      `That entry has no deleted binding${stray ? ` called ${stray}` : ''}. It has: ${names || 'none'}.`,
+    );
+  }
+  return stored.filter((binding) => wanted.length === 0 || wanted.some((name) => isCalled(binding, name)));
+}
+
+async function restore(workspace: Workspace, entry: number, options: Options): Promise<void> {
+  const { terminal, ledger } = workspace;
+  const { cluster, bindings: stored } = await restorable(ledger, entry);
+  const bindings = chosen(stored, options.binding);
+  const policy = await workspace.policy();
+  const expires = expiryFrom(options, policy.timeZone, terminal.now());
+  if (expires) checkExpiry(expires, policy, terminal.now());
+  printBindings(terminal, expires ? bindings.map((binding) => expiring(binding, expires)) : bindings, options.json);
+  terminal.note(
+    `For the cluster ${cluster}.${expires ? '' : ' The expiry has passed, so the next reclaim deletes this again: --for or --until sets a new one.'}`,
+  );
+}
+
+function headline({ cluster, status, reason, entry, bindings }: ClusterReclaim): string {
+  if (status !== 'read') return `${cluster}: ${status === 'unreadable' ? 'UNREADABLE' : 'skipped'}. ${reason}`;
+  if (bindings.length === 0) return `${cluster}: no binding is past its ${ANNOTATIONS.expires}.`;
+  const count = (wanted: string): number => bindings.filter(({ outcome }) => outcome === wanted).length;
+  if (entry !== null) {
+    return `${cluster}: deleted ${count('deleted')} of ${countOf(bindings.length, 'binding')}. To put them back: rbac-ledger reclaim --restore ${entry}`;
+  }
+  return `${cluster}: ${countOf(count('expired'), 'binding')} to delete${count('expired') > 0 ? ' with --apply' : ''}, ${count('spared')} spared.`;
+}
+
+function printReclaim(terminal: Terminal, result: ClusterReclaim, zone: string): void {
+  const rows = result.bindings.map(({ binding, expires, outcome, reason }) => [
+    outcome,
+    bindingName(binding),
+    describeScope(binding.namespace),
+    binding.role,
+    listOf(binding.subjects, 3),
+    expires ? timeOf(expires, zone) : 'unreadable',
+    reason ?? '',
+  ]);
+  const header = ['OUTCOME', 'BINDING', 'SCOPE', 'ROLE', 'SUBJECTS', 'EXPIRED', 'WHY'];
+  terminal.print(
+    indented(headline(result), 0, terminal.columns),
+    rows.length > 0 ? [...table(header, rows, terminal.columns, 2), ''] : [],
+  );
+}
+
+function noteTrouble(terminal: Terminal, { cluster, status, reason, bindings }: ClusterReclaim): void {
+  const errors = status === 'unreadable' ? [`${cluster} is unreadable: ${reason}`] : [];
+  for (const { binding, managedBy, outcome, reason } of bindings) {
+    const which = `${bindingName(binding)} (${cluster}, ${describeScope(binding.namespace)})`;
+    if (outcome === 'failed') errors.push(`${which} was not removed: ${reason}`);
+    if (managedBy)
+      terminal.note(`warning: ${managedBy} manages ${which}, and would put it back. Remove it from its source too.`);
+  }
+  for (const error of errors) terminal.note(`error: ${error}`);
+  if (errors.length > 0) terminal.exitCode = EXIT.incomplete;
+}
+
+async function reclaimAll(workspace: Workspace, options: Options): Promise<void> {
+  const { terminal, config, ledger } = workspace;
+  if (options.binding || options.for || options.until)
+    throw new InputError('--binding, --for and --until go with --restore.');
+  const timeoutMs = parseSpan(options.timeout ?? config.timeout).toMillis();
+  const step = { apply: options.apply === true, by: operator(), now: terminal.now, timeoutMs };
+  const targets = await targetsOf(workspace, options, config.timeZone);
+  const clusters = await pMap(targets, (target) => reclaim(ledger, target, step), { concurrency: config.concurrency });
+  if (clusters.every(({ status }) => status === 'no-server')) {
+    throw new InputError(
+      'reclaim reads live clusters, never files. Pass --context, or see `findings` for overdue grants.',
+    );
+  }
+  if (options.json) terminal.json({ applied: step.apply, clusters });
+  else for (const each of clusters) printReclaim(terminal, each, config.timeZone);
+  for (const each of clusters) noteTrouble(terminal, each);
+}
+
+/** The options for imports are taken, so that the answer can say why they are of no use here, but not offered. */
+function withServers(command: Command): Command {
+  const forImports = ['--from', '--namespace', '--taken-at', '--allow-missing-kinds'];
+  for (const option of withSources(command).options) option.hideHelp(forImports.includes(option.long ?? ''));
+  return command;
+}
+
+export const define: Define = (command, terminal) =>
+  withExamples(
+    withExpiry(
+      withServers(command)
+        .option('--apply', 'store each expired binding in the ledger, then delete it')
+        .addOption(
+          new Option('--manifest', "print the rights that reclaim's own identity needs").conflicts([
+            'apply',
+            'restore',
+          ]),
+        )
+        .addOption(
+          new Option('--restore <entry>', 'print the bindings that a ledger entry stored')
+            .argParser(wholeNumber)
+            .conflicts('apply'),
+        )
+        .option('--binding <name>', 'restore only this binding; may be repeated', repeated),
+    ).option('--json', 'print JSON'),
+    'reclaim                        list what has expired, and change nothing',
+    'reclaim --apply --context prod',
+    'reclaim --restore 57 --for 2h | kubectl create -f -',
+    'reclaim --manifest | kubectl apply -f -',
+  ).action(async (options: Options) => {
+    if (options.manifest) return terminal.stdout(reclaimerManifest());
+    const workspace = await openWorkspace(command, terminal);
+    return options.restore === undefined
+      ? reclaimAll(workspace, options)
+      : restore(workspace, options.restore, options);
+  });

@@ -1,0 +1,98 @@
+import { compareText, sortedSet } from '../../rbac/collections.ts';
+import type { KyvernoException, KyvernoPolicy, PolicyRule } from '../../rbac/guardrail-parts.ts';
+import { byPlace, canonical, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
+import { celRule, classicRule, contentDigest, filtersOf } from './kyverno-rules.ts';
+import type { Item, Kind, PartReader } from './part.ts';
+
+const CLASSIC = 'kyverno.io';
+const CEL = 'policies.kyverno.io';
+
+function kindIn(group: string, kind: string, namespaced: boolean): Kind {
+  return { kind, group, plural: `${kind.toLowerCase().replace(/y$/, 'ie')}s`, namespaced };
+}
+
+const POLICY_KINDS: Kind[] = [
+  kindIn(CLASSIC, 'ClusterPolicy', false),
+  kindIn(CLASSIC, 'Policy', true),
+  ...['Validating', 'ImageValidating', 'Mutating', 'Generating'].flatMap((type) => [
+    kindIn(CEL, `${type}Policy`, false),
+    kindIn(CEL, `Namespaced${type}Policy`, true),
+  ]),
+];
+
+/** The Ready condition of the older kinds, `conditionStatus` of the newer, or the `ready` field that both replaced. */
+function readinessOf(status: Fields): boolean | null {
+  const condition = mappingsAt(status.conditions, 'status.conditions').find(({ type }) => type === 'Ready');
+  if (condition) return condition.status === 'True';
+  const ready = fieldsAt(status.conditionStatus, 'status.conditionStatus').ready ?? status.ready;
+  return typeof ready === 'boolean' ? ready : null;
+}
+
+function neverRefusing({ overrides: _, ...rule }: PolicyRule): PolicyRule {
+  return { ...rule, action: rule.action && 'Audit' };
+}
+
+function policyOf({ kind, name, namespace, metadata, body }: Item): KyvernoPolicy {
+  const spec = fieldsAt(body.spec, 'spec');
+  const rules =
+    kind === 'ClusterPolicy' || kind === 'Policy'
+      ? mappingsAt(spec.rules, 'spec.rules').map((raw) => classicRule(raw, spec))
+      : [celRule(kind, name, spec)];
+  const { admission, mode } = fieldsAt(spec.evaluation, 'spec.evaluation');
+  const backgroundOnly =
+    spec.admission === false ||
+    fieldsAt(admission, 'admission').enabled === false ||
+    (mode ?? 'Kubernetes') !== 'Kubernetes';
+  const created = Date.parse(textAt(metadata.creationTimestamp, 'metadata.creationTimestamp'));
+  return {
+    kind,
+    name,
+    namespace,
+    ready: readinessOf(fieldsAt(body.status, 'status')),
+    ...(backgroundOnly && { backgroundOnly }),
+    ...(metadata.generation === 1 && created > 0 && { uneditedSince: new Date(created).toISOString() }),
+    rules: (backgroundOnly ? rules.map(neverRefusing) : rules).sort(byPlace),
+  };
+}
+
+export const KYVERNO_POLICIES: PartReader<'kyvernoPolicies', KyvernoPolicy> = {
+  part: 'kyvernoPolicies',
+  kinds: POLICY_KINDS,
+  addOn: true,
+  reduce: policyOf,
+  assemble: (policies) => policies.sort((a, b) => byPlace(a, b) || compareText(a.kind, b.kind)),
+};
+
+function exceptionOf({ name, namespace, body }: Item): KyvernoException {
+  const spec = fieldsAt(body.spec, 'spec');
+  const byRule = mappingsAt(spec.exceptions, 'spec.exceptions').map(({ policyName, ruleNames }) => ({
+    policy: textAt(policyName, 'policyName'),
+    rules: sortedSet(textsAt(ruleNames, 'ruleNames')),
+  }));
+  const whole = mappingsAt(spec.policyRefs, 'spec.policyRefs').map((ref) => ({
+    policy: textAt(ref.name, 'policyRefs'),
+    rules: [],
+  }));
+  const filters = filtersOf(spec.match);
+  const expires = textAt(spec.expiresAt, 'spec.expiresAt');
+  const conditional = spec.matchConditions || spec.conditions || spec.podSecurity || spec.images;
+  return {
+    name,
+    namespace: namespace ?? '',
+    exempts: canonical([...byRule, ...whole]),
+    match: filters.length > 0 ? canonical(filters.map(({ reach }) => reach)) : [{}],
+    ...((Boolean(conditional) || (filters.length > 0 && filters.every(({ narrower }) => narrower))) && {
+      partial: true,
+    }),
+    ...(expires && { expires }),
+    digest: contentDigest(spec),
+  };
+}
+
+export const KYVERNO_EXCEPTIONS: PartReader<'kyvernoExceptions', KyvernoException> = {
+  part: 'kyvernoExceptions',
+  kinds: [CLASSIC, CEL].map((group) => kindIn(group, 'PolicyException', true)),
+  addOn: true,
+  reduce: exceptionOf,
+  assemble: (exceptions) => canonical(exceptions).sort(byPlace),
+};

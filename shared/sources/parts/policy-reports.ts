@@ -1,0 +1,111 @@
+import { isNamedBy } from '../../guardrails/kyverno.ts';
+import { compareText, groupBy, sortedSet } from '../../rbac/collections.ts';
+import { itemsOf, type PolicyFailures, type PolicyReports } from '../../rbac/guardrail-parts.ts';
+import type { Snapshot } from '../../rbac/snapshot.ts';
+import { type Fields, fieldsAt, mappingsAt, textAt } from '../fields.ts';
+import { shortMessage } from './kyverno-rules.ts';
+import type { Item, Kind, PartReader } from './part.ts';
+
+const KINDS: Kind[] = [
+  { kind: 'PolicyReport', group: 'wgpolicyk8s.io', plural: 'policyreports', namespaced: true },
+  { kind: 'ClusterPolicyReport', group: 'wgpolicyk8s.io', plural: 'clusterpolicyreports', namespaced: false },
+  { kind: 'Report', group: 'openreports.io', plural: 'reports', namespaced: true },
+  { kind: 'ClusterReport', group: 'openreports.io', plural: 'clusterreports', namespaced: false },
+];
+
+const BAD = ['fail', 'warn', 'error'] as const;
+const UNLISTED = '(not listed in its report)';
+const MOST_RULES = 10;
+
+/** An object's name changes with every rollout, and would make the part change too. */
+function anonymous(message: string, name: string): string {
+  return name === '' ? message : message.replace(/[\w.-]*\w/g, (word) => (word === name ? 'NAME' : word));
+}
+
+function failureOf(result: Fields, subject: Fields, home: string | null): PolicyFailures {
+  const name = textAt(subject.name, "a resource's name");
+  const namespace = subject.kind === 'Namespace' ? name : textAt(subject.namespace, "a resource's namespace");
+  const outcome = result.result ?? result.status;
+  // An error's text is about the engine, and can quote any variable of the request.
+  const message = outcome === 'error' ? '' : shortMessage(anonymous(textAt(result.message, 'message'), name));
+  const rule = textAt(result.rule, 'rule').replace(/^autogen-(cronjob-)?/, '');
+  return {
+    policy: textAt(result.policy, 'policy'),
+    namespace: namespace || home,
+    fail: Number(outcome === 'fail'),
+    warn: Number(outcome === 'warn'),
+    error: Number(outcome === 'error'),
+    rules: [{ rule, message }],
+  };
+}
+
+function reduce({ namespace, body }: Item): PolicyReports {
+  const results = mappingsAt(body.results, 'results');
+  const failures = results.flatMap((result) => {
+    if (!BAD.some((outcome) => outcome === (result.result ?? result.status))) return [];
+    const resources = mappingsAt(result.resources, 'resources');
+    const subjects = resources.length > 0 ? resources : [fieldsAt(body.scope, 'scope')];
+    return subjects.map((subject) => failureOf(result, subject, namespace));
+  });
+  // A report may be limited to some of its results, and its summary then counts more than it lists.
+  const summary = fieldsAt(body.summary, 'summary');
+  const [fail = 0, warn = 0, error = 0] = BAD.map((outcome) =>
+    Math.max(0, (Number(summary[outcome]) || 0) - totalOf(failures, outcome)),
+  );
+  if (fail + warn + error > 0) failures.push({ policy: UNLISTED, namespace, fail, warn, error, rules: [] });
+  const named = results.map(({ policy }) => textAt(policy, 'policy'));
+  return { reported: [...new Set([...named, ...failures.map(({ policy }) => policy)])], failures };
+}
+
+function totalOf(failures: PolicyFailures[], outcome: (typeof BAD)[number]): number {
+  return failures.reduce((sum, each) => sum + each[outcome], 0);
+}
+
+function summed(same: [PolicyFailures, ...PolicyFailures[]]): PolicyFailures {
+  const byRule = groupBy(
+    same.flatMap(({ rules }) => rules),
+    ({ rule }) => rule,
+  );
+  const rules = sortedSet(byRule.keys())
+    .slice(0, MOST_RULES)
+    .map((rule) => {
+      const messages = sortedSet(byRule.get(rule)?.map(({ message }) => message) ?? []);
+      return { rule, message: messages.at(-1) ?? '' };
+    });
+  return { ...same[0], fail: totalOf(same, 'fail'), warn: totalOf(same, 'warn'), error: totalOf(same, 'error'), rules };
+}
+
+export const POLICY_REPORTS: PartReader<'policyReports', PolicyReports> = {
+  part: 'policyReports',
+  kinds: KINDS,
+  addOn: true,
+  reduce,
+  assemble(reports) {
+    const groups = groupBy(
+      reports.flatMap(({ failures }) => failures),
+      ({ namespace, policy }) => `${namespace ?? ''}/${policy}`,
+    );
+    return {
+      reported: sortedSet(reports.flatMap(({ reported }) => reported)),
+      failures: [...groups].sort(([a], [b]) => compareText(a, b)).map(([, same]) => summed(same)),
+    };
+  },
+};
+
+/**
+ * A policy's message can quote the object that failed it, its environment included, and evidence cannot be deleted.
+ * So a report's messages are dropped for a policy that does so, and for all when the policies could not be read.
+ */
+export function withoutQuotes(
+  reports: PolicyReports,
+  policies: Snapshot['kyvernoPolicies'],
+  unreadable: boolean,
+): PolicyReports {
+  const quoting = itemsOf(policies).filter(({ rules }) => rules.some(({ quotes }) => quotes));
+  const failures = reports.failures.map((each) =>
+    unreadable || quoting.some((policy) => isNamedBy(policy, each.policy, each.namespace))
+      ? { ...each, rules: each.rules.map(({ rule }) => ({ rule, message: '' })) }
+      : each,
+  );
+  return { ...reports, failures };
+}

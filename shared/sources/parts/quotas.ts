@@ -1,0 +1,64 @@
+import { sortedSet } from '../../rbac/collections.ts';
+import { type Amounts, BOUNDS, type LimitRange, type Quota } from '../../rbac/guardrail-parts.ts';
+import { byPlace, demand, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
+import type { PartReader } from './part.ts';
+
+const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
+
+function sizeOf(quantity: string): number {
+  const [, count, binary, decimal = ' '] = QUANTITY.exec(quantity) ?? [];
+  const unit = binary ? 1024 ** ' KMGTPE'.indexOf(binary) : 1000 ** ('num kMGTPE'.indexOf(decimal) - 3);
+  // Rounded, so that 300m equals 0.3.
+  return Number((Number(count) * unit).toPrecision(14));
+}
+
+/** In a manifest a quantity may be a bare number. */
+function amountsAt(value: unknown, field: string): Amounts {
+  const given = fieldsAt(value, field);
+  const amounts = sortedSet(Object.keys(given)).map((resource) => {
+    const quantity = String(given[resource]);
+    demand(QUANTITY.test(quantity), `each amount in ${field} must be a quantity, such as 500m or 2Gi`);
+    return [resource, quantity];
+  });
+  return Object.fromEntries(amounts);
+}
+
+export const QUOTAS: PartReader<'quotas', Quota> = {
+  part: 'quotas',
+  kinds: [
+    { kind: 'ResourceQuota', group: '', version: 'v1', plural: 'resourcequotas', namespaced: true, pageSize: 2000 },
+  ],
+  reduce({ name, namespace, body }) {
+    const spec = fieldsAt(body.spec, 'spec');
+    const quota: Quota = { name, namespace: namespace ?? '', hard: amountsAt(spec.hard, 'spec.hard') };
+    const selected = mappingsAt(
+      fieldsAt(spec.scopeSelector, 'spec.scopeSelector').matchExpressions,
+      'matchExpressions',
+    ).map(({ scopeName, operator, values }) =>
+      [textAt(scopeName, 'scopeName'), textAt(operator, 'operator'), ...textsAt(values, 'values')].join(' '),
+    );
+    const scopes = sortedSet([...textsAt(spec.scopes, 'spec.scopes'), ...selected]);
+    if (scopes.length > 0) quota.scopes = scopes;
+    const used = amountsAt(fieldsAt(body.status, 'status').used, 'status.used');
+    const exhausted = Object.entries(quota.hard).filter(
+      ([resource, cap]) => sizeOf(used[resource] ?? '0') >= sizeOf(cap),
+    );
+    if (exhausted.length > 0) quota.exhausted = exhausted.map(([resource]) => resource);
+    return quota;
+  },
+  assemble: (quotas) => quotas.sort(byPlace),
+};
+
+export const LIMIT_RANGES: PartReader<'limitRanges', LimitRange> = {
+  part: 'limitRanges',
+  kinds: [{ kind: 'LimitRange', group: '', version: 'v1', plural: 'limitranges', namespaced: true, pageSize: 2000 }],
+  reduce({ name, namespace, body }) {
+    const limits = mappingsAt(fieldsAt(body.spec, 'spec').limits, 'spec.limits').map((raw) => {
+      const limit: LimitRange['limits'][number] = { type: textAt(raw.type, 'type') };
+      for (const bound of BOUNDS) if (raw[bound]) limit[bound] = amountsAt(raw[bound], bound);
+      return limit;
+    });
+    return { name, namespace: namespace ?? '', limits };
+  },
+  assemble: (ranges) => ranges.sort(byPlace),
+};
