@@ -9,15 +9,7 @@ import { InputError } from '../input/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { groupBy, memo } from '../rbac/collections.ts';
 import type { Review } from '../report/review-summary.ts';
-import {
-  allReviews,
-  decisionsOf,
-  isUnderWay,
-  obviousReview,
-  type ReviewImportEvent,
-  type ReviewRecord,
-  requireReview,
-} from './review-record.ts';
+import { allReviews, decisionsOf, type ReviewImportEvent, type ReviewRecord, requireReview } from './review-record.ts';
 import {
   openReturned,
   type Read,
@@ -26,8 +18,8 @@ import {
   type ReturnedSheet,
   readDecisions,
   refusalAt,
-  reviewNamedIn,
 } from './review-returned.ts';
+import { firstImportOf, reviewFor } from './review-routing.ts';
 
 export interface Importing {
   /** Left out, each sheet goes to the review that it names. */
@@ -64,30 +56,6 @@ export function refusedWhole(sheet: string, message: string): SheetOutcome {
   return { sheet, period: null, ...NOTHING, refused: [{ line: null, message }] };
 }
 
-function hasSeen({ imports }: ReviewRecord, { sha256 }: ReturnedSheet): boolean {
-  return imports.some(({ event }) => event.sheets.some((sheet) => sheet.sha256 === sha256));
-}
-
-function reviewFor(sheet: ReturnedSheet, records: ReviewRecord[], chosen: boolean): ReviewRecord {
-  const named = reviewNamedIn(sheet);
-  if (!named) return obviousReview(records);
-  const refuse = (reason: string): InputError => new InputError(refusalAt(sheet, named.line, reason).message);
-  const record = records.find(({ start }) => start.event.id.toLowerCase() === named.id.toLowerCase());
-  if (!record) {
-    const wanted = chosen ? `not to ${records[0]?.start.event.id}` : 'which is not in this store';
-    throw refuse(`this sheet belongs to ${named.id}, ${wanted}. Get this review's sheet with \`review start\`.`);
-  }
-  const later = records.find((other) => other.start.seq > record.start.seq && isUnderWay(other));
-  if (later && !isUnderWay(record) && !hasSeen(record, sheet)) {
-    const { period } = record.start.event;
-    throw refuse(
-      `this sheet belongs to the review of ${period}, which is signed off. Fill in the sheet of ` +
-        `${later.start.event.period} instead, or pass --period ${period} to amend the old review.`,
-    );
-  }
-  return record;
-}
-
 /** Works out what sheets that come together add to the decisions on record. Neither of two in conflict is the later. */
 function reconcile(
   sheets: ReadSheet[],
@@ -95,24 +63,31 @@ function reconcile(
   onRecord: RecordedDecision[],
 ): { outcomes: SheetOutcome[]; taken: Decision[] } {
   const inForce = decisionsByRow(onRecord);
-  const keyOf = ({ sheet, line }: Decision): string => `${sheet}/${line}`;
-  const known = new Set(onRecord.map(keyOf));
+  const firstSeen = new Map(sheets.map((sheet) => [sheet.sha256, firstImportOf(record, sheet)?.seq]));
+  const lastDecided = new Map(onRecord.map(({ row, entry }) => [row, entry]));
+  // A file counts from when it first came, so a line that was refused then cannot override what was decided since.
+  const isSpent = ({ sheet, row }: Decision): boolean =>
+    (lastDecided.get(row) ?? 0) >= (firstSeen.get(sheet) ?? Number.POSITIVE_INFINITY);
   const fresh = groupBy(
-    sheets.flatMap(({ name, decisions }) =>
-      decisions.flatMap((each) => (known.has(keyOf(each)) ? [] : { ...each, name })),
-    ),
+    sheets.flatMap(({ name, decisions }) => decisions.flatMap((each) => (isSpent(each) ? [] : { ...each, name }))),
     ({ row }) => row,
   );
   const taken: Decision[] = [];
   const latest = new Map<string, Decision>();
   const outcomes = sheets.map((sheet): SheetOutcome => {
     const { period } = record.start.event;
-    const outcome = { sheet: sheet.name, period, ...NOTHING, seenBefore: hasSeen(record, sheet), blank: sheet.blank };
+    const outcome = {
+      sheet: sheet.name,
+      period,
+      ...NOTHING,
+      seenBefore: firstSeen.get(sheet.sha256) !== undefined,
+      blank: sheet.blank,
+    };
     const refused = [...sheet.refused];
     for (const each of sheet.decisions) {
       const before = latest.get(each.row) ?? inForce.get(each.row)?.at(-1);
       const rival = fresh.get(each.row)?.find(({ decision }) => decision !== each.decision);
-      if (known.has(keyOf(each))) outcome[isSameDecision(each, before) ? 'unchanged' : 'superseded']++;
+      if (isSpent(each)) outcome[isSameDecision(each, before) ? 'unchanged' : 'superseded']++;
       else if (rival) {
         const reason = `it says ${each.decision}, but ${rival.name}, line ${rival.line} says ${rival.decision} for the same row.`;
         refused.push(refusalAt(sheet, each.line, `${reason} Leave one of the two.`));
@@ -170,7 +145,7 @@ async function importInto(
 
 /**
  * Records the decisions of returned sheets, in one entry for each review. A bad file or line is refused by itself.
- * A line is taken from the same bytes only once, so reading an old sheet again never undoes a later decision.
+ * Reading an old sheet again never undoes a later decision.
  */
 export async function importSheets(
   ledger: Ledger,
@@ -179,12 +154,13 @@ export async function importSheets(
 ): Promise<SheetOutcome[]> {
   const head = await ledger.head();
   const { period } = importing;
-  const records = period ? [await requireReview(ledger, head, period)] : await allReviews(ledger, head);
+  let records = period ? [await requireReview(ledger, head, period)] : undefined;
   const outcomes: SheetOutcome[] = [];
   const byReview = new Map<ReviewRecord, ReturnedSheet[]>();
   for (const file of files) {
     try {
       const sheet = openReturned(file);
+      records ??= await allReviews(ledger, head);
       memo(byReview, reviewFor(sheet, records, period !== undefined), () => []).push(sheet);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;

@@ -55,12 +55,6 @@ export function openReturned(file: ReturnedFile): ReturnedSheet {
   return { ...file, sha256: sha256(bytes), lines: rows };
 }
 
-/** The review that a sheet says it belongs to, and the first line that says so. */
-export function reviewNamedIn({ lines }: ReturnedSheet): { id: string; line: number } | undefined {
-  const first = lines.find(({ cells }) => /^review-\d{4}-/i.test(cells.review ?? ''));
-  return first && { id: first.cells.review ?? '', line: first.line };
-}
-
 /** A spreadsheet may change spaces and the form of accents by itself. Letter case tells two subjects apart. */
 function isUnedited(cell: string | undefined, frozen: string): boolean {
   const plain = (text: string): string => text.normalize().replace(/\s+/g, ' ').trim();

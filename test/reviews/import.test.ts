@@ -137,6 +137,27 @@ test('a later decision replaces an earlier one, which stays on record and is not
   });
 });
 
+test('a line that was refused does not override a later decision when it becomes valid', async () => {
+  const review = await startedReview();
+  const old = review.filled({ ana: 'keep', ben: 'keep' }, 'sam');
+  await review.import(old);
+  await review.decide({ ana: 'revoke' });
+  review.write('roster.csv', 'user\nsam\n');
+  await review.import(old);
+
+  expect(await decisionsIn(review)).toEqual({ 'user:ana@example.com': 'revoke', 'user:ben@example.com': 'keep' });
+});
+
+test('a sheet that names no review stays with the one that first took it', async () => {
+  const review = await startedReview();
+  const rows = review.filled({ ana: 'keep' }).map(({ Review, ...rest }) => rest);
+  await review.import(rows);
+  await review.start('2027-Q1');
+
+  expect(await review.import(rows)).toMatchObject({ code: 0, out: expect.stringContaining('(2026-Q4)') });
+  expect((await review.import(rows.toReversed())).err).toMatch(/returned-3.csv .*--period/);
+});
+
 test('imports at once all land, and the same sheet lands once', async () => {
   const review = await startedReview();
   await Promise.all([{ ana: 'keep' }, { ben: 'revoke' }, { ana: 'keep' }].map((each) => review.decide(each)));

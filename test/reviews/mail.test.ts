@@ -4,6 +4,7 @@ import { parseConfig } from '../../shared/pipeline/config.ts';
 import { recordedPolicy } from '../../shared/pipeline/fleet.ts';
 import { importSheets } from '../../shared/pipeline/review-import.ts';
 import { refusalMessages, reviewMessages } from '../../shared/pipeline/review-mail.ts';
+import { settledSheets } from '../../shared/pipeline/review-routing.ts';
 import { startReview } from '../../shared/pipeline/review-start.ts';
 import { reviewProject } from './support.ts';
 
@@ -47,6 +48,18 @@ test('the coordinators hear what was refused of a sheet that came as bytes', asy
   expect(message.to).toEqual(['grc@example.com']);
   expect(message.text).toMatch(/3 decisions.*shop.csv, line 2: .*own access/s);
   expect(await importSheets(review.ledger, [file], acting)).toMatchObject([{ seenBefore: true, recorded: 0 }]);
+});
+
+test('an inbox need not read a sheet again, but for a week one that was partly refused', async () => {
+  const review = await reviewProject();
+  await review.start();
+  const [clean, faulty, fresh] = ['keep', 'maybe', 'revoke'].map((ana) => review.save(review.filled({ ana })));
+  for (const path of [clean, faulty]) await review.run('review', 'import', path);
+  const settledOn = async (day) =>
+    [clean, faulty, fresh].map((path) => readFileSync(path)).map(await settledSheets(review.ledger, new Date(day)));
+
+  expect(await settledOn('2027-01-06')).toEqual([true, false, false]);
+  expect(await settledOn('2027-01-13')).toEqual([true, true, false]);
 });
 
 test('--send with no mail in the config starts nothing', async () => {
