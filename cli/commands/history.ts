@@ -2,6 +2,7 @@ import { findPerson } from '../../shared/checks/people.ts';
 import { timeOf } from '../../shared/input/dates.ts';
 import { BEGINNING, type GrantEvent, historyOf, type RunSummary, runsIn } from '../../shared/pipeline/history.ts';
 import { withRetired } from '../../shared/pipeline/history-clusters.ts';
+import { otherEntries } from '../../shared/pipeline/history-entries.ts';
 import { momentAt } from '../../shared/pipeline/timeline.ts';
 import type { View } from '../../shared/pipeline/view.ts';
 import { describeScope, listOf } from '../../shared/rbac/describe.ts';
@@ -33,15 +34,20 @@ function runRow(
   return [run, timeOf(recordedAt, zone), trigger, by, `${read} of ${clusters.length}`, ...totals, note];
 }
 
-async function printRuns(terminal: Terminal, view: View, since: string, json?: boolean): Promise<void> {
+async function printRuns(terminal: Terminal, view: View, since: string, { cluster, json }: Options): Promise<void> {
+  const zone = view.policy.timeZone;
+  const others = await otherEntries(view, since, cluster !== undefined);
+  const rows = others.map(({ seq, recordedAt, kind, by, description }): (string | number)[] => {
+    return [seq, timeOf(recordedAt, zone), kind, by ?? '', '', '', '', '', '', description];
+  });
   const runs: RunSummary[] = [];
-  const rows: (string | number)[][] = [];
   for await (const run of runsIn(view, since)) {
     if (json) runs.push(run);
-    else rows.push(runRow(run, view.policy.timeZone));
+    else rows.push(runRow(run, zone));
   }
-  if (json) return terminal.json({ runs, coverage: view.coverage });
-  const header = ['RUN', 'RECORDED', 'TRIGGER', 'BY', 'READ', 'ADDED', 'REMOVED', 'CHANGED', 'KEPT', 'NOTE'];
+  if (json) return terminal.json({ runs, others, coverage: view.coverage });
+  rows.sort((a, b) => Number(a[0]) - Number(b[0]));
+  const header = ['ENTRY', 'RECORDED', 'TRIGGER', 'BY', 'READ', 'ADDED', 'REMOVED', 'CHANGED', 'KEPT', 'NOTE'];
   terminal.print(rows.length > 0 ? table(header, rows, terminal.columns) : 'No run in this time.');
 }
 
@@ -100,6 +106,6 @@ export const define: Define = (command, terminal) =>
       const view = withRetired(await workspace.view({ at: options.at }), options.cluster);
       const since = await startOf(workspace, view, options.since);
       if (subject) await printGrants(terminal, view, subject, since, options.json);
-      else await printRuns(terminal, view, since, options.json);
+      else await printRuns(terminal, view, since, options);
       if (!options.json && view.expected.length > 0) printCoverage(terminal, view);
     });

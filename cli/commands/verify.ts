@@ -1,28 +1,113 @@
+import { createPublicKey } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { Command } from 'commander';
 import { InputError } from '../../shared/input/errors.ts';
-import { verify } from '../../shared/ledger/verify.ts';
+import { ENTRIES } from '../../shared/ledger/format.ts';
+import { openStore } from '../../shared/ledger/open-store.ts';
+import { decodePublicKey, encodePublicKey } from '../../shared/ledger/signature.ts';
+import type { Store } from '../../shared/ledger/store.ts';
+import type { Verification, VerifyOptions } from '../../shared/ledger/verify.ts';
+import type { PackVerification } from '../../shared/pipeline/pack-verify.ts';
+import { verifyStore } from '../../shared/pipeline/verify-store.ts';
 import { countOf } from '../../shared/rbac/describe.ts';
+import { EVIDENCE, SCOPE, SUMS } from '../../shared/report/page/layout.ts';
 import type { Define } from '../main.ts';
-import { withExamples } from '../options.ts';
-import { EXIT } from '../terminal.ts';
+import { repeated, wholeNumber, withExamples } from '../options.ts';
+import { EXIT, type Terminal } from '../terminal.ts';
 import { openWorkspace } from '../workspace.ts';
 
+interface Options {
+  head?: string;
+  key?: string[];
+  signedFrom?: number;
+  json?: boolean;
+}
+
+/** PEM as OpenSSL writes it, or the base64 that `aws kms get-public-key` prints. */
+async function readPublicKey(file: string): Promise<string> {
+  const text = await readFile(file, 'utf8');
+  try {
+    return encodePublicKey(text.includes('-----BEGIN') ? createPublicKey(text) : decodePublicKey(text));
+  } catch (cause) {
+    throw new InputError(`${file} is not a public key in PEM or base64. See docs/store.md.`, { cause });
+  }
+}
+
+async function trustOf({ head, key = [], signedFrom }: Options): Promise<VerifyOptions> {
+  if (head !== undefined && !/^[0-9a-f]{64}$/i.test(head.trim())) {
+    throw new InputError('--head takes the whole hash: 64 hexadecimal digits.');
+  }
+  if (signedFrom !== undefined && key.length === 0) throw new InputError('--signed-from needs --key.');
+  return { head: head?.trim().toLowerCase(), keys: await Promise.all(key.map(readPublicKey)), signedFrom };
+}
+
+function isPack({ location }: Store): boolean {
+  const has = (name: string): boolean => existsSync(join(location, name));
+  return has(SCOPE) || (!has(ENTRIES) && (has(SUMS) || has(join(EVIDENCE, ENTRIES))));
+}
+
+async function storeOf(place: string | undefined, command: Command, terminal: Terminal): Promise<Store> {
+  const store = place === undefined ? (await openWorkspace(command, terminal)).ledger.store : await openStore(place);
+  if (/\.zip$/i.test(store.location)) throw new InputError(`Unzip ${store.location}, and verify the folder.`);
+  return store;
+}
+
+function describeScope({ pack, derived }: PackVerification): string[] {
+  if (!pack) return [];
+  const { period, at, now, clusters = [] } = pack;
+  const end = !at ? now.toISOString() : 'run' in at ? `run ${at.run}` : at.time.toISOString();
+  const time = period ? `${period}${at ? ` up to ${end}` : ''}` : `the day that ends at ${end}`;
+  return [
+    `This is a pack for ${time}, made ${now.toISOString()}, of ${clusters.length > 0 ? `only ${clusters.join(', ')}` : 'every cluster'}.`,
+    `Its ${countOf(derived, 'derived file')}, the page among them, came out the same when made again from its evidence.`,
+  ];
+}
+
+/** What a success does and does not rest on. */
+function describeBasis(
+  { entries, anchor, signatures, uncovered }: Verification,
+  { keys = [] }: VerifyOptions,
+): string[] {
+  const signed = signatures.map(({ key, first, last }) => {
+    const by = key && `signed by the key ${key}${keys.length > 0 ? ', which you gave' : ', which you did not give'}`;
+    return `Entries ${first} to ${last} are ${by ?? 'unsigned'}.`;
+  });
+  const anchored =
+    anchor === null
+      ? `Without --head, a ledger that was cut short${keys.length > 0 ? '' : ' or wholly rewritten'} would pass too.`
+      : `Your hash is that of entry ${anchor}${anchor < entries ? `; it does not vouch for the ${entries - anchor} after it` : ''}.`;
+  const loose = `No entry lists ${countOf(uncovered.length, 'file')}, as after a run that crashed or a cut tail.`;
+  return [...signed, anchored, ...(uncovered.length > 0 ? [loose] : [])];
+}
+
 export const define: Define = (command, terminal) =>
-  withExamples(command, 'verify', 'verify --head HASH')
+  withExamples(command, 'verify', 'verify --head HASH', 'verify ./pack --key ledger.pub')
+    .argument('[place]', 'an evidence pack or a store (default: --store)')
     .option('--head <hash>', "an entry's hash from an old mail or run, which must still be in the chain")
+    .option('--key <file>', 'a public key that must have signed every entry; repeat it if the key changed', repeated)
+    .option('--signed-from <entry>', 'the first signed entry, if the ledger began unsigned', wholeNumber)
     .option('--json', 'print JSON')
-    .action(async ({ head, json }: { head?: string; json?: boolean }) => {
-      if (head !== undefined && !/^[0-9a-f]{64}$/i.test(head))
-        throw new InputError('--head takes the whole hash: 64 hexadecimal digits.');
-      const { store } = (await openWorkspace(command, terminal)).ledger;
-      const result = await verify(store, { head: head?.toLowerCase() });
-      if (result.entries === 0 && result.ok)
-        throw new InputError(`There is no ledger in ${store.location}. Pass --store.`);
-      if (!result.ok) terminal.exitCode = EXIT.no;
-      if (json) return terminal.json(result);
+    .action(async (place: string | undefined, options: Options) => {
+      const trust = await trustOf(options);
+      const store = await storeOf(place, command, terminal);
+      const pack = isPack(store)
+        ? await (await import('../../shared/pipeline/pack-verify.ts')).verifyPack(store.location, trust)
+        : undefined;
+      const result = pack ?? (await verifyStore(store, trust));
+      if (result.entries === 0 && result.ok) {
+        throw new InputError(`There is no ledger in ${store.location}. Pass --store, or the folder of a pack.`);
+      }
+      const failed = result.problems.some(({ problem }) => problem !== 'unproven');
+      if (!result.ok) terminal.exitCode = failed ? EXIT.no : EXIT.incomplete;
+      if (options.json) return terminal.json(result);
+      terminal.print(result.problems.map(({ message }) => message));
+      if (failed) return terminal.print('Verification FAILED.');
       terminal.print(
-        result.problems.map(({ message }) => message),
-        result.ok
-          ? `Verified ${countOf(result.entries, 'entry', 'entries')} and ${countOf(result.files, 'file')}. Head: ${result.head}`
-          : 'Verification FAILED.',
+        `Verified ${countOf(result.entries, 'entry', 'entries')} and ${countOf(result.files, 'file')}. Head: ${result.head}`,
+        pack?.ok ? describeScope(pack) : [],
+        describeBasis(result, trust),
+        result.ok ? [] : 'The evidence holds, but the files named above are NOT PROVEN.',
       );
     });

@@ -9,8 +9,8 @@ import { addSignature, type SignedRange, type Trust, untrusted } from './verify-
 export interface VerifyOptions extends Trust {
   /** The hash of any entry that must still be in the chain. */
   head?: string;
-  /** The keys of the files that an entry refers to. `stored` says whether the store has a key. */
-  uses?(entry: Entry, stored: (key: string) => boolean): Promise<string[]>;
+  /** The keys of the files that an entry refers to. */
+  uses?(entry: Entry): Promise<string[]>;
   /** The store is an extract, so a listed file may be absent. */
   partial?: boolean;
 }
@@ -117,7 +117,7 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
       listed.set(file, (listed.get(file) ?? new Set<string>()).add(digest));
     }
     // Past a break, what the lost entries listed is not known.
-    const used = broken.length === 0 ? await options.uses?.(entry, (key) => stored.has(key)) : [];
+    const used = broken.length === 0 ? await options.uses?.(entry) : [];
     for (const file of new Set(used)) {
       if (!listed.has(file)) found.push(problemWith(file, 'unlisted', `is used by entry ${seq}, but not vouched for`));
     }

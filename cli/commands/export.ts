@@ -1,0 +1,31 @@
+import { writePack } from '../../shared/pipeline/pack-folder.ts';
+import { countOf } from '../../shared/rbac/describe.ts';
+import type { Define } from '../main.ts';
+import { type QueryOptions, query } from '../options.ts';
+import { openWorkspace } from '../workspace.ts';
+
+interface Options extends QueryOptions {
+  out: string;
+  period?: string;
+}
+
+const MOST_GAPS = 10;
+
+export const define: Define = (command, terminal) =>
+  query(command, 'export --out pack --period 2026-Q4', 'export --out pack --at 2026-11-14 --cluster "prod-*"')
+    .requiredOption('--out <dir>', 'a new or empty folder')
+    .option('--period <period>', 'a month such as 2026-12, or a quarter such as 2026-Q4 (default: one day)')
+    .action(async ({ out, period, at, cluster, json }: Options) => {
+      const { ledger, when } = await openWorkspace(command, terminal);
+      const request = { now: terminal.now(), period, at: at ? await when(at, 'end') : undefined, clusters: cluster };
+      terminal.progress('Writing the pack');
+      const { page, files, summary, gaps, coverage } = await writePack(ledger, out, request);
+      if (json) return terminal.json({ page, files, head: summary.head.hash, gaps, coverage });
+      terminal.print(
+        `Wrote the evidence pack for ${summary.title}: ${countOf(summary.clusters.length, 'cluster')}, ${countOf(files, 'file')}.`,
+        gaps.slice(0, MOST_GAPS).map((gap) => `Warning: ${gap}`),
+        gaps.length > MOST_GAPS ? `completeness.txt lists ${countOf(gaps.length - MOST_GAPS, 'more gap')}.` : [],
+        `Ledger head: ${summary.head.hash}`,
+        `Open ${page}`,
+      );
+    });

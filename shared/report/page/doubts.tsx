@@ -1,0 +1,72 @@
+import type { VNode } from 'preact';
+import { countOf, listOf } from '../../rbac/describe.ts';
+import { printable } from '../printable.ts';
+import type { CoverageRow } from './data.ts';
+import type { Model } from './model.ts';
+import { Some } from './parts.tsx';
+import { clustersIn, hrefOf, PRODUCTION, type Query, type TabProps } from './query.ts';
+import { limitsOf } from './statement.ts';
+
+export function coverageOn(model: Model, query: Query, day: string): CoverageRow[] {
+  const clusters = clustersIn(model, query);
+  return model.coverage.filter((row) => row.day === day && clusters.has(row.cluster) && row.status !== 'retired');
+}
+
+function cautionsOf(model: Model, query: Query): string[] {
+  const namespace = query.namespace.trim().toLowerCase();
+  const unclassed = model.clusters.flatMap(({ name, environment }) => (environment === 'unspecified' ? name : []));
+  return [
+    namespace &&
+      !model.namespaces.includes(namespace) &&
+      `No grant names the namespace "${namespace}", so only cluster-wide access is shown. Check the spelling.`,
+    query.clusters === PRODUCTION &&
+      unclassed.length > 0 &&
+      `Left out, because nobody has said whether they are production: ${listOf(unclassed, 12)}.`,
+    model.chosen.length > 0 && `This pack holds only the clusters called ${model.chosen.join(' or ')}.`,
+  ].filter((each): each is string => Boolean(each));
+}
+
+/** How far one day's answer can be trusted. */
+export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: string }): VNode {
+  const rows = coverageOn(model, query, day);
+  const doubts = rows.flatMap(({ doubt }) => doubt ?? []);
+  const notes = [...doubts, ...limitsOf(rows), ...cautionsOf(model, query)];
+  const [oldest] = rows.flatMap(({ takenAt }) => takenAt ?? []).sort();
+  const seen = rows.length - doubts.length;
+  const whole = doubts.length === 0 && rows.length > 0;
+  return (
+    <div class={`notice ${whole ? (notes.length > 0 ? 'plain' : 'good') : 'warn'}`} role="note" aria-label="Coverage">
+      <p>
+        <strong>
+          {whole ? '' : 'May be incomplete: '}
+          {seen} of {countOf(rows.length, 'cluster')} had a current snapshot
+        </strong>{' '}
+        (
+        {printable(
+          listOf(
+            rows.map(({ cluster }) => cluster),
+            8,
+          ),
+        )}
+        ). {oldest && `The oldest is of ${model.time(oldest)}. `}
+        <a href={hrefOf(query, { tab: 'proof' })}>How do I know that this is complete and unedited?</a>
+      </p>
+      {notes.length > 0 && <Some items={notes} most={6} draw={printable} />}
+    </div>
+  );
+}
+
+/** For a view of the pack's whole time. */
+export function Gaps({ model, query }: Omit<TabProps, 'change'>): VNode | null {
+  const clusters = clustersIn(model, query);
+  const doubted = new Set(
+    model.coverage.flatMap(({ cluster, doubt }) => (doubt && clusters.has(cluster) ? cluster : [])),
+  );
+  if (doubted.size === 0) return null;
+  return (
+    <p class="notice warn">
+      <strong>May be incomplete:</strong> on some days there was no current snapshot of{' '}
+      {printable(listOf([...doubted], 8))}. <a href={hrefOf(query, { tab: 'proof' })}>See the gaps.</a>
+    </p>
+  );
+}

@@ -1,0 +1,134 @@
+import type { VNode } from 'preact';
+import { groupBy } from '../../rbac/collections.ts';
+import { describeScope, listOf } from '../../rbac/describe.ts';
+import { ALL_SERVICE_ACCOUNTS, AUTHENTICATED, kindOf, type Subject, UNAUTHENTICATED } from '../../rbac/subject.ts';
+import type { MemberSpell, PackDay } from './data.ts';
+import type { Model } from './model.ts';
+import { Some, SubjectLink, Text, Verdict } from './parts.tsx';
+import type { Query } from './query.ts';
+import { type Held, type Holder, membersOf, rankOf, worstApproval } from './select.ts';
+import { describeLimit, fullControl } from './sheets.ts';
+
+export interface OnDay {
+  model: Model;
+  query: Query;
+  day: PackDay;
+}
+
+/** Who is in a group that has no members on record. */
+export function describeUnlisted(group: Subject): string {
+  if (group === AUTHENTICATED) return 'Everyone who can log in';
+  if (group === UNAUTHENTICATED) return 'Anyone, without logging in';
+  if (group === ALL_SERVICE_ACCOUNTS) return 'Every program in the cluster';
+  if (group.startsWith(`${ALL_SERVICE_ACCOUNTS}:`)) return 'Every program in that namespace';
+  return 'Members not on record';
+}
+
+export function memberNote({ left, from, until }: MemberSpell, model: Model, day: PackDay): string {
+  const notes = [
+    left && 'has left the company',
+    from > day.start && `on record from ${model.time(from)}`,
+    until && until <= day.end && `until ${model.time(until)}`,
+  ].filter(Boolean);
+  return notes.length > 0 ? ` (${notes.join('; ')})` : '';
+}
+
+export function Members({ model, query, day, members }: OnDay & { members: MemberSpell[] }): VNode {
+  // Whoever was searched for must not be among those folded away.
+  const search = query.search.trim().toLowerCase();
+  const rank = ({ member, left }: MemberSpell): number =>
+    search && member.toLowerCase().includes(search) ? 0 : left ? 1 : 2;
+  const draw = (spell: MemberSpell): VNode => (
+    <>
+      <SubjectLink subject={spell.member} query={query} bare />
+      {memberNote(spell, model, day)}
+    </>
+  );
+  return <Some items={members.toSorted((a, b) => rank(a) - rank(b))} most={8} draw={draw} />;
+}
+
+/** What sets a grant apart on this day, if it was not simply held throughout. */
+export function timingOf({ grant }: Held, model: Model, day: PackDay): string {
+  const { seen, until, end, absentAt, created } = grant;
+  if (seen && seen > day.end) {
+    return `First seen ${model.time(seen)}${created ? `; its binding is dated ${model.time(created)}` : ''}`;
+  }
+  const ended = { removed: 'Gone by', retired: 'Cluster retired', changed: 'Changed by' };
+  const notes = [
+    seen && seen >= day.start && absentAt && `First seen ${model.time(seen)}`,
+    end && until && until <= day.end && `${ended[end]} ${model.time(until)}`,
+  ];
+  return notes.filter(Boolean).join('. ');
+}
+
+function placesOf(held: Held[]): string[] {
+  const byCluster = groupBy(held, ({ grant }) => grant.cluster);
+  const scopes = [...byCluster].map(([cluster, own]) => ({
+    cluster,
+    scope: listOf(
+      own.map(({ grant }) => describeScope(grant.namespace)),
+      12,
+    ),
+  }));
+  return [...groupBy(scopes, ({ scope }) => scope)].map(
+    ([scope, same]) =>
+      `${listOf(
+        same.map(({ cluster }) => cluster),
+        12,
+      )}: ${scope}`,
+  );
+}
+
+/** What the question itself does not already say of a grant. */
+function describeReach({ grant, risks }: Held, { model, query }: OnDay): string {
+  const whole = fullControl(grant.risks);
+  if (whole) return model.titleOf(whole.check);
+  if (risks[0]?.uncertain) return describeLimit(risks[0]);
+  const described = risks.map((risk) => {
+    const title = risk.check === query.risk ? '' : model.titleOf(risk.check);
+    return [title, describeLimit(risk)].filter(Boolean).join(', ');
+  });
+  return listOf(described, 4, '; ') || (query.risk ? '' : grant.allows);
+}
+
+const MOST_WAYS = 12;
+
+/** A subject's rows. The same role on the same approval is one row, however many clusters and namespaces have it. */
+export function holderRows({ subject, held }: Holder, on: OnDay): VNode[] {
+  const { model, query, day } = on;
+  const clusters = new Set(held.map(({ grant }) => grant.cluster));
+  const members = membersOf(model, subject, clusters, day);
+  const ways = [
+    ...groupBy(held, (each) => JSON.stringify([each.grant.role, each.risks, timingOf(each, model, day)])).values(),
+  ]
+    .map((same) => ({ same, approval: worstApproval(same[0].risks) }))
+    .sort((a, b) => rankOf(a.approval) - rankOf(b.approval));
+  const shown = ways.slice(0, MOST_WAYS);
+  return shown.map(({ same, approval }, index) => {
+    const [{ grant }] = same;
+    return (
+      <tr>
+        {index === 0 && (
+          <th scope="rowgroup" rowSpan={shown.length}>
+            <SubjectLink subject={subject} query={query} />
+            {members.length > 0 && <Members {...on} members={members} />}
+            {kindOf(subject) === 'group' && members.length === 0 && <small>{describeUnlisted(subject)}</small>}
+            {ways.length > shown.length && (
+              <small>{ways.length - shown.length} more rows are in its timeline and the CSV.</small>
+            )}
+          </th>
+        )}
+        <td>
+          <Some items={placesOf(same)} most={4} draw={(place) => <Text>{place}</Text>} />
+          <Text more={timingOf(same[0], model, day)}>{null}</Text>
+        </td>
+        <td>
+          <Text more={describeReach(same[0], on)}>{grant.role}</Text>
+        </td>
+        <td>
+          <Verdict approval={approval} />
+        </td>
+      </tr>
+    );
+  });
+}

@@ -1,0 +1,138 @@
+import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { groupBy } from '../../rbac/collections.ts';
+import { countOf, describeScope } from '../../rbac/describe.ts';
+import { kindOf, MASTERS, nameOf } from '../../rbac/subject.ts';
+import { printable } from '../printable.ts';
+import { coverageOn, Doubts } from './doubts.tsx';
+import { dayName, INDIRECT_TITLE } from './filters.tsx';
+import { describeUnlisted, holderRows, Members, memberNote, type OnDay, timingOf } from './holder-rows.tsx';
+import { Download, Paged } from './parts.tsx';
+import { clustersIn, hrefOf, INDIRECT, PRODUCTION, SECRETS } from './query.ts';
+import {
+  answerOn,
+  checksFor,
+  type Held,
+  type Holder,
+  holdersOf,
+  isUnapproved,
+  membersOf,
+  worstApproval,
+} from './select.ts';
+import { type Columns, describeLimit, describeRisks, explainApproval, VERDICTS } from './sheets.ts';
+
+const HEADINGS = ['Who', 'Where', 'Through which role', 'Who approved it'];
+
+function columnsOf({ model, query, day }: OnDay): Columns<Held> {
+  const doubts = new Map(coverageOn(model, query, day.day).map(({ cluster, doubt }) => [cluster, doubt]));
+  const ofApproval =
+    (write: typeof explainApproval) =>
+    ({ risks }: Held): string => {
+      const approval = worstApproval(risks);
+      return approval ? write(approval) : '';
+    };
+  return {
+    day: () => day.day,
+    cluster: ({ grant }) => grant.cluster,
+    subject: ({ grant }) => grant.subject,
+    members: ({ grant: { subject, cluster } }) => {
+      const members = membersOf(model, subject, new Set([cluster]), day);
+      const listed = members.map((spell) => nameOf(spell.member) + memberNote(spell, model, day)).join('; ');
+      return listed || (kindOf(subject) === 'group' ? describeUnlisted(subject) : '');
+    },
+    role: ({ grant }) => grant.role,
+    scope: ({ grant }) => describeScope(grant.namespace),
+    'held that day': ({ grant }) => (grant.from > day.end ? 'possibly' : 'yes'),
+    timing: (held) => timingOf(held, model, day),
+    risks: ({ risks }) => describeRisks(risks),
+    limit: ({ risks }) => [...new Set(risks.map(describeLimit))].filter(Boolean).join('; '),
+    approval: ofApproval(({ kind }) => VERDICTS[kind]),
+    approver: ofApproval((approval) => ('approvers' in approval ? approval.approvers.join(', ') : '')),
+    'approval details': ofApproval(explainApproval),
+    bindings: ({ grant }) => grant.bindings,
+    'made by': ({ grant }) => grant.managers,
+    doubt: ({ grant }) => doubts.get(grant.cluster),
+  };
+}
+
+function describeHolders(holders: Holder[]): string {
+  const nouns = {
+    user: ['user'],
+    group: ['group'],
+    iam: ['AWS identity', 'AWS identities'],
+    serviceaccount: ['program'],
+  };
+  const byKind = groupBy(holders, ({ subject }) => kindOf(subject));
+  const counts = (Object.keys(nouns) as (keyof typeof nouns)[]).flatMap((kind) => {
+    const [noun = '', plural] = nouns[kind];
+    return byKind.has(kind) ? countOf(byKind.get(kind)?.length ?? 0, noun, plural) : [];
+  });
+  const unapproved = holders.filter(({ approval }) => isUnapproved(approval)).length;
+  return `${new Intl.ListFormat('en-GB').format(counts)}. ${unapproved || 'None'} of them held risky access with no valid approval.`;
+}
+
+function questionOf({ model, query, day }: OnDay): string {
+  const { risk, clusters, namespace, search } = query;
+  const title = risk === INDIRECT ? INDIRECT_TITLE : model.titleOf(risk);
+  const what =
+    risk === SECRETS ? 'Who could read secrets' : risk ? `Who had the access "${title}"` : 'Who held any grant';
+  const where = clusters === PRODUCTION ? 'production' : clusters ? clusters.slice(1) : 'any cluster';
+  const cutShort =
+    day === model.days.at(-1) && !day.end.endsWith('59.999Z') ? `, up to ${model.time(day.end).slice(11)}` : '';
+  const within = namespace.trim() ? `namespace ${namespace.trim()} of ` : '';
+  return `${what} in ${within}${where} on ${dayName(day.day)}${cutShort}${search.trim() ? `, matching "${search.trim()}"` : ''}?`;
+}
+
+function Others(on: OnDay): VNode {
+  const { model, query, day } = on;
+  const masters = membersOf(model, MASTERS, clustersIn(model, query), day);
+  return (
+    <div class="aside">
+      <p>
+        {query.risk === SECRETS && (
+          <>
+            Others may get at secrets another way, such as by running a program that reads them:{' '}
+            <a href={hrefOf(query, { risk: INDIRECT })}>see who could indirectly</a>.{' '}
+          </>
+        )}
+        Any member of the group system:masters can do anything, with no grant.{' '}
+        {masters.length > 0 ? 'These were on record as members:' : 'No person was on record as one.'}
+      </p>
+      {masters.length > 0 && <Members {...on} members={masters} />}
+    </div>
+  );
+}
+
+export function AccessTab(on: OnDay): VNode {
+  const { model, query, day } = on;
+  const { answer, holders, possible } = useMemo(() => {
+    const found = answerOn(model, query, day, checksFor(query.risk));
+    return { answer: found, holders: holdersOf(found.held), possible: holdersOf(found.possible) };
+  }, [model, query, day]);
+  const known = coverageOn(model, query, day.day).some(({ takenAt }) => takenAt);
+  const nobody = known ? 'No grant on record matches.' : 'Not known: there is no snapshot to answer from.';
+  const draw = (holder: Holder): VNode[] => holderRows(holder, on);
+  return (
+    <>
+      <h2>{printable(questionOf(on))}</h2>
+      <p class="answer">{holders.length > 0 ? describeHolders(holders) : nobody}</p>
+      <Doubts model={model} query={query} day={day.day} />
+      <Paged label="Who could" noun="subject" headings={HEADINGS} rows={holders} draw={draw}>
+        {possible.length > 0 && <span>and {possible.length} possibly, below</span>}
+        <Download
+          name={`access-${day.day}`}
+          columns={columnsOf(on)}
+          rows={() => [...answer.held, ...answer.possible]}
+        />
+      </Paged>
+      {possible.length > 0 && (
+        <>
+          <h3>Possibly also</h3>
+          <p>These are new in the next snapshot, so they were granted late on this day or after it.</p>
+          <Paged label="Possibly also" noun="subject" headings={HEADINGS} rows={possible} draw={draw} />
+        </>
+      )}
+      <Others {...on} />
+    </>
+  );
+}
