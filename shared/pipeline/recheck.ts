@@ -26,7 +26,7 @@ export interface RecheckRequest {
 export interface RecheckMarks {
   trigger: 'recheck';
   reason: string;
-  since: Since;
+  since?: Since;
   followUps: string[];
 }
 
@@ -42,22 +42,19 @@ export interface FollowUp {
 }
 
 export function isRecheck(entry: Entry): entry is RecheckEntry {
-  return isRun(entry) && entry.event.trigger === 'recheck' && 'since' in entry.event;
+  return isRun(entry) && entry.event.trigger === 'recheck' && 'followUps' in entry.event;
 }
 
-export function whenOf(since: Since): When {
-  return 'run' in since ? since : { time: new Date(since.time) };
+export function whenOf(since: Since | undefined): When | undefined {
+  return !since || 'run' in since ? since : { time: new Date(since.time) };
 }
 
 export function sinceOf(when: When): Since {
   return 'run' in when ? when : { time: when.time.toISOString() };
 }
 
-export async function marksOf(ledger: Ledger, request: RecheckRequest, now: Date): Promise<RecheckMarks> {
-  const { lastRun } = await fleetAfter(ledger, await ledger.head());
-  // A run, not the time: an import is dated before now, and would be compared with itself.
-  const since = request.since ?? (lastRun > 0 ? { run: lastRun } : { time: now.toISOString() });
-  return { trigger: 'recheck', reason: request.reason, since, followUps: [...new Set(request.followUps)] };
+export function marksOf({ reason, since, followUps }: RecheckRequest): RecheckMarks {
+  return { trigger: 'recheck', reason, since, followUps: [...new Set(followUps)] };
 }
 
 export function followUpsOf({ seq, hash, recordedAt, event }: RecheckEntry): FollowUp[] {
@@ -80,7 +77,7 @@ export async function followUpRequest(
   const again = clusters.filter((cluster) => ids.has(cluster.id) && !cluster.retired && !isUnlisted(cluster));
   return {
     reason: `Follow-up ${after} after run ${of}: ${event.reason}`,
-    since: event.since,
+    since: event.since ?? { run: Math.max(of - 1, 1) },
     clusters: again.map(({ name }) => literally(name)),
     followUps: [],
   };

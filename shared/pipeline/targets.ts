@@ -5,7 +5,7 @@ import { listOf } from '../rbac/describe.ts';
 import type { Source } from '../sources/source.ts';
 import type { Config } from './config.ts';
 import type { ClusterConfig } from './config-clusters.ts';
-import { discoveredTargets, isUnlisted } from './discovery.ts';
+import { accountOf, discoveredTargets, isUnlisted, parseDiscoveredName } from './discovery.ts';
 import type { Target } from './plan.ts';
 
 function sourceOf(entry: ClusterConfig, config: Config): Source | undefined {
@@ -35,6 +35,26 @@ export async function fleetTargets(config: Config, ledger: Ledger, now: Date): P
   const targets = [...configured, ...(await discoveredTargets(config, configured, ledger, now))];
   if (targets.length > 0) return targets;
   throw new InputError('EKS discovery found no cluster. Check the regions and roles under discover in the config.');
+}
+
+/** The clusters that opt in to the stack's reclaim, each reached as the reclaimer and never as the collector. */
+export function reclaimerTargets(config: Config): { name: string; source: Source }[] {
+  return (config.aws?.reclaim?.clusters ?? []).map(({ name, roleArn, secret }) => {
+    if (secret) return { name, source: { kind: 'secret', secretId: secret } };
+    const eks = config.clusters.find((entry) => entry.name === name)?.eks;
+    const place = eks
+      ? { name, ...eks, account: accountOf(eks.roleArn, config.aws?.account) }
+      : parseDiscoveredName(name);
+    if (!place)
+      throw new InputError(
+        `aws.reclaim: ${name} is no EKS cluster of the fleet. Give the secret of the reclaimer's kubeconfig.`,
+      );
+    if (place.account !== accountOf(roleArn, config.aws?.account))
+      throw new InputError(
+        `aws.reclaim: ${name} is in the account ${place.account}. Give the roleArn of a role there.`,
+      );
+    return { name, source: { kind: 'eks', name: place.name ?? name, region: place.region, roleArn } };
+  });
 }
 
 /** Each pattern must fit something, so that a typing error does not quietly leave a cluster out. */

@@ -1,8 +1,8 @@
-import { createHash, createHmac } from 'node:crypto';
 import { createServer } from 'node:http';
 import { afterEach, expect, test, vi } from 'vitest';
 import { connect, discoverEks, readCluster } from '../../shared/sources/read-cluster.ts';
 import { CREDENTIALS } from '../support/servers/aws.ts';
+import { presignedUrl, signatureOf } from '../support/servers/eks.ts';
 import { OPTIONS } from './fixtures.ts';
 import { type Call, type Fault, json, listen, type MockApi, mockApi } from './mock-api.ts';
 
@@ -61,26 +61,7 @@ async function mockEks(mode: string, failing?: [path: RegExp, status: number, ty
   return api;
 }
 
-function presignedUrl(call: Call | undefined): URL {
-  const [, encoded = ''] = /^Bearer k8s-aws-v1\.([\w-]+)$/.exec(call?.request.headers.authorization ?? '') ?? [];
-  return new URL(Buffer.from(encoded, 'base64url').toString());
-}
-
-/** Signature Version 4, from its specification. */
-function signatureOf(url: URL, cluster: string, secret: string): string {
-  const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
-  const hmac = (key: Buffer, text: string): Buffer => createHmac('sha256', key).update(text).digest();
-  const pairs = [...url.searchParams].filter(([key]) => key !== 'X-Amz-Signature');
-  const query = pairs
-    .map(([key, value]) => `${key}=${encodeURIComponent(value)}`)
-    .sort()
-    .join('&');
-  const request = ['GET', '/', query, `host:${url.host}\nx-k8s-aws-id:${cluster}\n`, 'host;x-k8s-aws-id', sha256('')];
-  const date = url.searchParams.get('X-Amz-Date') ?? '';
-  const scope = [date.slice(0, 8), SOURCE.region, 'sts', 'aws4_request'];
-  const toSign = ['AWS4-HMAC-SHA256', date, scope.join('/'), sha256(request.join('\n'))].join('\n');
-  return [...scope, toSign].reduce(hmac, Buffer.from(`AWS4${secret}`)).toString('hex');
-}
+const tokenOf = (call: Call | undefined): URL => presignedUrl(call?.request.headers.authorization);
 
 test.each([
   [undefined, CREDENTIALS.secretAccessKey, null],
@@ -88,7 +69,7 @@ test.each([
 ])('signs a token for the cluster, with the role %s', async (roleArn, secret, session) => {
   const api = await mockEks('API');
   await readCluster({ ...SOURCE, roleArn }, OPTIONS);
-  const url = presignedUrl(api.calls[0]);
+  const url = tokenOf(api.calls[0]);
   expect(url.origin).toBe('https://sts.eu-west-1.amazonaws.com');
   expect(url.searchParams.get('Action')).toBe('GetCallerIdentity');
   expect(url.searchParams.get('X-Amz-Security-Token')).toBe(session);
@@ -103,7 +84,7 @@ test('renews the token before its 15 minutes end', async () => {
   vi.setSystemTime(new Date('2030-01-01T10:14:00Z'));
   await connection.request('GET', '/version');
   connection.close();
-  expect(api.calls.map((call) => presignedUrl(call).searchParams.get('X-Amz-Date'))).toEqual([
+  expect(api.calls.map((call) => tokenOf(call).searchParams.get('X-Amz-Date'))).toEqual([
     '20300101T100000Z',
     '20300101T101400Z',
   ]);

@@ -15,6 +15,8 @@ export interface KubernetesOptions {
   users?: Record<string, string[]>;
   /** A folder that holds another version's kube-apiserver and kube-controller-manager. */
   binaries?: string;
+  /** The address of a webhook that reviews the tokens which the server does not know, as on EKS. */
+  tokenWebhook?: string;
 }
 
 export interface RequestOptions {
@@ -39,7 +41,7 @@ export interface Kubernetes {
   /** The path of the admin's kubeconfig. */
   kubeconfig: string;
   /** Writes a kubeconfig with the given `user` entry, and returns its path. */
-  writeKubeconfig(user: object): string;
+  writeKubeconfig(user: object, server?: string): string;
   /** As the admin, unless a token is given. A JSON reply is parsed; no status throws. */
   request<T = unknown>(
     method: string,
@@ -57,7 +59,7 @@ export interface Kubernetes {
 const USERS = { ana: ['developers'], ben: ['sre'], collector: ['rbac-ledger:collectors'], nobody: [] };
 
 export async function startKubernetes(options: KubernetesOptions = {}): Promise<Kubernetes> {
-  const { name = 'test', users = USERS, binaries } = options;
+  const { name = 'test', users = USERS, binaries, tokenWebhook } = options;
   const program = (file: string): string => (binaries ? join(binaries, file) : findProgram(file));
   const box = sandbox('kubernetes');
   const authority = await createAuthority(box.folder);
@@ -75,9 +77,9 @@ export async function startKubernetes(options: KubernetesOptions = {}): Promise<
   const url = `https://127.0.0.1:${port}`;
   const agent = new Agent({ keepAlive: true, ca: authority.cert });
 
-  function writeKubeconfig(user: object): string {
+  function writeKubeconfig(user: object, server = url): string {
     const file = join(box.folder, `${randomUUID()}.kubeconfig`);
-    const cluster = { server: url, 'certificate-authority-data': btoa(authority.cert) };
+    const cluster = { server, 'certificate-authority-data': btoa(authority.cert) };
     const config = {
       apiVersion: 'v1',
       kind: 'Config',
@@ -143,6 +145,7 @@ export async function startKubernetes(options: KubernetesOptions = {}): Promise<
       `--tls-private-key-file=${serving.keyFile}`,
       `--client-ca-file=${authority.certFile}`,
       '--token-auth-file=tokens.csv',
+      ...(tokenWebhook ? [`--authentication-token-webhook-config-file=${writeKubeconfig({}, tokenWebhook)}`] : []),
       '--authorization-mode=RBAC',
       '--allow-privileged',
       `--service-account-key-file=${serving.keyFile}`,
