@@ -107,11 +107,7 @@ export const define: Define = (command, terminal) =>
       const binding = bindingOf(holders, options, policy);
       const expires = expiryFrom(options, policy.timeZone, now);
       if (!expires) throw new InputError('Say when it ends, with --for or --until.');
-      checkTerms(
-        { subjects: binding.subjects, owner: options.owner.trim(), approver: options.approver.trim(), expires },
-        policy,
-        now,
-      );
+      checkTerms({ ...options, subjects: binding.subjects, expires }, policy, now);
       printBindings(terminal, [expiring(binding, expires)], options.json);
       if (options.template) {
         terminal.note(`The cluster needs the role too: rbac-ledger templates ${options.template} | kubectl apply -f -`);

@@ -1,6 +1,6 @@
 import { addToDay, dayOf, parseSpan, timeOf } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
-import type { Subject } from '../rbac/subject.ts';
+import { nameOf, type Subject } from '../rbac/subject.ts';
 import { flagsOf, problemsOf } from './approval.ts';
 import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
@@ -23,22 +23,35 @@ export function checkExpiry(expires: Date, { timeZone: zone, exceptions: { maxTe
 }
 
 /** Temporary access is held to the register's rules on who may approve, and for how long. */
-export function checkTerms({ subjects, owner, approver, expires }: TemporaryTerms, policy: Policy, now: Date): void {
-  const zone = policy.timeZone;
+export function checkTerms(terms: TemporaryTerms, policy: Policy, now: Date): void {
+  const [owner = '', approver = ''] = [terms.owner, terms.approver].map((name) =>
+    name.trim().replace(/^(user|group):/i, ''),
+  );
   if (owner === '' || approver === '') throw new InputError('The grant needs an owner and an approver.');
-  checkExpiry(expires, policy, now);
-  const today = dayOf(now, zone);
-  const blank = { id: '', line: 0, clusters: [], namespaces: [], checks: [], reason: '', ticket: '', problems: [] };
-  for (const subject of subjects) {
-    const entry: Exception = {
-      ...blank,
-      subject,
-      owner,
-      approvers: [approver],
-      approved: today,
-      expires: dayOf(expires, zone),
-    };
-    const [problem] = [...problemsOf(entry, { ...policy, register: [] }, today), ...flagsOf(entry, policy)];
+  checkExpiry(terms.expires, policy, now);
+  // With no teams in the config, there is nothing to check an owner's name against.
+  const anyTeam = { name: owner, addresses: [], clusters: [], namespaces: [], subjects: [] };
+  const rules = { ...policy, register: [], teams: policy.teams.length > 0 ? policy.teams : [anyTeam] };
+  const blank = {
+    id: '',
+    line: 0,
+    clusters: [],
+    namespaces: [],
+    checks: [],
+    approved: '',
+    expires: '',
+    reason: '',
+    ticket: '',
+    problems: [],
+  };
+  for (const subject of terms.subjects) {
+    const entry: Exception = { ...blank, subject, owner, approvers: [approver] };
+    const isHolder = nameOf(subject).toLowerCase() === approver.toLowerCase();
+    const [problem] = [
+      ...(isHolder ? [`the approver ${approver} holds this access`] : []),
+      ...problemsOf(entry, rules, dayOf(now, policy.timeZone)),
+      ...flagsOf(entry, rules),
+    ];
     if (problem) throw new InputError(`The grant to ${subject} would be invalid: ${problem}.`);
   }
 }

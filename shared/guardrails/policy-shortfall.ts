@@ -20,9 +20,10 @@ function heirsOf(was: KyvernoPolicy, old: PolicyRule, current: KyvernoPolicy[]):
     .flatMap((policy) => {
       const same = policyKey(policy) === policyKey(was);
       const migrated = policy.name === was.name && policy.kind !== was.kind;
-      const rules = policy.rules.filter(
-        ({ name, digest }) => migrated || digest === old.digest || (same && name === old.name),
-      );
+      const rules = policy.rules.filter(({ name, action, digest }) => {
+        const samePurpose = (action === null) === (old.action === null);
+        return (migrated && samePurpose) || digest === old.digest || (same && name === old.name);
+      });
       return rules.map((rule) => ({ policy, rule }));
     });
 }

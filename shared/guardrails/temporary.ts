@@ -31,7 +31,9 @@ function faultsOf({ marks, owner, approver, subjects }: Omit<TemporaryBinding, '
     ...marks.map(({ key, unreadable }) => unreadable && `an unreadable expiry in ${key}`),
     !owner && 'no owner',
     !approver && 'no approver',
-    approver !== null && [owner, ...subjects.map(nameOf)].some(isApprover) && 'an approver who owns or holds it',
+    approver !== null &&
+      [owner, ...subjects, ...subjects.map(nameOf)].some(isApprover) &&
+      'an approver who owns or holds it',
   ].filter((fault) => fault !== false);
 }
 

@@ -3,7 +3,7 @@ import type { Context } from '../guardrails/protections.ts';
 import { surveyOf } from '../guardrails/survey.ts';
 import { GUARDRAIL_PARTS, type GuardrailPart, NOT_INSTALLED } from '../rbac/guardrail-parts.ts';
 import type { ClusterChanges } from '../report/changes.ts';
-import type { ClusterGuardrails, GuardrailSource } from '../report/guardrails.ts';
+import { type ClusterGuardrails, type GuardrailSource, isNotPermitted } from '../report/guardrails.ts';
 import { loadSnapshot, memoryOf, type SnapshotRecord } from './fleet.ts';
 import { changesSince } from './query-changes.ts';
 import type { When } from './timeline.ts';
@@ -14,7 +14,7 @@ function sourceOf(part: GuardrailPart, context: Context, { gaps, carried }: Snap
   const carriedFrom = carried[part] ?? null;
   if (!content || carriedFrom) {
     const reason = gaps[part] ?? 'It was not in this reading.';
-    return { status: reason.includes('(403)') ? 'not-permitted' : 'not-collected', reason, carriedFrom };
+    return { status: isNotPermitted(reason) ? 'not-permitted' : 'not-collected', reason, carriedFrom };
   }
   if (content === NOT_INSTALLED) return { status: NOT_INSTALLED, reason: null, carriedFrom };
   const items = Array.isArray(content) ? content : content.reported;

@@ -121,13 +121,19 @@ export function explainRefusal(cluster: ClusterGuardrails, row: NamespaceGuardra
         ? []
         : `${PART_NAMES[part].replace(/^./, (first) => first.toUpperCase())}: ${describeSource(source, zone)}.`;
     });
-  const policies = [...answers(['kyvernoPolicies', 'policyReports'], ['found']), ...policyLines(cluster, row)];
+  const noneEnforces =
+    cluster.sources.kyvernoPolicies.status === 'found' && !row.policies?.enforce && !row.policies?.depends;
+  const noneFails = cluster.sources.policyReports.status === 'found' && row.failures?.length === 0;
   return [
     {
       title: 'Policies',
       lines: [
-        ...(policies.length > 0 ? policies : ['Nothing is failing here, and no policy enforces.']),
+        ...(noneFails ? ['No report shows a failure here.'] : []),
+        ...policyLines(cluster, row),
+        ...(noneEnforces ? ['No Kyverno policy enforces here.'] : []),
+        ...answers(['kyvernoPolicies', 'policyReports'], ['found']),
         ...answers(['kyvernoExceptions'], ['found', 'none-found', 'not-installed']),
+        'Other admission webhooks and ValidatingAdmissionPolicies are not read.',
       ],
     },
     { title: 'Pod Security', lines: [...answers(['namespaces']), ...podSecurityLines(row)] },

@@ -30,6 +30,11 @@ export const PART_NAMES: Record<GuardrailPart, string> = {
   policyReports: 'policy reports',
 };
 
+/** Whether a part's gap is the server's refusal, which the collector's manifest mends. */
+export function isNotPermitted(reason: string): boolean {
+  return reason.includes('(403)');
+}
+
 export function describeSource({ status, carriedFrom }: GuardrailSource, zone: string): string {
   return `${status.replace('-', ' ')}${carriedFrom ? `, so shown as read on ${dayOf(carriedFrom, zone)}` : ''}`;
 }

@@ -26,8 +26,9 @@ function failureOf(result: Fields, subject: Fields, home: string | null): Policy
   const name = textAt(subject.name, "a resource's name");
   const namespace = subject.kind === 'Namespace' ? name : textAt(subject.namespace, "a resource's namespace");
   const outcome = result.result ?? result.status;
-  // An error's text is about the engine, and can quote any variable of the request.
-  const message = outcome === 'error' ? '' : shortMessage(anonymous(textAt(result.message, 'message'), name));
+  // An error's text can quote any variable of the request, and another engine's a command line.
+  const isPlain = outcome !== 'error' && /^(kyverno|$)/i.test(textAt(result.source, 'source'));
+  const message = isPlain ? shortMessage(anonymous(textAt(result.message, 'message'), name)) : '';
   const rule = textAt(result.rule, 'rule').replace(/^autogen-(cronjob-)?/, '');
   return {
     policy: textAt(result.policy, 'policy'),
@@ -45,7 +46,7 @@ function reduce({ namespace, body }: Item): PolicyReports {
     if (!BAD.some((outcome) => outcome === (result.result ?? result.status))) return [];
     const resources = mappingsAt(result.resources, 'resources');
     const subjects = resources.length > 0 ? resources : [fieldsAt(body.scope, 'scope')];
-    return subjects.map((subject) => failureOf(result, subject, namespace));
+    return subjects.map((subject) => failureOf({ source: body.source, ...result }, subject, namespace));
   });
   // A report may be limited to some of its results, and its summary then counts more than it lists.
   const summary = fieldsAt(body.summary, 'summary');

@@ -1,0 +1,196 @@
+import { describe, expect, test } from 'vitest';
+import { actionIn } from '../../shared/guardrails/kyverno.ts';
+import { deniedByDefault } from '../../shared/guardrails/network.ts';
+import { clusterPolicy, networkPolicy, podReport, quota, validatingPolicy, validation } from '../support/guardrails.ts';
+import { snapshotOf } from '../support/judged.ts';
+import { clusterRole } from '../support/manifests.ts';
+
+const read = (...objects) => snapshotOf([clusterRole('any'), ...objects]);
+
+describe('the action that applies', () => {
+  const auditIn = (...namespaces) => [{ action: 'Audit', namespaces }];
+  const withRule = (action, validate, more?, spec?) =>
+    clusterPolicy('p', action, { rules: [validation('r', validate, more)], ...spec });
+  const byLabel = { matchLabels: { tier: 'dev' } };
+  const notShop = { matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: 'NotIn', values: ['shop'] }] };
+
+  test.each([
+    ['no action is Audit', clusterPolicy('p'), 'Audit', 'Audit'],
+    ['lower case is accepted', clusterPolicy('p', 'enforce'), 'Enforce', 'Enforce'],
+    ["a rule's action beats the policy's", withRule('Audit', { failureAction: 'Enforce' }), 'Enforce', 'Enforce'],
+    [
+      "the policy's override",
+      withRule('Enforce', {}, {}, { validationFailureActionOverrides: auditIn('sh*') }),
+      'Audit',
+      'Enforce',
+    ],
+    [
+      "a rule's action beats the policy's override",
+      withRule('Audit', { failureAction: 'Enforce' }, {}, { validationFailureActionOverrides: auditIn('shop') }),
+      'Enforce',
+      'Enforce',
+    ],
+    [
+      "a rule's override beats its action",
+      withRule('Audit', { failureAction: 'Enforce', failureActionOverrides: auditIn('shop') }),
+      'Audit',
+      'Enforce',
+    ],
+    [
+      'an override by label is not guessed',
+      withRule('Enforce', {
+        failureActionOverrides: [{ action: 'Audit', namespaces: ['shop'], namespaceSelector: byLabel }],
+      }),
+      'Depends',
+      'Enforce',
+    ],
+    ['admission off refuses nothing', clusterPolicy('p', 'Enforce', { admission: false }), 'Audit', 'Audit'],
+    [
+      'an excluded namespace',
+      withRule('Enforce', {}, { exclude: { any: [{ resources: { namespaces: ['shop'] } }] } }),
+      null,
+      'Enforce',
+    ],
+    [
+      'an excluded name leaves the namespace covered',
+      withRule('Enforce', {}, { exclude: { resources: { namespaces: ['shop'], names: ['debug'] } } }),
+      'Enforce',
+      'Enforce',
+    ],
+    [
+      'a matched namespace',
+      withRule('Enforce', {}, { match: { resources: { kinds: ['Pod'], namespaces: ['shop'] } } }),
+      'Enforce',
+      null,
+    ],
+    [
+      'a namespaced Policy',
+      { ...clusterPolicy('p', 'Enforce', {}, { namespace: 'shop' }), kind: 'Policy' },
+      'Enforce',
+      null,
+    ],
+    [
+      'a rule that mutates',
+      clusterPolicy('p', 'Enforce', { rules: [{ name: 'r', mutate: { patchesJson6902: '' } }] }),
+      null,
+      null,
+    ],
+    [
+      'an image rule',
+      clusterPolicy('p', 'Audit', { rules: [{ name: 'r', verifyImages: [{ failureAction: 'Enforce' }] }] }),
+      'Enforce',
+      'Enforce',
+    ],
+    ['a ValidatingPolicy denies by default', validatingPolicy('p'), 'Enforce', 'Enforce'],
+    ['Warn refuses nothing', validatingPolicy('p', ['Warn', 'Audit']), 'Audit', 'Audit'],
+    [
+      'a selector by name',
+      validatingPolicy('p', ['Deny'], { matchConstraints: { namespaceSelector: notShop } }),
+      null,
+      'Enforce',
+    ],
+  ])('%s', async (_, object, inShop, elsewhere) => {
+    const [policy] = (await read(object)).kyvernoPolicies;
+    expect(['shop', 'pay'].map((name) => actionIn(policy, policy.rules[0], name))).toEqual([inShop, elsewhere]);
+  });
+});
+
+test.each([
+  [[{}], ['ingress']],
+  [[{ policyTypes: ['Ingress', 'Egress'] }], ['ingress', 'egress']],
+  [[{ policyTypes: ['Egress'] }], ['egress']],
+  [[{ egress: [{ ports: [{ port: 53 }] }] }], ['ingress', 'egress']],
+  [[{ ingress: [{ from: [{ podSelector: {} }] }] }], ['ingress']],
+  [[{ podSelector: { matchLabels: { app: 'web' } } }], []],
+  [[{}, { ingress: [{}] }], []],
+  [[{}, { ingress: [{ from: [{ ipBlock: { cidr: '0.0.0.0/0' } }] }] }], []],
+  [[{}, { ingress: [{ from: [{ namespaceSelector: {} }] }] }], []],
+  [[{}, { podSelector: { matchLabels: { app: 'web' } }, ingress: [{}] }], ['ingress']],
+])('network policies %j deny %j by default', async (specs, denied) => {
+  const { networkPolicies } = await read(...specs.map((spec, index) => networkPolicy('shop', `p${index}`, spec)));
+  expect(deniedByDefault(networkPolicies)).toEqual(denied);
+});
+
+test("Calico's NetworkPolicy is not taken for Kubernetes' own", async () => {
+  const snapshot = await read({ ...networkPolicy('shop'), apiVersion: 'projectcalico.org/v3' });
+  expect(snapshot.networkPolicies).toBeUndefined();
+  expect(snapshot.pluginPolicies).toEqual([{ plugin: 'Calico', namespace: 'shop' }]);
+});
+
+test('a quota keeps what is used up, in any unit, and not its usage', async () => {
+  const hard = { pods: 10, cpu: '0.3', memory: '1Gi', 'limits.memory': '1G' };
+  const withUse = (pods) =>
+    quota('shop', hard, 'q', { status: { used: { pods, cpu: '300m', memory: '1G', 'limits.memory': '1000Mi' } } });
+  const { quotas } = await read(withUse('3'));
+  expect(quotas[0]).toMatchObject({ hard: { pods: '10' }, exhausted: ['cpu', 'limits.memory'] });
+  expect((await read(withUse('4'))).quotas).toEqual(quotas);
+});
+
+describe('policy reports', () => {
+  test('are summed by policy and namespace, whatever the pods are called and however many pass', async () => {
+    const reports = (suffix, passing) => [
+      podReport('shop', `web-${suffix}`, { team: 'fail', tag: 'pass' }),
+      podReport('shop', `api-${suffix}`, { team: 'fail' }, { rule: 'autogen-team' }),
+      podReport('pay', `api-${suffix}`, { team: 'warn' }),
+      ...Array.from({ length: passing }, (_, index) => podReport('pay', `job-${index}`, { tag: 'pass', team: 'skip' })),
+    ];
+    const { policyReports } = await read(...reports('a1', 1));
+    const rules = [{ rule: 'team', message: 'Pod NAME lacks team.' }];
+    expect(policyReports).toEqual({
+      reported: ['tag', 'team'],
+      failures: [
+        { policy: 'team', namespace: 'pay', fail: 0, warn: 1, error: 0, rules },
+        { policy: 'team', namespace: 'shop', fail: 2, warn: 0, error: 0, rules },
+      ],
+    });
+    expect((await read(...reports('b2', 50))).policyReports).toEqual(policyReports);
+  });
+
+  test('name their objects in scope or in resources, and may count more than they list', async () => {
+    const resources = [
+      { kind: 'Namespace', name: 'shop' },
+      { kind: 'ClusterRole', name: 'wide' },
+    ];
+    const results = [{ policy: 'owner', result: 'fail', resources }];
+    const report = {
+      apiVersion: 'openreports.io/v1alpha1',
+      kind: 'ClusterReport',
+      metadata: { name: 'all' },
+      results,
+      summary: { fail: 5 },
+    };
+    const { failures } = (await read(report)).policyReports;
+    expect(failures.map(({ policy, namespace, fail }) => [policy, namespace, fail])).toEqual([
+      ['(not listed in its report)', null, 3],
+      ['owner', null, 1],
+      ['owner', 'shop', 1],
+    ]);
+  });
+
+  test('that have no name are refused, with the reason', async () => {
+    await expect(read({ ...podReport('shop', 'web', {}), metadata: {} })).rejects.toThrow(
+      /PolicyReport: metadata.name is missing/,
+    );
+  });
+});
+
+test('no credential is kept from a rule, or from a message that quotes an object', async () => {
+  const message = 'found planted-credential';
+  const context = [
+    { name: 'c', apiCall: { service: { headers: [{ key: 'Authorization', value: 'planted-credential' }] } } },
+  ];
+  const snapshot = await read(
+    clusterPolicy('env', 'Audit', {
+      rules: [validation('env', { message: 'found {{ element.value }}' }, { context })],
+    }),
+    podReport('shop', 'a', { env: 'fail' }, { message }),
+    podReport('shop', 'b', { other: 'error' }, { message }),
+    podReport('shop', 'c', { shell: 'fail' }, { message, source: 'Falco' }),
+  );
+  expect(snapshot.policyReports.failures).toHaveLength(3);
+  expect(JSON.stringify(snapshot)).not.toContain('planted');
+});
+
+test('guardrails with no RBAC object are not a cluster', async () => {
+  await expect(snapshotOf([clusterPolicy('p'), quota('shop', { pods: 1 })])).rejects.toThrow(/holds no Role/);
+});
