@@ -125,3 +125,12 @@ export function tableOf<T>(items: T[], { columns, row, none, cap }: Listing<T>):
   const leftOut = `${figure(items.length - most)} more left out: all ${figure(items.length)} are in ${rest}.`;
   return [table, paragraph(leftOut, 'muted')];
 }
+
+/** Blocks under a heading, or nothing if there are none. */
+export function under(title: string, blocks: Block[]): Block[] {
+  return blocks.length > 0 ? [heading(title), ...blocks] : [];
+}
+
+export function totalOf(values: number[]): number {
+  return values.reduce((sum, value) => sum + value, 0);
+}

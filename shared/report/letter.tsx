@@ -1,6 +1,16 @@
 import type { ComponentChild } from 'preact';
 import { render } from 'preact-render-to-string';
-import { type Block, type Chart, COLOURS, clipped, FILLS, richCell, type Table, type Tiles } from './blocks.ts';
+import {
+  type Block,
+  type Chart,
+  COLOURS,
+  clipped,
+  FILLS,
+  richCell,
+  type Table,
+  type Tiles,
+  totalOf,
+} from './blocks.ts';
 import { printable } from './printable.ts';
 
 /** The same words as HTML and as plain text. */
@@ -57,10 +67,6 @@ function tilesHtml({ tiles }: Tiles): ComponentChild {
       </tr>
     </table>
   );
-}
-
-function totalOf(values: number[]): number {
-  return values.reduce((sum, value) => sum + value, 0);
 }
 
 function chartHtml({ series, bars }: Chart): ComponentChild {

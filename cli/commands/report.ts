@@ -1,0 +1,25 @@
+import { reportMessages } from '../../shared/pipeline/notify-report.ts';
+import { periodReport } from '../../shared/pipeline/report-period.ts';
+import type { Define } from '../main.ts';
+import { withExamples } from '../options.ts';
+import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';
+import { openWorkspace } from '../workspace.ts';
+
+export const define: Define = (command, terminal) =>
+  withExamples(
+    withOutput(command.requiredOption('--period <period>', 'a month, such as 2026-12, or a quarter, such as 2026-Q4')),
+    'report --period 2026-12',
+    'report --period 2026-Q4 --out audit --send',
+  )
+    .option('--json', "print the report's model and the paths written, as JSON")
+    .action(async (options: OutputOptions & { period: string; json?: boolean }) => {
+      const workspace = await openWorkspace(command, terminal);
+      const { ledger, config } = workspace;
+      const publisher = await openPublisher(workspace, options);
+      const policy = await workspace.policy();
+      terminal.progress(`Reporting on ${options.period}`);
+      const made = await periodReport(ledger, options.period, { now: terminal.now(), policy: async () => policy });
+      const published = await publisher.publish(reportMessages(made, { mail: config.mail, teams: policy.teams }), made);
+      if (options.json) return terminal.json({ ...made.report, entry: made.entry?.seq ?? null, ...published });
+      printPublished(terminal, published, made);
+    });

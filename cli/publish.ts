@@ -1,0 +1,84 @@
+import type { Command } from 'commander';
+import type { Message } from '../shared/mail/message.ts';
+import { writeEml } from '../shared/mail/mime.ts';
+import { transportFor } from '../shared/mail/transport.ts';
+import { type Delivery, deliver } from '../shared/pipeline/notify-deliver.ts';
+import { writeReport } from '../shared/pipeline/report-files.ts';
+import type { MadeReport } from '../shared/pipeline/report-store.ts';
+import { countOf } from '../shared/rbac/describe.ts';
+import { describeActivity, titleOf } from '../shared/report/sections/summary.ts';
+import { indented } from './table.ts';
+import { EXIT, type Terminal } from './terminal.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface OutputOptions {
+  out: string;
+  send?: boolean;
+}
+
+export function withOutput(command: Command): Command {
+  return command
+    .option('--out <dir>', 'where to write the files', 'reports')
+    .option('--send', 'send the mail, rather than write it as .eml files');
+}
+
+export interface Published {
+  paths: { pdf: string | null; csv: string[]; eml: string[] };
+  deliveries: Delivery[];
+}
+
+export interface Publisher {
+  /** Writes a report's files, then sends the messages or writes them too. */
+  publish(messages: Message[], made?: MadeReport): Promise<Published>;
+}
+
+/** Open it before the work, so that missing mail settings stop a command before it records anything. */
+export async function openPublisher(
+  { terminal, config, ledger }: Workspace,
+  { out, send }: OutputOptions,
+): Promise<Publisher> {
+  const transport = send ? await transportFor(config.mail) : null;
+  return {
+    async publish(messages, made) {
+      const files = made ? await writeReport(made, out) : { pdf: null, csv: [] };
+      if (!transport)
+        return {
+          paths: { ...files, eml: await writeEml(messages, out, config.mail?.from, terminal.now()) },
+          deliveries: [],
+        };
+      terminal.progress('Sending mail');
+      const deliveries = await deliver(ledger, messages, transport, terminal.now);
+      for (const { subject, to, reason } of deliveries.filter(({ status }) => status === 'failed')) {
+        terminal.note(`error: "${subject}" was not sent to ${to}: ${reason}`);
+        terminal.exitCode ||= EXIT.usage;
+      }
+      return { paths: { ...files, eml: [] }, deliveries };
+    },
+  };
+}
+
+function mailLines({ paths, deliveries }: Published): string[] {
+  const count = (status: Delivery['status']): number => deliveries.filter((each) => each.status === status).length;
+  const again = count('failed') > 0 ? `, ${count('failed')} failed (run this again to send only those)` : '';
+  if (deliveries.length > 0) return [`Mail: ${count('sent')} sent, ${count('already-sent')} sent before${again}.`];
+  const [only] = paths.eml;
+  if (!only) return [];
+  return [
+    `Mail: ${paths.eml.length > 1 ? `${countOf(paths.eml.length, '.eml file')}, such as ` : ''}${only}. Nothing was sent; --send sends it.`,
+  ];
+}
+
+export function printPublished(terminal: Terminal, published: Published, made?: MadeReport): void {
+  if (made) {
+    const { report, entry } = made;
+    const { pdf, csv } = published.paths;
+    terminal.print(
+      titleOf(report),
+      [report.verdict.text, describeActivity(report)].flatMap((text) => indented(text, 2, terminal.columns)),
+      entry ? `Stored as entry ${entry.seq}. Head: ${entry.hash}` : [],
+      `PDF: ${pdf}`,
+      `CSV: ${countOf(csv.length, 'file')} beside it`,
+    );
+  }
+  terminal.print(mailLines(published));
+}

@@ -1,0 +1,161 @@
+import { CATALOGUE, checkInfo } from '../../checks/catalogue.ts';
+import { compareSeverity, type Severity } from '../../checks/finding.ts';
+import { addToCases, type Case, caseKey, checksOf, rankCases } from '../../governance/cases.ts';
+import { UNOWNED } from '../../governance/owners.ts';
+import type { Closure } from '../../governance/tracking.ts';
+import { isOpen, type Judged, type Status } from '../../governance/triage.ts';
+import { dayOf, daysBetween } from '../../input/dates.ts';
+import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
+import type { Subject } from '../../rbac/subject.ts';
+import { describePlace, detailOf } from '../finding-record.ts';
+import type { Facts } from './report.ts';
+
+export interface CaseRow {
+  subject: Subject;
+  role: string;
+  status: Status;
+  severity: Severity;
+  /** Worst first. */
+  checks: string[];
+  clusters: string[];
+  place: string;
+  owners: string[];
+  due: string | null;
+  firstSeen: string;
+  findings: number;
+  /** It was not open at the start. */
+  isNew: boolean;
+  detail: string | null;
+  /** The exception behind its most urgent finding, whether or not that still holds. */
+  exception: string | null;
+}
+
+export interface ResolvedRow extends CaseRow {
+  /** The day on which the last of it went, and how many days it had been open. */
+  resolved: string;
+  days: number;
+  /** The same subject and role is still open or excepted elsewhere, or for another check. */
+  partly: boolean;
+}
+
+export interface CaseSummary {
+  fixNow: CaseRow[];
+  fixBy: CaseRow[];
+  notes: CaseRow[];
+  excepted: CaseRow[];
+  resolved: ResolvedRow[];
+  /** Of the cases that were wholly resolved. */
+  speed: { cases: number; medianDays: number; longestDays: number } | null;
+  /** Cases that closed without a fix. */
+  closedOtherwise: Record<Exclude<Closure, 'resolved'>, number>;
+}
+
+/** Cases, gathered a cluster at a time. One subject and role can be open in one place and excepted in another. */
+export interface CaseTally {
+  open: Map<string, Case>;
+  excepted: Map<string, Case>;
+  resolved: Map<string, Case>;
+  spells: Map<string, { from: string; to: string }>;
+  closedOtherwise: Record<Exclude<Closure, 'resolved'>, Set<string>>;
+}
+
+export function newCaseTally(): CaseTally {
+  return {
+    open: new Map(),
+    excepted: new Map(),
+    resolved: new Map(),
+    spells: new Map(),
+    closedOtherwise: { superseded: new Set(), policy: new Set(), retired: new Set() },
+  };
+}
+
+/** A closed finding must have closed within the report's span. */
+export function tallyCase(tally: CaseTally, judged: Judged): void {
+  const { closed, firstSeen, reopened = firstSeen } = judged.finding;
+  if (!closed) {
+    if (isOpen(judged)) addToCases(tally.open, judged);
+    else if (judged.status === 'excepted') addToCases(tally.excepted, judged);
+  } else if (closed.how === 'resolved') {
+    addToCases(tally.resolved, judged);
+    const spell = memo(tally.spells, caseKey(judged), () => ({ from: reopened, to: closed.at }));
+    if (reopened < spell.from) spell.from = reopened;
+    if (closed.at > spell.to) spell.to = closed.at;
+  } else tally.closedOtherwise[closed.how].add(caseKey(judged));
+}
+
+export function caseRow(of: Case, isNew = false): CaseRow {
+  const { subject, role, status, severity, due, firstSeen, findings, worst } = of;
+  return {
+    subject,
+    role,
+    status,
+    severity,
+    checks: checksOf(of),
+    clusters: sortedSet(of.clusters),
+    place: describePlace(of),
+    owners: sortedSet([...of.owners].map((owner) => owner ?? UNOWNED)),
+    due,
+    firstSeen,
+    findings,
+    isNew,
+    detail: detailOf(worst),
+    exception: worst.exception?.id ?? null,
+  };
+}
+
+function resolvedRows({ resolved, spells, open, excepted }: CaseTally, zone: string): ResolvedRow[] {
+  const rows = rankCases(resolved.values()).map((each): ResolvedRow => {
+    const key = caseKey(each.worst);
+    const { from = '', to = '' } = spells.get(key) ?? {};
+    const day = dayOf(to, zone);
+    const partly = open.has(key) || excepted.has(key);
+    return { ...caseRow(each), resolved: day, days: daysBetween(dayOf(from, zone), day), partly };
+  });
+  return rows.sort((a, b) => Number(a.partly) - Number(b.partly) || compareSeverity(a.severity, b.severity));
+}
+
+function speedOf(rows: ResolvedRow[]): CaseSummary['speed'] {
+  const days = rows.flatMap((row) => (row.partly ? [] : row.days)).sort((a, b) => a - b);
+  if (days.length === 0) return null;
+  const middle = (round: (value: number) => number): number => days[round((days.length - 1) / 2)] ?? 0;
+  const medianDays = (middle(Math.floor) + middle(Math.ceil)) / 2;
+  return { cases: days.length, medianDays, longestDays: days.at(-1) ?? 0 };
+}
+
+/** `opening` has the keys of the cases that were open at the start, if anything was on record then. */
+export function summariseCases(tally: CaseTally, opening: Map<string, Severity> | null, zone: string): CaseSummary {
+  const open = rankCases(tally.open.values()).map((each) =>
+    caseRow(each, opening !== null && !opening.has(caseKey(each.worst))),
+  );
+  const withStatus = (status: Status): CaseRow[] => open.filter((row) => row.status === status);
+  const resolved = resolvedRows(tally, zone);
+  const { superseded, policy, retired } = tally.closedOtherwise;
+  return {
+    fixNow: withStatus('fix-now'),
+    fixBy: withStatus('fix-by').sort((a, b) => compareText(a.due, b.due)),
+    notes: withStatus('note'),
+    excepted: rankCases(tally.excepted.values()).map((each) => caseRow(each)),
+    resolved,
+    speed: speedOf(resolved),
+    closedOtherwise: { superseded: superseded.size, policy: policy.size, retired: retired.size },
+  };
+}
+
+export function openCases({ fixNow, fixBy, notes }: CaseSummary): CaseRow[] {
+  return [...fixNow, ...fixBy, ...notes];
+}
+
+export function checksBehind(cases: CaseSummary): Facts['checks'] {
+  const counts = new Map<string, { open: number; excepted: number }>();
+  for (const row of [...openCases(cases), ...cases.excepted]) {
+    for (const check of row.checks)
+      memo(counts, check, () => ({ open: 0, excepted: 0 }))[isOpen(row) ? 'open' : 'excepted']++;
+  }
+  const order = [...CATALOGUE.keys()];
+  return [...counts]
+    .map(([check, count]) => {
+      const { id, title, severity, cis, consequence, fix } = checkInfo(check);
+      return { id, title, severity, cis, consequence, fix, ...count };
+    })
+    .sort((a, b) => compareSeverity(a.severity, b.severity) || order.indexOf(a.id) - order.indexOf(b.id));
+}

@@ -1,0 +1,112 @@
+import { compareSeverity, SEVERITIES, type Severity } from '../../checks/finding.ts';
+import type { Tracked } from '../../governance/tracking.ts';
+import { compareText, memo } from '../../rbac/collections.ts';
+import { type Counts, noCounts } from '../../rbac/diff.ts';
+import { type GrantId, grantKey } from '../../rbac/grants.ts';
+import type { Subject } from '../../rbac/subject.ts';
+import { type ClusterChanges, describeChange } from '../changes.ts';
+import { describePlace } from '../finding-record.ts';
+
+export type ChangeCounts = Counts & { transient: number };
+export type ChangeKind = Exclude<keyof ChangeCounts, 'kept'>;
+
+export const COUNTED = ['added', 'removed', 'changed', 'transient', 'kept'] as const;
+
+/** One change to one subject and role, in however many places it was made. */
+export interface ChangeRow {
+  change: ChangeKind;
+  subject: Subject;
+  role: string;
+  detail: string;
+  /** The worst finding that rests, or rested, on these grants. */
+  risk: Severity | null;
+  place: string;
+  grants: number;
+  /** For a transient grant: the first snapshot that had it, and the first by which it had gone everywhere. */
+  seen?: { first: string; goneBy: string | null };
+}
+
+export interface ChangeSummary {
+  /** Null, here and for a cluster, when no snapshot was taken: that is not the same as no change. */
+  counts: ChangeCounts | null;
+  clusters: (Pick<ClusterChanges, 'cluster' | 'status' | 'from' | 'to'> & { counts: ChangeCounts | null })[];
+  rows: ChangeRow[];
+}
+
+type Group = Omit<ChangeRow, 'place'> & { clusters: Set<string>; namespaces: Set<string | null> };
+
+export interface ChangeTally {
+  clusters: ChangeSummary['clusters'];
+  groups: Map<string, Group>;
+  /** By cluster, then by grant. */
+  groupOf: Map<string, Map<string, Group>>;
+}
+
+export function newChangeTally(): ChangeTally {
+  return { clusters: [], groups: new Map(), groupOf: new Map() };
+}
+
+export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void {
+  const { cluster, status, from, to, counts, grants, transient = [] } = changes;
+  tally.clusters.push({ cluster, status, from, to, counts: to ? { ...counts, transient: transient.length } : null });
+  function add(change: ChangeKind, grant: GrantId, detail: string): Group {
+    const { subject, role, namespace } = grant;
+    const group = memo(tally.groups, JSON.stringify([change, subject, role, detail]), (): Group => {
+      return { change, subject, role, detail, risk: null, grants: 0, clusters: new Set(), namespaces: new Set() };
+    });
+    group.grants++;
+    group.clusters.add(cluster);
+    group.namespaces.add(namespace);
+    memo(tally.groupOf, cluster, () => new Map()).set(grantKey(grant), group);
+    return group;
+  }
+  for (const grant of grants) if (grant.change !== 'kept') add(grant.change, grant, describeChange(grant));
+  for (const grant of transient) {
+    const group = add('transient', grant, '');
+    const { first = grant.firstSeen, goneBy = grant.goneBy } = group.seen ?? {};
+    group.seen = {
+      first: [first, grant.firstSeen].sort()[0] ?? first,
+      goneBy: goneBy && grant.goneBy && ([goneBy, grant.goneBy].sort()[1] ?? goneBy),
+    };
+  }
+}
+
+/** Marks the changes behind a finding with its severity. The cluster's changes must have been tallied. */
+export function tallyRisk(tally: ChangeTally, cluster: string, finding: Tracked): void {
+  const groups = tally.groupOf.get(cluster);
+  if (!groups || finding.accepted) return;
+  const { subject, namespace, severity } = finding;
+  for (const { role } of finding.via) {
+    const group = groups.get(grantKey({ subject, role, namespace }));
+    if (group && compareSeverity(severity, group.risk ?? 'low') <= 0) group.risk = severity;
+  }
+}
+
+function riskRank({ risk }: ChangeRow): number {
+  return risk ? SEVERITIES.indexOf(risk) : SEVERITIES.length;
+}
+
+/** A cluster that was not measured outranks all, so that no cap hides it behind quiet ones. */
+function unrestOf({ counts }: ChangeSummary['clusters'][number]): number {
+  return counts ? counts.added + counts.removed + counts.changed + counts.transient : Number.MAX_SAFE_INTEGER;
+}
+
+export function summariseChanges({ clusters, groups }: ChangeTally): ChangeSummary {
+  const total: ChangeCounts = { ...noCounts(), transient: 0 };
+  for (const { counts } of clusters) for (const kind of COUNTED) total[kind] += counts?.[kind] ?? 0;
+  const rows = [...groups.values()].map(({ clusters: names, namespaces, ...row }) => ({
+    ...row,
+    place: describePlace({ clusters: names, namespaces }),
+  }));
+  return {
+    counts: clusters.some(({ counts }) => counts) ? total : null,
+    clusters: clusters.toSorted((a, b) => unrestOf(b) - unrestOf(a)),
+    rows: rows.sort(
+      (a, b) =>
+        riskRank(a) - riskRank(b) ||
+        b.grants - a.grants ||
+        compareText(a.subject, b.subject) ||
+        compareText(a.role, b.role),
+    ),
+  };
+}

@@ -1,0 +1,144 @@
+import { checkInfo } from '../../checks/catalogue.ts';
+import type { Severity } from '../../checks/finding.ts';
+import { UNOWNED } from '../../governance/owners.ts';
+import { compareText, sortedSet } from '../../rbac/collections.ts';
+import { countOf, listOf } from '../../rbac/describe.ts';
+import { clipped } from '../blocks.ts';
+import { canVouch } from '../coverage.ts';
+import type { CaseRow } from './cases.ts';
+import type { CoverageRow } from './readings.ts';
+import type { Facts, Report } from './report.ts';
+
+export interface Verdict {
+  /** `clear` only when nothing is to be fixed and nothing stands in the way of saying so. */
+  level: 'act-now' | 'incomplete' | 'act' | 'clear';
+  /** Every expected cluster can be vouched for, under a policy that was read whole. */
+  complete: boolean;
+  text: string;
+  /** A few words, for a subject line. */
+  brief: string;
+}
+
+export interface Action {
+  what: string;
+  why: string;
+  severity: Severity | null;
+  owner: string;
+  /** A day, or null for now. */
+  by: string | null;
+}
+
+const MOST_ACTIONS = 5;
+
+function named(clusters: CoverageRow[]): string {
+  const names = clusters.map(({ cluster }) => clipped(cluster, 40));
+  return names.length > 3 ? countOf(names.length, 'cluster') : names.join(', ').replace(/, (?=[^,]*$)/, ' and ');
+}
+
+function isDoubtful(row: CoverageRow): boolean {
+  return !canVouch(row) || row.snapshots === 0;
+}
+
+function doubtsOf(coverage: CoverageRow[]): string[] {
+  const clause = (one: string, many: string, test: (row: CoverageRow) => boolean): string[] => {
+    const found = coverage.filter(test);
+    return found.length > 0 ? [`${named(found)} ${found.length === 1 ? one : many}`] : [];
+  };
+  return [
+    ...clause('is unreadable', 'are unreadable', ({ status }) => status === 'unreadable'),
+    ...clause('is stale', 'are stale', ({ status }) => status === 'stale'),
+    ...clause('has never been read', 'have never been read', ({ status }) => status === 'never-read'),
+    ...clause('had a check fail', 'had a check fail', (row) => row.status === 'current' && !canVouch(row)),
+    ...clause('was not read in this time', 'were not read in this time', (row) => canVouch(row) && row.snapshots === 0),
+  ];
+}
+
+function describeCoverage({ coverage, missedDays, problems }: Facts): string {
+  const trusted = coverage.filter((row) => !isDoubtful(row)).length;
+  const whole = coverage.length === 1 ? 'the one cluster is covered' : `all ${coverage.length} clusters are covered`;
+  const partial = `${trusted > 0 ? 'only ' : ''}${trusted} of ${countOf(coverage.length, 'cluster')} can be vouched for`;
+  const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
+  const caveats = [
+    ...(problems.length > 0 ? [`${countOf(problems.length, 'policy file')} could not be read`] : []),
+    ...(missedDays.length > 0 ? [`${countOf(missedDays.length, 'day')} had no run`] : []),
+    ...(lacking.length > 0 ? [`some checks lacked their input on ${named(lacking)}`] : []),
+  ].join(' and ');
+  if (coverage.length === 0) return 'no cluster is in use';
+  if (trusted === coverage.length) return caveats ? `${whole}, though ${caveats}` : whole;
+  return `${partial} (${doubtsOf(coverage).join('; ')})${caveats && `, and ${caveats}`}`;
+}
+
+function describeWork({ cases, coverage }: Facts, complete: boolean): string {
+  const [now, later] = [cases.fixNow.length, cases.fixBy.length];
+  const need = (count: number): string => `${countOf(count, 'case')} ${count === 1 ? 'needs' : 'need'} fixing`;
+  if (coverage.every(({ takenAt }) => takenAt === null)) return 'Nothing is known about access';
+  if (now > 0) return `${need(now)} now${later > 0 ? ` and ${countOf(later, 'more', 'more')} by a due date` : ''}`;
+  if (later > 0) return `${need(later)} by a due date`;
+  return complete ? 'No case needs fixing' : 'What could be checked shows no case to fix';
+}
+
+function verdictOf(facts: Facts): Verdict {
+  const { cases, coverage, problems, exceptions } = facts;
+  const complete = coverage.length > 0 && !coverage.some(isDoubtful) && problems.length === 0;
+  const [now, later, expiring] = [cases.fixNow.length, cases.fixBy.length, exceptions.expiring.length];
+  const lapsing = expiring > 0 ? `, and ${countOf(expiring, 'exception is', 'exceptions are')} about to expire` : '';
+  const pending = later + expiring + facts.missedDays.length > 0 ? 'act' : 'clear';
+  const brief = [
+    now > 0 && `${countOf(now, 'case')} to fix now`,
+    now === 0 && later > 0 && `${countOf(later, 'case')} to fix`,
+    !complete && 'coverage incomplete',
+    expiring > 0 && `${countOf(expiring, 'exception')} expiring`,
+  ];
+  return {
+    level: now > 0 ? 'act-now' : complete ? pending : 'incomplete',
+    complete,
+    text: `${describeWork(facts, complete)}${lapsing}; ${describeCoverage(facts)}.`,
+    brief: brief.filter(Boolean).join(', ') || 'nothing to fix',
+  };
+}
+
+export function describeRisks(checks: string[], most = 2): string {
+  return listOf(
+    checks.map((check) => checkInfo(check).title),
+    most,
+    '; ',
+  );
+}
+
+function caseAction({ subject, role, checks, place, severity, owners, status, due }: CaseRow): Action {
+  return {
+    what: `Remove or narrow ${role.replace(/^\w+\//, '')} for ${subject}`,
+    why: `${describeRisks(checks, 1)} (${place})`,
+    severity,
+    owner: listOf(owners, 2),
+    by: status === 'fix-now' ? null : due,
+  };
+}
+
+/** What blinds the audit comes first, since it may hide anything. */
+function actionsOf({ coverage, problems, cases, exceptions }: Facts): Action[] {
+  const blind = coverage.filter((row) => !canVouch(row));
+  const urgent = (what: string, why: string, owner: string): Action => ({ what, why, severity: null, owner, by: null });
+  const blindOwners = listOf(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
+  const renewals = exceptions.expiring.flatMap(({ id, subject, owner, expires, state }): Action[] =>
+    state === 'unused'
+      ? []
+      : [{ what: `Renew ${id}, or remove its access`, why: subject, severity: null, owner, by: expires }],
+  );
+  const dated = [...cases.fixBy.slice(0, MOST_ACTIONS).map(caseAction), ...renewals];
+  return [
+    ...(blind.length > 0
+      ? [urgent(`Restore coverage of ${named(blind)}`, doubtsOf(blind).join('; '), blindOwners)]
+      : []),
+    ...problems.slice(0, 1).map((problem) => urgent('Mend the policy', problem, UNOWNED)),
+    ...cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
+    ...dated.sort((a, b) => compareText(a.by, b.by)),
+    ...exceptions.invalid.map(({ id, problems, owner }) =>
+      urgent(`Correct ${id}`, problems.join('; '), owner || UNOWNED),
+    ),
+  ].slice(0, MOST_ACTIONS);
+}
+
+export function conclude(facts: Facts): Report {
+  return { ...facts, verdict: verdictOf(facts), actions: actionsOf(facts) };
+}

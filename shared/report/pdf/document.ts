@@ -1,0 +1,54 @@
+import pdfmake from 'pdfmake';
+import type { Content, TDocumentDefinitions } from 'pdfmake/interfaces';
+import { COLOURS } from '../blocks.ts';
+import type { Report } from '../model/report.ts';
+import { bodyOf, WORDS } from '../sections/outline.ts';
+import { describeSpan, pageOne, titleOf } from '../sections/summary.ts';
+import { draw, MARGIN } from './draw.ts';
+import { fontsInUse, typeset } from './fonts.ts';
+
+/** How far down a page, as a share of it, a section or a heading may start and still have something under it. */
+const LOWEST_START: Record<number, number> = { 1: 0.8, 2: 0.88 };
+
+function definitionOf(report: Report): TDocumentDefinitions {
+  const title = titleOf(report);
+  const { seq, hash } = report.provenance.head;
+  const content: Content[] = [
+    { text: 'Kubernetes access', color: COLOURS.muted, fontSize: 10 },
+    { text: title, fontSize: 20, bold: true, outline: true, outlineText: 'Summary' },
+    { text: typeset(describeSpan(report)), color: COLOURS.muted, fontSize: 10 },
+    ...pageOne(report).map(draw),
+    { text: 'Contents', fontSize: 14, bold: true, pageBreak: 'before', margin: [0, 0, 0, 4] },
+    { toc: {}, fontSize: 9.5 },
+    ...WORDS.map(draw),
+    ...bodyOf(report).map(draw),
+  ];
+  return {
+    // The clock is left out, so that the same report is the same bytes.
+    info: { title, creator: 'rbac-ledger', producer: 'rbac-ledger', creationDate: new Date(report.asOf) },
+    language: 'en',
+    displayTitle: true,
+    pageSize: 'A4',
+    pageMargins: [MARGIN, 36, MARGIN, 46],
+    defaultStyle: { font: 'Roboto', fontSize: 9, lineHeight: 1.1, color: COLOURS.ink },
+    content,
+    pageBreakBefore: ({ headlineLevel, startPosition }) =>
+      startPosition.pageNumber > 1 && startPosition.verticalRatio > (LOWEST_START[Number(headlineLevel)] ?? 2),
+    footer: (page, pages) => ({
+      columns: [
+        { text: `${title}. Ledger entry ${seq}, ${hash.slice(0, 16)}` },
+        { text: `Page ${page} of ${pages}`, alignment: 'right', width: 80 },
+      ],
+      color: COLOURS.muted,
+      margin: [MARGIN, 14, MARGIN, 0],
+    }),
+  };
+}
+
+export function reportPdf(report: Report): Promise<Uint8Array> {
+  const definition = definitionOf(report);
+  pdfmake.setFonts(fontsInUse());
+  pdfmake.setUrlAccessPolicy(() => false);
+  pdfmake.setLocalAccessPolicy(() => false);
+  return pdfmake.createPdf(definition).getBuffer();
+}

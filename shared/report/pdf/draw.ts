@@ -1,0 +1,110 @@
+import type { Content, ContentTable, CustomTableLayout, TableCell } from 'pdfmake/interfaces';
+import { type Block, COLOURS, clipped, type RichCell, richCell, type Table, type Tiles, type Tone } from '../blocks.ts';
+import { drawChart } from './chart.ts';
+import { typeset } from './fonts.ts';
+
+export const MARGIN = 40;
+/** Of an A4 page, between its margins. */
+const WIDTH = 595.28 - 2 * MARGIN;
+const GAP = 3;
+
+/** A row is never split, so it must stay shorter than a page. The CSV files have the whole of a longer text. */
+const LONGEST_CELL = 400;
+
+const RULED: CustomTableLayout = {
+  hLineWidth: (line) => (line === 0 ? 0 : 0.5),
+  vLineWidth: () => 0,
+  hLineColor: () => COLOURS.rule,
+  fillColor: (row) => (row === 0 ? COLOURS.wash : null),
+  paddingLeft: () => GAP,
+  paddingRight: () => GAP,
+  paddingTop: () => 2.5,
+  paddingBottom: () => 2.5,
+};
+
+function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'right'): TableCell {
+  const main = { text: typeset(clipped(text, LONGEST_CELL)), color: COLOURS[tone ?? 'ink'], bold, alignment };
+  return note
+    ? { stack: [main, { text: typeset(clipped(note, LONGEST_CELL)), color: COLOURS.muted, alignment }] }
+    : main;
+}
+
+/** Widths are fixed, since one long name would push a flexible column off the page. */
+function drawTable({ columns, rows }: Table): ContentTable {
+  const unit = (WIDTH - 2 * GAP * columns.length) / columns.reduce((sum, [, share]) => sum + share, 0);
+  const header = columns.map(([text]): RichCell => ({ text: clipped(text, 80), bold: true }));
+  const body = [header, ...rows].map((row) =>
+    row.map((cell, at) => drawCell(richCell(cell), columns[at]?.[2] ? 'right' : 'left')),
+  );
+  const widths = columns.map(([, share]) => share * unit);
+  return {
+    table: { headerRows: 1, keepWithHeaderRows: 1, dontBreakRows: true, widths, body },
+    layout: RULED,
+    margin: [0, 2, 0, 6],
+  };
+}
+
+function drawTiles({ tiles }: Tiles): Content {
+  const cells = tiles.map(
+    ({ label, value, note, tone }): TableCell => ({
+      stack: [
+        { text: [{ text: `${value} `, fontSize: 20 }, label], bold: true, color: COLOURS[tone], fontSize: 10 },
+        { text: note, color: COLOURS.muted },
+      ],
+      fillColor: COLOURS.wash,
+      margin: [6, 3, 0, 3],
+    }),
+  );
+  const layout: CustomTableLayout = {
+    hLineWidth: () => 0,
+    vLineWidth: (line) => (line === 0 || line === tiles.length ? 0 : 6),
+    vLineColor: () => '#ffffff',
+  };
+  return { table: { widths: tiles.map(() => '*'), body: [cells] }, layout, margin: [0, 2, 0, 4] };
+}
+
+function drawVerdict(text: string, tone: Tone): Content {
+  const cell: TableCell = { text: typeset(text), fontSize: 11.5, fillColor: COLOURS.wash, margin: [6, 5, 6, 5] };
+  const layout: CustomTableLayout = {
+    hLineWidth: () => 0,
+    vLineWidth: (line) => (line === 0 ? 4 : 0),
+    vLineColor: () => COLOURS[tone],
+  };
+  return { table: { widths: [WIDTH - 12], body: [[cell]] }, layout, margin: [0, 8, 0, 0] };
+}
+
+export function draw(block: Block): Content {
+  switch (block.kind) {
+    case 'section':
+      return {
+        text: block.text,
+        fontSize: 14,
+        bold: true,
+        margin: [0, 18, 0, 4],
+        headlineLevel: 1,
+        tocItem: true,
+        outline: true,
+      };
+    case 'heading':
+      return { text: block.text, fontSize: 10.5, bold: true, margin: [0, 8, 0, 2], headlineLevel: 2 };
+    case 'text':
+      return {
+        text: typeset(block.text),
+        color: COLOURS[block.tone ?? 'ink'],
+        fontSize: block.tone ? 9 : 9.5,
+        margin: [0, 0, 0, 4],
+      };
+    case 'code':
+      return { text: typeset(block.text), bold: true, margin: [0, 0, 0, 4] };
+    case 'list':
+      return { ul: block.items.map((item) => ({ text: typeset(item), margin: [0, 0, 0, 2] })), fontSize: 9.5 };
+    case 'verdict':
+      return drawVerdict(block.text, block.tone ?? 'muted');
+    case 'table':
+      return drawTable(block);
+    case 'tiles':
+      return drawTiles(block);
+    case 'chart':
+      return drawChart(block, WIDTH);
+  }
+}

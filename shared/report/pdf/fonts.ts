@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, join } from 'node:path';
+import { create, type Font } from 'fontkit';
+import type { ContentText, TFontDictionary } from 'pdfmake/interfaces';
+import { memo } from '../../rbac/collections.ts';
+import { escapeOf, printable } from '../printable.ts';
+import { type Family, FONT_FILES } from './font-files.ts';
+
+/** Defined by scripts/bundle.ts. */
+declare const BUNDLED: true | undefined;
+
+function readFont(path: string): Buffer {
+  if (typeof BUNDLED === 'undefined') return readFileSync(createRequire(import.meta.url).resolve(path));
+  return readFileSync(join(import.meta.dirname, 'fonts', basename(path)));
+}
+
+const loaded = new Map<Family, { normal: Buffer; bold: Buffer; font: Font }>();
+
+/** Noto is 21 MB, so it is read only once a report has a character that Roboto lacks. */
+function fontOf(family: Family): Font {
+  return memo(loaded, family, () => {
+    const [normal, bold] = [readFont(FONT_FILES[family].normal), readFont(FONT_FILES[family].bold)];
+    return { normal, bold, font: create(normal) as Font };
+  }).font;
+}
+
+/** The fonts that the text set so far needs. */
+export function fontsInUse(): TFontDictionary {
+  fontOf('Roboto');
+  return Object.fromEntries([...loaded].map(([family, { normal, bold }]) => [family, { normal, bold }]));
+}
+
+function familyOf(character: string): Family | undefined {
+  return (['Roboto', 'Noto'] as const).find((family) =>
+    fontOf(family).hasGlyphForCodePoint(character.codePointAt(0) ?? 0),
+  );
+}
+
+/** Text in fonts that can show it. pdfmake drops a missing glyph without a word, so such a character becomes an escape. */
+export function typeset(given: string): ContentText['text'] {
+  const text = printable(given);
+  if (/^[ -~]*$/.test(text)) return text;
+  const runs: { text: string; font: Family; lineHeight?: number }[] = [];
+  for (const character of text) {
+    const family = familyOf(character);
+    const [font, shown] = family ? [family, character] : (['Roboto', escapeOf(character)] as const);
+    const last = runs.at(-1);
+    if (last?.font === font) last.text += shown;
+    else runs.push({ text: shown, font, ...(font === 'Noto' && { lineHeight: 0.9 }) });
+  }
+  return runs;
+}

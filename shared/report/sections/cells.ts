@@ -1,0 +1,119 @@
+import { DateTime } from 'luxon';
+import { UNOWNED } from '../../governance/owners.ts';
+import type { Exception } from '../../governance/register.ts';
+import type { ExceptionStanding } from '../../governance/triage.ts';
+import { dayOf } from '../../input/dates.ts';
+import { countOf, describeScope, listOf } from '../../rbac/describe.ts';
+import { type Block, type Column, type RichCell, severityCell, type TableCell, tableOf } from '../blocks.ts';
+import type { CaseRow } from '../model/cases.ts';
+import type { Report } from '../model/report.ts';
+import { describeRisks } from '../model/verdict.ts';
+import { fileStem } from '../sheets.ts';
+import type { TemporaryGrant } from '../temporary.ts';
+
+export function formatDay(day: string, format: string): string {
+  return DateTime.fromISO(day, { locale: 'en-US', zone: 'utc' }).toFormat(format);
+}
+
+/** The report's own day, from which days left and due dates are counted. */
+export function lastDayOf({ asOf, timeZone }: Report): string {
+  return dayOf(asOf, timeZone);
+}
+
+export function csvName(report: Report, sheet: string): string {
+  return `${fileStem(report)}-${sheet}.csv`;
+}
+
+/** An empty list is good news only as far as the coverage goes. */
+export function noneIn({ verdict, trend }: Report, what: string): string {
+  if (trend.points.length === 0) return 'Not known: no cluster has a snapshot.';
+  return verdict.complete ? `${what}.` : `${what}, as far as could be checked.`;
+}
+
+export function holderCell({ subject, role }: { subject: string; role: string }): RichCell {
+  return { text: subject, note: role };
+}
+
+function describeDaysLeft(days: number | null): string {
+  if (days === null) return '';
+  if (days === 0) return 'last day';
+  return days < 0 ? `${countOf(-days, 'day')} ago` : `${countOf(days, 'day')} left`;
+}
+
+export function expiryCell(day: string, daysLeft: number | null): RichCell {
+  const tone = daysLeft === null || daysLeft > 7 ? undefined : daysLeft < 0 ? 'critical' : 'high';
+  return { text: day, note: describeDaysLeft(daysLeft), tone, bold: tone !== undefined };
+}
+
+export function dueCell({ status, due, exception }: CaseRow, today: string): RichCell {
+  if (status === 'excepted') return { text: exception ?? '' };
+  if (status !== 'fix-now') return { text: due ?? '' };
+  return { text: 'Now', bold: true, note: due && due < today ? `was due ${due}` : undefined };
+}
+
+interface CaseListing {
+  most: number;
+  /** The last column. */
+  ending: 'Due' | 'First seen' | 'Exception';
+  none?: string;
+}
+
+export function caseTable(report: Report, rows: CaseRow[], { most, ending, none }: CaseListing): Block[] {
+  const columns: Column[] = [
+    ['Severity', 38],
+    ['Who, and in which role', 150],
+    ['Risk', 145],
+    ['Where, and whose', 100],
+    [ending, 52],
+  ];
+  const row = (each: CaseRow): TableCell[] => [
+    { ...severityCell(each.severity), note: each.isNew ? 'new' : undefined },
+    holderCell(each),
+    { text: describeRisks(each.checks, 3), note: each.detail ?? undefined },
+    { text: each.place, note: listOf(each.owners, 3) },
+    ending === 'First seen' ? dayOf(each.firstSeen, report.timeZone) : dueCell(each, lastDayOf(report)),
+  ];
+  return tableOf(rows, { columns, row, none, cap: [most, csvName(report, 'cases')] });
+}
+
+export function describeCover({ checks, clusters, namespaces }: Exception): string {
+  const where = clusters.map((cluster) => (cluster === '*' ? 'all clusters' : cluster));
+  return `${describeRisks(checks, 3)} (${listOf(where, 3)}: ${listOf(namespaces, 3) || 'cluster-wide'})`;
+}
+
+/** An exception or a temporary grant, as a short list shows it. */
+export interface Lapse {
+  what: string;
+  note: string;
+  owner: string;
+  day: string;
+  daysLeft: number | null;
+}
+
+export function exceptionLapse(entry: ExceptionStanding): Lapse {
+  const { id, subject, owner, expires, daysLeft } = entry;
+  return { what: `${id}: ${subject}`, note: describeCover(entry), owner, day: expires, daysLeft };
+}
+
+export function grantLapse(grant: TemporaryGrant, zone: string): Lapse {
+  const { subject, role, cluster, namespace, binding, owner, expires, daysLeft } = grant;
+  return {
+    what: `Temporary grant: ${subject}`,
+    note: `${role} by ${binding} (${cluster}: ${describeScope(namespace)})`,
+    owner: owner ?? UNOWNED,
+    day: expires ? dayOf(expires, zone) : 'not set',
+    daysLeft,
+  };
+}
+
+export function lapseTable(lapses: Lapse[], none?: string): Block[] {
+  return tableOf(lapses, {
+    columns: [
+      ['What', 52],
+      ['Owner', 24],
+      ['Expires', 24],
+    ],
+    row: ({ what, note, owner, day, daysLeft }) => [{ text: what, note }, owner, expiryCell(day, daysLeft)],
+    none,
+  });
+}

@@ -1,0 +1,79 @@
+import { dayOf } from '../../input/dates.ts';
+import { countOf, listOf } from '../../rbac/describe.ts';
+import {
+  type Block,
+  type Column,
+  capitalised,
+  NOT_MEASURED,
+  paragraph,
+  section,
+  severityCell,
+  tableOf,
+  under,
+} from '../blocks.ts';
+import { type ChangeKind, type ChangeRow, COUNTED } from '../model/changes.ts';
+import type { Report } from '../model/report.ts';
+import { csvName, holderCell } from './cells.ts';
+import { describeGrantCounts } from './summary.ts';
+
+const KINDS: [ChangeKind, string][] = [
+  ['added', 'Added'],
+  ['changed', 'Changed: the role now allows more or less'],
+  ['transient', 'Transient: came and went in between'],
+  ['removed', 'Removed'],
+];
+
+function byCluster(report: Report): Block[] {
+  const day = (instant: string): string => dayOf(instant, report.timeZone);
+  const compared = (from: string | null, to: string): string =>
+    from ? `${day(from)} and ${day(to)}` : `baseline of ${day(to)}`;
+  return tableOf(report.changes.clusters, {
+    columns: [
+      ['Cluster', 27],
+      ['Snapshots compared', 28],
+      ...COUNTED.map((kind): Column => [capitalised(kind), 11, 'numeric']),
+    ],
+    row: ({ cluster, status, from, to, counts }) => [
+      { text: cluster, note: status === 'unreadable' ? 'unreadable at the end' : undefined },
+      to ? compared(from, to) : { text: 'none taken', tone: 'critical' },
+      ...COUNTED.map((kind) => counts?.[kind] ?? NOT_MEASURED),
+    ],
+    cap: [15, csvName(report, 'coverage')],
+  });
+}
+
+export function describeChangeRow({ detail, seen, grants }: ChangeRow, zone: string): string {
+  if (!seen) return detail || (grants > 1 ? countOf(grants, 'grant') : '');
+  return `first seen ${dayOf(seen.first, zone)}${seen.goneBy ? `, gone by ${dayOf(seen.goneBy, zone)}` : ''}`;
+}
+
+function changeTable(report: Report, kind: ChangeKind): Block[] {
+  const rows = report.changes.rows.filter(({ change }) => change === kind);
+  return tableOf(rows, {
+    columns: [
+      ['Risk', 38],
+      ['Who, and in which role', 175],
+      ['Where', 125],
+      ['Detail', 153],
+    ],
+    row: (row) => [
+      row.risk ? severityCell(row.risk) : { text: 'None', tone: 'muted' },
+      holderCell(row),
+      row.place,
+      describeChangeRow(row, report.timeZone),
+    ],
+    cap: [report.recheck ? 100 : 25, csvName(report, 'changes')],
+  });
+}
+
+export function changesSection(report: Report): Block[] {
+  const retired = report.retired.map(({ cluster }) => cluster);
+  const risk = report.changes.rows.length > 0 ? ' Risk is the worst finding that rests on a grant.' : '';
+  const note = retired.length > 0 ? ` Retired, and counted up to their last snapshots: ${listOf(retired)}.` : '';
+  return [
+    section('What changed'),
+    paragraph(`${describeGrantCounts(report)}${risk}${note}`),
+    ...byCluster(report),
+    ...KINDS.flatMap(([kind, title]) => under(title, changeTable(report, kind))),
+  ];
+}

@@ -1,0 +1,122 @@
+import { UNOWNED } from '../../governance/owners.ts';
+import { countOf, describeScope } from '../../rbac/describe.ts';
+import { type Block, capitalised, paragraph, section, tableOf, under } from '../blocks.ts';
+import type { ExceptionRow } from '../model/exceptions.ts';
+import type { Report } from '../model/report.ts';
+import { describeExpiryChange } from '../temporary.ts';
+import { caseTable, csvName, describeCover, expiryCell, grantLapse, holderCell, lastDayOf } from './cells.ts';
+
+function remarksOn({ state, renewals, widened, flags, problems, ticket }: ExceptionRow): string {
+  const remarks = [
+    ticket && `ticket ${ticket}`,
+    renewals > 0 && `renewed ${countOf(renewals, 'time')}`,
+    state === 'unused' && 'it covers no finding',
+    widened > 0 && `${countOf(widened, 'finding has', 'findings have')} outgrown it`,
+    ...flags,
+    ...problems,
+  ];
+  return capitalised(remarks.filter(Boolean).join('; '));
+}
+
+function registerTable(rows: ExceptionRow[], more: { none?: string; cap?: [number, string] } = {}): Block[] {
+  return tableOf(rows, {
+    columns: [
+      ['Id', 38],
+      ['Who, and for what', 150],
+      ['Why', 120],
+      ['Owner, and approver', 118],
+      ['Expires', 59],
+    ],
+    row: (row) => [
+      { text: row.id, bold: true },
+      { text: row.subject, note: describeCover(row) },
+      { text: row.reason, note: remarksOn(row) },
+      { text: row.owner, note: `${row.approvers.join(', ') || 'no approver'} (${row.approved || 'undated'})` },
+      expiryCell(row.expires, row.daysLeft),
+    ],
+    ...more,
+  });
+}
+
+function historyTable(report: Report): Block[] {
+  return tableOf(report.exceptions.events, {
+    columns: [
+      ['Recorded', 52],
+      ['Event', 66],
+      ['Exception', 180],
+      ['Owner, and approver', 115],
+      ['Expires', 72],
+    ],
+    row: ({ day, event, entry, was, renewals }) => [
+      day,
+      { text: capitalised(event), note: event === 'renewed' ? `${countOf(renewals, 'time')} so far` : undefined },
+      `${entry.id}: ${entry.subject}`,
+      { text: entry.owner, note: entry.approvers.join(', ') },
+      { text: entry.expires, note: was && was.expires !== entry.expires ? `was ${was.expires}` : undefined },
+    ],
+    none: 'The register did not change.',
+    cap: [40, csvName(report, 'exception-history')],
+  });
+}
+
+function temporaryTable(report: Report): Block[] {
+  const lapsing = report.temporary.filter(({ state }) => state === 'overdue' || state === 'expiring');
+  const others = report.temporary.filter(({ state }) => state !== 'overdue' && state !== 'expiring');
+  return tableOf([...lapsing, ...others], {
+    columns: [
+      ['State', 54],
+      ['Who, and in which role', 130],
+      ['Where, and by which binding', 135],
+      ['Owner, and claimed approver', 107],
+      ['Expires', 59],
+    ],
+    row: (grant) => [
+      { text: capitalised(grant.state), tone: grant.state === 'overdue' ? 'critical' : undefined },
+      holderCell(grant),
+      { text: `${grant.cluster}: ${describeScope(grant.namespace)}`, note: grant.binding },
+      { text: grant.owner ?? UNOWNED, note: [grant.approver, ...grant.faults].filter(Boolean).join('; ') },
+      expiryCell(grantLapse(grant, report.timeZone).day, grant.daysLeft),
+    ],
+    cap: [lapsing.length + 25, csvName(report, 'temporary')],
+  });
+}
+
+function movedTable(report: Report): Block[] {
+  return tableOf(report.guardrails.expiries, {
+    columns: [
+      ['Who, and in which role', 35],
+      ['Where', 25],
+      ['Its expiry', 40],
+    ],
+    row: (row) => [
+      holderCell(row),
+      `${row.cluster}: ${describeScope(row.namespace)}`,
+      describeExpiryChange(row, report.timeZone),
+    ],
+    cap: [20, csvName(report, 'expiry-changes')],
+  });
+}
+
+/** What is expiring or expired is never cut, however much there is. */
+export function exceptionsSection(report: Report): Block[] {
+  const { horizon, expiring, expired, active, invalid } = report.exceptions;
+  const cap: [number, string] = [40, csvName(report, 'exceptions')];
+  return [
+    section('What is excepted'),
+    paragraph(
+      'An exception accepts a named risk until a date, on the word of an approver who is not its owner. ' +
+        `Days are counted from ${lastDayOf(report)}.`,
+    ),
+    ...under(`Expiring by ${horizon}`, registerTable(expiring, { none: 'None.' })),
+    ...under('Expired: what they covered is open again', registerTable(expired)),
+    ...under('Invalid: these cover nothing', registerTable(invalid, { cap })),
+    ...under(`Running past ${horizon}`, registerTable(active, { cap })),
+    ...under('Added, renewed and withdrawn', historyTable(report)),
+    ...under(
+      'The cases that exceptions cover',
+      caseTable(report, report.cases.excepted, { most: 20, ending: 'Exception' }),
+    ),
+    ...under('Temporary grants', temporaryTable(report)),
+    ...under('Temporary grants whose expiry was moved', movedTable(report)),
+  ];
+}

@@ -1,0 +1,73 @@
+import { groupBy } from '../../rbac/collections.ts';
+import { listOf } from '../../rbac/describe.ts';
+import { type Block, type Column, paragraph, section, type TableCell, tableOf, under } from '../blocks.ts';
+import type { Report } from '../model/report.ts';
+import { csvName } from './cells.ts';
+
+function measureCell(measure: number | string): TableCell {
+  return typeof measure === 'number' ? measure : { text: measure, tone: 'muted' };
+}
+
+function clusterTable(report: Report): Block[] {
+  const titles = ['Namespaces', 'Pod Security', 'Quota', 'Default deny', 'Enforced policy', 'Policy failures'];
+  return tableOf(report.guardrails.clusters, {
+    columns: [['Cluster', 21], ...titles.map((title): Column => [title, 13, 'numeric'])],
+    row: ({ cluster, old, namespaces, podSecurity, quota, defaultDeny, enforced, failing }) => [
+      { text: cluster, note: old ? 'partly from an older reading' : undefined },
+      ...[namespaces, podSecurity, quota, defaultDeny, enforced, failing].map(measureCell),
+    ],
+    none: 'Not known: no cluster has a snapshot.',
+    cap: [25, csvName(report, 'guardrails')],
+  });
+}
+
+function changeTable(report: Report): Block[] {
+  return tableOf(report.guardrails.changes, {
+    columns: [
+      ['Effect', 52],
+      ['Guardrail', 150],
+      ['Where', 120],
+      ['Change', 170],
+    ],
+    row: ({ weakened, object, place, change }) => [
+      weakened ? { text: 'Weakened', tone: 'high', bold: true } : '',
+      object,
+      place,
+      change,
+    ],
+    cap: [20, csvName(report, 'guardrail-changes')],
+  });
+}
+
+function auditTable(report: Report): Block[] {
+  const all = report.guardrails.clusters.flatMap(({ cluster, longInAudit }) =>
+    longInAudit.map((text) => ({ cluster, text })),
+  );
+  return tableOf([...groupBy(all, ({ text }) => text)], {
+    columns: [
+      ['Policy', 72],
+      ['Where', 28],
+    ],
+    row: ([text, where]) => [
+      text,
+      listOf(
+        where.map(({ cluster }) => cluster),
+        3,
+      ),
+    ],
+    cap: [15, 'the output of rbac-ledger guardrails'],
+  });
+}
+
+export function guardrailsSection(report: Report): Block[] {
+  return [
+    section('Guardrails'),
+    paragraph(
+      'Guardrails limit what a program may do, whoever starts it. The table counts the namespaces in which Pod Security ' +
+        'refuses privileged programs, a quota caps resources, the network denies by default and a Kyverno policy is enforced.',
+    ),
+    ...clusterTable(report),
+    ...under('Guardrails that changed', changeTable(report)),
+    ...under('Policies that have only warned for more than two weeks', auditTable(report)),
+  ];
+}

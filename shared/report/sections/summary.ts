@@ -1,0 +1,165 @@
+import { SEVERITIES } from '../../checks/finding.ts';
+import { dayOf, timeOf } from '../../input/dates.ts';
+import { compareText } from '../../rbac/collections.ts';
+import { countOf } from '../../rbac/describe.ts';
+import {
+  type Block,
+  capitalised,
+  clipped,
+  figure,
+  heading,
+  NOT_MEASURED,
+  paragraph,
+  SEVERITY_SERIES,
+  type Tone,
+  tableOf,
+} from '../blocks.ts';
+import { COUNTED } from '../model/changes.ts';
+import type { Report } from '../model/report.ts';
+import type { Verdict } from '../model/verdict.ts';
+import { exceptionLapse, expiryCell, formatDay, grantLapse, type Lapse, lastDayOf, noneIn } from './cells.ts';
+
+export function titleOf({ type, name, soFar, amendment, recheck }: Report): string {
+  const titles = {
+    month: () => `Monthly access review, ${formatDay(`${name}-01`, 'LLLL yyyy')}`,
+    quarter: () => `Quarterly access audit, ${name}`,
+    recheck: () => `Access recheck, run ${recheck?.run}`,
+  };
+  return `${titles[type]()}${soFar ? ' so far' : ''}${amendment > 0 ? `, amendment ${amendment}` : ''}`;
+}
+
+export function describeSpan(report: Report): string {
+  const { start, asOf, timeZone, recheck, soFar } = report;
+  if (recheck)
+    return `${timeOf(start, timeZone)} to ${timeOf(asOf, timeZone)}. Reason: ${clipped(recheck.reason, 160)}`;
+  const from = dayOf(start, timeZone);
+  if (soFar) return `${from} to ${timeOf(asOf, timeZone)}. The period is still open, so this is not its final report.`;
+  const amended = report.amends ? ' Evidence arrived later, so this replaces the earlier report.' : '';
+  return `${from} to ${lastDayOf(report)} (${timeZone}).${amended}`;
+}
+
+const TONES: Record<Verdict['level'], Tone> = {
+  'act-now': 'critical',
+  incomplete: 'high',
+  act: 'medium',
+  clear: 'good',
+};
+
+function describeMove(change: number | undefined): string {
+  if (change === undefined) return '';
+  return change === 0 ? 'no change' : `${change > 0 ? 'up' : 'down'} ${figure(Math.abs(change))}`;
+}
+
+/** The verdict, and open cases by severity with their movement. */
+export function standing({ verdict, trend: { points, movement } }: Report): Block[] {
+  const open = points.at(-1)?.open;
+  return [
+    { kind: 'verdict', text: verdict.text, tone: TONES[verdict.level] },
+    heading(movement ? `Open cases, against ${movement.since}` : 'Open cases'),
+    {
+      kind: 'tiles',
+      tiles: SEVERITIES.map((severity) => ({
+        label: capitalised(severity),
+        value: open ? figure(open[severity]) : NOT_MEASURED,
+        note: open ? describeMove(movement?.change[severity]) : 'not known',
+        tone: severity,
+      })),
+    },
+  ];
+}
+
+export function trendChart({ trend: { points } }: Report): Block[] {
+  const bars = points.map(({ day, open }) => ({
+    label: formatDay(day, 'd LLL'),
+    values: SEVERITIES.map((severity) => open[severity]),
+  }));
+  return bars.length > 1 ? [{ kind: 'chart', series: SEVERITY_SERIES, bars }] : [];
+}
+
+export function describeGrantCounts({ changes: { counts, clusters } }: Report): string {
+  if (!counts) return 'No snapshot was taken in this time, so what changed is not known.';
+  if (clusters.every(({ from, counts: own }) => !own || from === null))
+    return `The baseline holds ${countOf(counts.kept, 'grant')}, with nothing earlier to compare them with.`;
+  return `Grants: ${COUNTED.map((kind) => `${figure(counts[kind])} ${kind}`).join(', ')}.`;
+}
+
+export function describeActivity(report: Report): string {
+  const { trend, cases } = report;
+  if (!trend.movement) return describeGrantCounts(report);
+  const [opened, resolved, excepted] = [trend.movement.opened, cases.speed?.cases ?? 0, cases.excepted.length].map(
+    figure,
+  );
+  return `Cases: ${opened} newly open, ${resolved} resolved, ${excepted} excepted. ${describeGrantCounts(report)}`;
+}
+
+/** Exceptions and temporary grants that end by the horizon, soonest first. */
+export function expiringOf({ exceptions, temporary, timeZone }: Report): Lapse[] {
+  const grants = temporary.flatMap((grant) => (grant.state === 'expiring' ? grantLapse(grant, timeZone) : []));
+  return [...exceptions.expiring.map(exceptionLapse), ...grants].sort((a, b) => compareText(a.day, b.day));
+}
+
+export function expiringHeading({ exceptions }: Report): Block {
+  return heading(`Exceptions that expire by ${exceptions.horizon}`);
+}
+
+/** Page one must stay one page whatever the names are, so its cells are cut short. The body has them whole. */
+export function actionTable(report: Report, [action, owner, by]: [number, number, number]): Block[] {
+  return [
+    heading('What to do first'),
+    ...tableOf(report.actions, {
+      columns: [
+        ['Action', action],
+        ['Owner', owner],
+        ['By', by],
+      ],
+      row: (each) => [
+        {
+          text: clipped(each.what, 110),
+          note: clipped(each.severity ? `${capitalised(each.severity)}: ${each.why}` : each.why, 82),
+        },
+        clipped(each.owner, 40),
+        each.by ?? { text: 'Now', bold: true, tone: 'critical' },
+      ],
+      none: noneIn(report, 'Nothing needs action'),
+    }),
+  ];
+}
+
+const MOST_EXPIRING = 5;
+
+export function pageOne(report: Report): Block[] {
+  const expiring = expiringOf(report);
+  const { expired } = report.exceptions;
+  const rest = [
+    ...(expiring.length > MOST_EXPIRING
+      ? [`Also expiring by then: ${figure(expiring.length - MOST_EXPIRING)} more.`]
+      : []),
+    ...(expired.length > 0 ? [`${countOf(expired.length, 'exception has', 'exceptions have')} already expired.`] : []),
+  ];
+  return [
+    ...standing(report),
+    ...trendChart(report),
+    paragraph(
+      `${describeActivity(report)} A case is one holder of one risky role, however many clusters it is in.`,
+      'muted',
+    ),
+    ...actionTable(report, [70, 19, 11]),
+    expiringHeading(report),
+    ...tableOf(expiring.slice(0, MOST_EXPIRING), {
+      columns: [
+        ['Exception', 55],
+        ['Owner', 25],
+        ['Expires', 11],
+        ['Days left', 9, 'numeric'],
+      ],
+      row: ({ what, owner, day, daysLeft }) => [
+        clipped(what, 80),
+        clipped(owner, 44),
+        { ...expiryCell(day, daysLeft), note: undefined },
+        daysLeft ?? '',
+      ],
+      none: 'None.',
+    }),
+    ...(rest.length > 0 ? [paragraph(`${rest.join(' ')} "What is excepted" lists every one.`, 'muted')] : []),
+  ];
+}
