@@ -15,5 +15,4 @@ dependencies:
   # These two are for moto's Step Functions interpreter.
   - antlr4-python3-runtime=4.13.2
   - jsonpath-ng
-  - cfn-lint
   - nodejs=24
