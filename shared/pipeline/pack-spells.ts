@@ -1,5 +1,6 @@
 import { findPerson, membership } from '../checks/people.ts';
 import type { Policy } from '../governance/policy.ts';
+import { asTemporary } from '../guardrails/temporary.ts';
 import { memo } from '../rbac/collections.ts';
 import { describeRules } from '../rbac/describe.ts';
 import { type Grant, grantKey, type Via } from '../rbac/grants.ts';
@@ -14,11 +15,14 @@ export function describeBindings(via: Via[]): string {
 
 const worded = new WeakMap<Rule[], string>();
 
-type Facts = Pick<GrantSpell, 'bindings' | 'managers' | 'created' | 'allows' | 'risks'>;
+type Facts = Pick<GrantSpell, 'bindings' | 'managers' | 'created' | 'claim' | 'allows' | 'risks'>;
 
 function factsOf({ via, bindings, rules, doubt }: Grant, risks: Risk[]): Facts {
   const doubted = doubt === 'missing' ? 'nothing: the role does not exist' : 'not known';
+  const approvers = bindings.flatMap((binding) => asTemporary(binding)?.approver ?? []);
   return {
+    claim:
+      approvers.length > 0 ? `Its binding says that ${approvers.join(', ')} approved it. Nothing proves that.` : null,
     bindings: describeBindings(via),
     managers: [...new Set(bindings.flatMap(({ manager }) => manager ?? []))].join(', '),
     created: bindings.flatMap(({ created }) => created ?? []).sort()[0] ?? null,

@@ -1,5 +1,4 @@
-import { pipeline } from 'node:stream';
-import { crc32, createDeflateRaw } from 'node:zlib';
+import { constants, crc32, deflateRawSync } from 'node:zlib';
 import { InputError } from '../input/errors.ts';
 import type { PackFile } from './pack-file.ts';
 
@@ -8,16 +7,18 @@ import type { PackFile } from './pack-file.ts';
 type Field = [bytes: 2 | 4 | 8, value: number];
 
 function record(...fields: Field[]): Buffer {
-  return Buffer.concat(
-    fields.map(([bytes, value]) => {
-      const whole = Buffer.alloc(8);
-      whole.writeBigUInt64LE(BigInt(value));
-      return whole.subarray(0, bytes);
-    }),
-  );
+  const whole = Buffer.allocUnsafe(fields.length * 8);
+  let end = 0;
+  for (const [bytes, value] of fields) {
+    whole.writeBigUInt64LE(BigInt(value), end);
+    end += bytes;
+  }
+  return whole.subarray(0, end);
 }
 
 const [MOST_16, MOST_32] = [0xffff, 0xffff_ffff];
+/** Each chunk is deflated into blocks of its own, and this empty one ends the file. */
+const LAST_BLOCK = deflateRawSync('');
 const ZIP64_VERSION = 45;
 /** Sizes follow the data; deflate; midnight on 1 January 1980, so that the same pack gives the same bytes. */
 const HOW: Field[] = [
@@ -65,23 +66,20 @@ export async function* zipPack(files: AsyncIterable<PackFile>, folder: string): 
       name,
     ]);
     yield header;
-    let [checksum, size, packed] = [0, 0, 0];
-    async function* measured(): AsyncGenerator<Uint8Array> {
-      for await (const chunk of content) {
-        const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
-        if (bytes.length === 0) continue;
-        checksum = crc32(bytes, checksum);
-        size += bytes.length;
-        yield bytes;
-      }
+    let [checksum, size, packed] = [0, 0, LAST_BLOCK.length];
+    for await (const chunk of content) {
+      const bytes = typeof chunk === 'string' ? Buffer.from(chunk) : chunk;
+      if (bytes.length === 0) continue;
+      const blocks = deflateRawSync(bytes, {
+        level: path.endsWith('.gz') ? 0 : 3,
+        finishFlush: constants.Z_SYNC_FLUSH,
+      });
+      checksum = crc32(bytes, checksum);
+      size += bytes.length;
+      packed += blocks.length;
+      yield blocks;
     }
-    const deflate = createDeflateRaw({ level: path.endsWith('.gz') ? 0 : 3 });
-    // A failure also destroys the deflater, and so is thrown by the loop below.
-    pipeline(measured(), deflate, () => undefined);
-    for await (const chunk of deflate as AsyncIterable<Buffer>) {
-      packed += chunk.length;
-      yield chunk;
-    }
+    yield LAST_BLOCK;
     if (Math.max(size, packed) >= MOST_32)
       throw new InputError(`${path} is over 4 GiB. Export fewer clusters or days.`);
     const sums: Field[] = [

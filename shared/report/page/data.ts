@@ -51,6 +51,8 @@ export interface GrantSpell extends GrantId, Spell {
   managers: string;
   /** When its oldest binding says that it was made. */
   created: string | null;
+  /** What its bindings' annotations say of an approver. Whoever made the binding wrote that, so it approves nothing. */
+  claim: string | null;
   allows: string;
   risks: Risk[];
 }

@@ -32,6 +32,8 @@ export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: 
   const doubts = rows.flatMap(({ doubt }) => doubt ?? []);
   const notes = [...doubts, ...limitsOf(rows), ...cautionsOf(model, query)];
   const [oldest] = rows.flatMap(({ takenAt }) => takenAt ?? []).sort();
+  const chosen = clustersIn(model, query);
+  const others = model.clusters.flatMap(({ name }) => (chosen.has(name) ? [] : name));
   const seen = rows.length - doubts.length;
   const whole = doubts.length === 0 && rows.length > 0;
   return (
@@ -39,16 +41,17 @@ export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: 
       <p>
         <strong>
           {whole ? '' : 'May be incomplete: '}
-          {seen} of {countOf(rows.length, 'cluster')} had a current snapshot
+          {seen} of {countOf(rows.length, 'cluster')} had a current snapshot .
         </strong>{' '}
-        (
+        Searched:{' '}
         {printable(
           listOf(
             rows.map(({ cluster }) => cluster),
             8,
           ),
         )}
-        ). {oldest && `The oldest is of ${model.time(oldest)}. `}
+        . {others.length > 0 && `Not searched: ${printable(listOf(others, 8))}. `}
+        {oldest && `Oldest snapshot: ${model.time(oldest)}. `}
         <a href={hrefOf(query, { tab: 'proof' })}>How do I know that this is complete and unedited?</a>
       </p>
       {notes.length > 0 && <Some items={notes} most={6} draw={printable} />}

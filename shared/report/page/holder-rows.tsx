@@ -1,12 +1,12 @@
 import type { VNode } from 'preact';
 import { groupBy } from '../../rbac/collections.ts';
-import { describeScope, listOf } from '../../rbac/describe.ts';
+import { listOf } from '../../rbac/describe.ts';
 import { ALL_SERVICE_ACCOUNTS, AUTHENTICATED, kindOf, type Subject, UNAUTHENTICATED } from '../../rbac/subject.ts';
 import type { MemberSpell, PackDay } from './data.ts';
 import type { Model } from './model.ts';
 import { Some, SubjectLink, Text, Verdict } from './parts.tsx';
 import type { Query } from './query.ts';
-import { type Held, type Holder, membersOf, rankOf, worstApproval } from './select.ts';
+import { type Held, type Holder, isUnapproved, membersOf, rankOf, worstApproval } from './select.ts';
 import { describeLimit, fullControl } from './sheets.ts';
 
 export interface OnDay {
@@ -61,21 +61,23 @@ export function timingOf({ grant }: Held, model: Model, day: PackDay): string {
   return notes.filter(Boolean).join('. ');
 }
 
+function describeScopes(held: Held[]): string {
+  const namespaces = held.flatMap(({ grant }) => grant.namespace ?? []);
+  if (namespaces.length < held.length) return 'All of';
+  return `${namespaces.length > 1 ? 'Namespaces' : 'Namespace'} ${listOf(namespaces, 12)} in`;
+}
+
 function placesOf(held: Held[]): string[] {
-  const byCluster = groupBy(held, ({ grant }) => grant.cluster);
-  const scopes = [...byCluster].map(([cluster, own]) => ({
-    cluster,
-    scope: listOf(
-      own.map(({ grant }) => describeScope(grant.namespace)),
-      12,
-    ),
-  }));
-  return [...groupBy(scopes, ({ scope }) => scope)].map(
+  const byScope = groupBy(
+    groupBy(held, ({ grant }) => grant.cluster),
+    ([, own]) => describeScopes(own),
+  );
+  return [...byScope].map(
     ([scope, same]) =>
-      `${listOf(
-        same.map(({ cluster }) => cluster),
+      `${scope} ${listOf(
+        same.map(([cluster]) => cluster),
         12,
-      )}: ${scope}`,
+      )}`,
   );
 }
 
@@ -99,7 +101,9 @@ export function holderRows({ subject, held }: Holder, on: OnDay): VNode[] {
   const clusters = new Set(held.map(({ grant }) => grant.cluster));
   const members = membersOf(model, subject, clusters, day);
   const ways = [
-    ...groupBy(held, (each) => JSON.stringify([each.grant.role, each.risks, timingOf(each, model, day)])).values(),
+    ...groupBy(held, (each) =>
+      JSON.stringify([each.grant.role, each.grant.claim, each.risks, timingOf(each, model, day)]),
+    ).values(),
   ]
     .map((same) => ({ same, approval: worstApproval(same[0].risks) }))
     .sort((a, b) => rankOf(a.approval) - rankOf(b.approval));
@@ -127,6 +131,7 @@ export function holderRows({ subject, held }: Holder, on: OnDay): VNode[] {
         </td>
         <td>
           <Verdict approval={approval} />
+          <Text more={isUnapproved(approval) && grant.claim}>{null}</Text>
         </td>
       </tr>
     );

@@ -35,7 +35,7 @@ function holdingEvents(spells: GrantSpell[], subject: Subject): SubjectEvent[] {
     const { seen, absentAt, from, until, end, bindings, managers, risks } = spell;
     const before = spells[index - 1];
     const about = { ...eventAbout(spell, subject), approval: worstApproval(risks) };
-    const made = `${bindings}, made by ${managers || 'a tool that is not recorded'}`;
+    const made = managers ? `${bindings}, made by ${managers}` : bindings;
     const events: SubjectEvent[] = [];
     if (!before) {
       const what = !seen ? 'Already held' : absentAt ? 'Granted' : 'In first snapshot';

@@ -49,6 +49,7 @@ function columnsOf({ model, query, day }: OnDay): Columns<Held> {
     approval: ofApproval(({ kind }) => VERDICTS[kind]),
     approver: ofApproval((approval) => ('approvers' in approval ? approval.approvers.join(', ') : '')),
     'approval details': ofApproval(explainApproval),
+    'unchecked claim': ({ grant }) => grant.claim,
     bindings: ({ grant }) => grant.bindings,
     'made by': ({ grant }) => grant.managers,
     doubt: ({ grant }) => doubts.get(grant.cluster),
@@ -67,8 +68,18 @@ function describeHolders(holders: Holder[]): string {
     const [noun = '', plural] = nouns[kind];
     return byKind.has(kind) ? countOf(byKind.get(kind)?.length ?? 0, noun, plural) : [];
   });
-  const unapproved = holders.filter(({ approval }) => isUnapproved(approval)).length;
-  return `${new Intl.ListFormat('en-GB').format(counts)}. ${unapproved || 'None'} of them held risky access with no valid approval.`;
+  const standings = groupBy(holders, ({ approval }) => (isUnapproved(approval) ? 'none' : approval?.kind));
+  const wording = {
+    none: 'with no valid approval',
+    excepted: 'approved by name',
+    standard: 'in a standard role',
+    stock: 'by Kubernetes default',
+  };
+  const shares = (Object.keys(wording) as (keyof typeof wording)[]).flatMap((kind) => {
+    const count = standings.get(kind)?.length ?? 0;
+    return count > 0 || kind === 'none' ? `${count.toLocaleString('en')} ${wording[kind]}` : [];
+  });
+  return `${new Intl.ListFormat('en-GB').format(counts)}: ${shares.join(', ')}.`;
 }
 
 function questionOf({ model, query, day }: OnDay): string {

@@ -2,31 +2,37 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { groupBy, sortedSet } from '../../rbac/collections.ts';
 import { countOf } from '../../rbac/describe.ts';
-import type { CoverageRow } from './data.ts';
+import type { Approval, CoverageRow } from './data.ts';
 import { coverageOn, Doubts } from './doubts.tsx';
 import { dayName } from './filters.tsx';
 import type { OnDay } from './holder-rows.tsx';
 import type { Model } from './model.ts';
 import { Download, Paged, SubjectLink, Text, Verdict } from './parts.tsx';
-import { answerOn, type Held, type Holder, holdersOf, worstApproval } from './select.ts';
+import { answerOn, type Held, type Holder, holdersOf, isUnapproved, worstApproval } from './select.ts';
 import { type Columns, VERDICTS } from './sheets.ts';
 
-/** The gravest thing that a subject can do in one cluster, and how far that and the rest reach. */
-function describeCell(model: Model, held: Held[]): [string, string] {
-  const checks = new Set(held.flatMap(({ risks }) => risks.map(({ check }) => check)));
-  const gravest = model.checks.find(({ id }) => checks.has(id));
-  const scopes = held.flatMap(({ grant, risks }) =>
-    risks.some(({ check }) => check === gravest?.id) ? [grant.namespace] : [],
-  );
-  const named = sortedSet(scopes.flatMap((scope) => scope ?? []));
-  const where = scopes.includes(null)
-    ? 'cluster-wide'
-    : named.length > 2
-      ? countOf(named.length, 'namespace')
-      : named.join(', ');
-  const more = checks.size > 1 && gravest?.id !== 'cluster-admin' ? `; ${countOf(checks.size - 1, 'other risk')}` : '';
-  const uncertain = held.every(({ risks }) => risks.every((risk) => risk.uncertain));
-  return uncertain ? ['Unknown access policy', where] : [gravest?.title ?? '', where + more];
+interface Summary {
+  what: string;
+  more: string;
+  approval: Approval | undefined;
+}
+
+/** The gravest thing that a subject can do in one cluster, with its own approval, and a count of the rest. */
+function summarise(model: Model, held: Held[]): Summary {
+  const all = held.flatMap(({ grant, risks }) => risks.map((risk) => ({ ...risk, namespace: grant.namespace })));
+  const sure = all.filter(({ uncertain }) => !uncertain);
+  const byCheck = groupBy(sure, ({ check }) => check);
+  const gravest = model.checks.find(({ id }) => byCheck.has(id));
+  if (!gravest) return { what: 'Unknown access policy', more: '', approval: worstApproval(all) };
+  const own = byCheck.get(gravest.id) ?? [];
+  const named = sortedSet(own.flatMap(({ namespace }) => namespace ?? []));
+  const confined = named.length > 2 ? countOf(named.length, 'namespace') : named.join(', ');
+  const where = own.some(({ namespace }) => namespace === null) ? 'cluster-wide' : confined;
+  const others = gravest.id === 'cluster-admin' ? [] : [...byCheck.values()].filter((risks) => risks !== own);
+  const open = others.filter((risks) => isUnapproved(worstApproval(risks))).length;
+  const rest =
+    others.length > 0 ? `; ${countOf(others.length, 'other risk')}${open > 0 ? `, ${open} unapproved` : ''}` : '';
+  return { what: gravest.title, more: where + rest, approval: worstApproval(own) };
 }
 
 function describeBlank({ doubt, takenAt }: CoverageRow): string {
@@ -37,10 +43,9 @@ function columnsOf(model: Model, clusters: CoverageRow[]): Columns<Holder> {
   const cell =
     (row: CoverageRow) =>
     (holder: Holder): string => {
-      const [own] = holdersOf(holder.held.filter(({ grant }) => grant.cluster === row.cluster));
-      return own?.approval
-        ? [...describeCell(model, own.held), VERDICTS[own.approval.kind]].join('; ')
-        : describeBlank(row);
+      const own = holder.held.filter(({ grant }) => grant.cluster === row.cluster);
+      const { what, more, approval } = summarise(model, own);
+      return approval ? `${what} (${VERDICTS[approval.kind]}); ${more}` : describeBlank(row);
     };
   return {
     subject: ({ subject }) => subject,
@@ -60,13 +65,13 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
   function draw({ subject, held }: Holder): VNode {
     const byCluster = groupBy(held, ({ grant }) => grant.cluster);
     const cell = (row: CoverageRow): VNode => {
-      const [own] = holdersOf(byCluster.get(row.cluster) ?? []);
+      const own = byCluster.get(row.cluster);
       if (!own) return <td class="blank">{describeBlank(row)}</td>;
-      const [what, where] = describeCell(model, own.held);
+      const { what, more, approval } = summarise(model, own);
       return (
         <td>
-          <Text more={where}>{what}</Text>
-          <Verdict approval={own.approval} brief />
+          {what} <Verdict approval={approval} brief />
+          <Text more={more}>{null}</Text>
         </td>
       );
     };
