@@ -1,7 +1,6 @@
 import type { Command } from 'commander';
+import { parsePeriod } from '../../shared/governance/period.ts';
 import { messageOf } from '../../shared/input/errors.ts';
-import { transportFor } from '../../shared/mail/transport.ts';
-import { deliver } from '../../shared/pipeline/notify-deliver.ts';
 import { readBytes } from '../../shared/pipeline/read-file.ts';
 import { importSheets, refusedWhole, type SheetOutcome } from '../../shared/pipeline/review-import.ts';
 import { reviewMessages } from '../../shared/pipeline/review-mail.ts';
@@ -14,6 +13,7 @@ import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { withExamples } from '../options.ts';
 import { printImported, printProse, printStarted, printStatus } from '../print-review.ts';
+import { openPublisher, printPublished } from '../publish.ts';
 import { writeSheets } from '../review-sheets.ts';
 import { EXIT } from '../terminal.ts';
 import { openWorkspace, type Workspace } from '../workspace.ts';
@@ -28,7 +28,8 @@ async function start(
   options: Options & { period: string; out?: string; send?: boolean },
 ): Promise<void> {
   const { terminal, ledger, config } = workspace;
-  const transport = options.send ? await transportFor(config.mail) : undefined;
+  const { out = `review-${parsePeriod(options.period, config).name}`, send } = options;
+  const publisher = await openPublisher(workspace, { out, send });
   const started = await startReview(ledger, {
     period: options.period,
     policy: await workspace.policy(),
@@ -37,11 +38,21 @@ async function start(
     now: terminal.now(),
   });
   const { rows, snapshots: _snapshots, policy: _policy, ...header } = started.review;
-  const sheets = await writeSheets(started.review, options.out ?? `review-${header.period}`);
-  const deliveries = transport ? await deliver(ledger, reviewMessages(started, config), transport, terminal.now) : [];
-  if (options.json)
-    terminal.json({ ...header, rows: rows.length, entry: started.entry.seq, isNew: started.isNew, sheets, deliveries });
-  else printStarted(terminal, started, sheets);
+  const sheets = await writeSheets(started.review, out);
+  const published = await publisher.publish(send ? reviewMessages(started, config) : []);
+  if (options.json) {
+    const { entry, isNew } = started;
+    return terminal.json({
+      ...header,
+      rows: rows.length,
+      entry: entry.seq,
+      isNew,
+      sheets,
+      deliveries: published.deliveries,
+    });
+  }
+  printStarted(terminal, started, sheets);
+  printPublished(terminal, published);
 }
 
 async function importFiles(

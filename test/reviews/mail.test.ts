@@ -6,6 +6,7 @@ import { importSheets } from '../../shared/pipeline/review-import.ts';
 import { refusalMessages, reviewMessages } from '../../shared/pipeline/review-mail.ts';
 import { settledSheets } from '../../shared/pipeline/review-routing.ts';
 import { startReview } from '../../shared/pipeline/review-start.ts';
+import { freePort } from '../support/servers/process.ts';
 import { reviewProject } from './support.ts';
 
 const now = new Date('2027-01-05T09:00:00Z');
@@ -60,6 +61,17 @@ test('an inbox need not read a sheet again, but for a week one that was partly r
 
   expect(await settledOn('2027-01-06')).toEqual([true, false, false]);
   expect(await settledOn('2027-01-13')).toEqual([true, true, false]);
+});
+
+test('a mail that cannot be sent shows in the exit code, and the sheets are still written', async () => {
+  const smtp = { host: '127.0.0.1', port: await freePort(), tls: 'none' };
+  const review = await reviewProject(undefined, {
+    mail: { from: 'a@example.com', compliance: 'grc@example.com', smtp },
+  });
+  const { code, err } = await review.run('review', 'start', '--period', '2026-Q4', '--out', review.out, '--send');
+
+  expect([code, err]).toEqual([2, expect.stringContaining('was not sent to shop@example.com')]);
+  expect(review.sheet()).toHaveLength(4);
 });
 
 test('--send with no mail in the config starts nothing', async () => {

@@ -1,0 +1,24 @@
+import { expect, test } from 'vitest';
+import { loadReport, storedReports } from '../../shared/pipeline/report-store.ts';
+import { ANA, FLEET, ROLES, reviewProject, without } from './support.ts';
+
+test("a review after the quarter's end amends its report, and a quiet run after that does not", async () => {
+  const review = await reviewProject();
+  const cleaned = { prod: without(FLEET.prod, ANA), staging: ROLES };
+  const report = () => review.run('report', '--period', '2026-Q4', '--out', review.out);
+  await report();
+  await review.start();
+  await review.decideAll({ ana: 'revoke' });
+  await review.snapshot(cleaned);
+  await review.run('review', 'sign-off', '--by', 'ciso@example.com');
+  await report();
+  await review.at('2027-01-06T09:00:00Z').snapshot(cleaned);
+  await report();
+
+  const stored = await storedReports(review.ledger, await review.ledger.head());
+  const made = await Promise.all(stored.map((entry) => loadReport(review.ledger, entry)));
+  expect(made.map(({ report }) => report.review)).toMatchObject([
+    null,
+    { totals: { kept: { rows: 4 }, removed: { rows: 1 } }, signOffs: [{ by: 'ciso@example.com', matches: true }] },
+  ]);
+});
