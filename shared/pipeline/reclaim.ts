@@ -2,6 +2,7 @@ import { asExpired, type Expired, type OwnAccess } from '../guardrails/reclaim.t
 import { InputError } from '../input/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { accountSubject, userSubject } from '../rbac/subject.ts';
+import { hasStatus } from '../sources/api/api.ts';
 import { type Deletion, deleteBinding, type LiveBinding, listBindings } from '../sources/api/bindings.ts';
 import type { Connection } from '../sources/api/connection.ts';
 import { connect } from '../sources/read-cluster.ts';
@@ -36,6 +37,9 @@ export interface ClusterReclaim {
   entry: number | null;
   bindings: Reclaimed[];
 }
+
+const MAY_NOT_LIST =
+  'This identity may not list bindings (403). "rbac-ledger reclaim --manifest" prints the rights that it needs.';
 
 async function ownAccess(ledger: Ledger, cluster: string): Promise<OwnAccess> {
   const origin = activeCluster(await fleetAfter(ledger, await ledger.head()), cluster)?.snapshot?.origin;
@@ -102,6 +106,7 @@ export async function reclaim(ledger: Ledger, target: Target, options: ReclaimOp
     connection = await connect(target.source, options);
     return await reclaimAt(ledger, target.name, connection, options);
   } catch (error) {
+    if (hasStatus(error, 403)) return notRead('unreadable', MAY_NOT_LIST);
     if (error instanceof UnreadableError || error instanceof InputError) return notRead('unreadable', error.message);
     throw error;
   } finally {
