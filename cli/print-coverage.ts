@@ -1,7 +1,8 @@
 import type { View } from '../shared/pipeline/view.ts';
-import { groupBy, sortedSet } from '../shared/rbac/collections.ts';
+import { groupBy } from '../shared/rbac/collections.ts';
 import { countOf, listOf } from '../shared/rbac/describe.ts';
-import { canVouch, describeDoubt, describeSnapshot } from '../shared/report/coverage.ts';
+import { type Coverage, canVouch, describeDoubt, describeSnapshot } from '../shared/report/coverage.ts';
+import { isNotPermitted } from '../shared/report/guardrails.ts';
 import { indented } from './table.ts';
 import type { Terminal } from './terminal.ts';
 
@@ -21,42 +22,47 @@ export function noteDoubts(terminal: Terminal, view: View): void {
   for (const doubt of doubtsOf(view)) terminal.note(`warning: ${doubt}`);
 }
 
-/** What an answer rests on, and what it cannot speak for. `checks` adds what the checks lacked. */
-export function printCoverage(terminal: Terminal, view: View, checks = false): void {
-  const { coverage, policy } = view;
+/** A part that a file simply lacks matters to the checks. One that decides access, or that was lost, matters to all. */
+function gapsOf({ notCollected, checksNotRun }: Coverage, checks: boolean): string {
+  const parts = notCollected.flatMap(({ part, reason, carriedFrom }) => {
+    const notes = [
+      isNotPermitted(reason) && 'not permitted',
+      carriedFrom && `carried from ${carriedFrom.slice(0, 10)}`,
+    ].filter(Boolean);
+    if (notes.length > 0) return `${part} (${notes.join('; ')})`;
+    return checks || ['accessEntries', 'awsAuth', 'groups'].includes(part) ? part : [];
+  });
+  const skipped = checks ? checksNotRun.map(({ check }) => check) : [];
+  return [
+    parts.length > 0 && `not collected: ${parts.join(', ')}`,
+    skipped.length > 0 && `checks not run: ${skipped.join(', ')}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
+
+/** Each remark once, with the clusters that it is about. */
+function remarks(coverage: Coverage[], remarkOn: (each: Coverage) => string): string[] {
+  return [...groupBy(coverage, remarkOn)].flatMap(([remark, about]) => {
+    const names = about.map(({ cluster }) => cluster);
+    return remark ? `In ${listOf(names, 3)}, ${remark}` : [];
+  });
+}
+
+function summaryOf({ coverage, policy }: View): string {
   const [oldest] = coverage.filter(({ takenAt }) => takenAt).sort((a, b) => (b.ageSeconds ?? 0) - (a.ageSeconds ?? 0));
   const age = oldest ? describeSnapshot(oldest, policy.timeZone) : 'no snapshot';
-  const summary =
-    coverage.length === 1
-      ? `Coverage: ${coverage[0]?.cluster}, ${age}.`
-      : `Coverage: ${coverage.filter(canVouch).length} of ${countOf(coverage.length, 'cluster')} current. Oldest: ${age}.`;
-  const gaps = groupBy(coverage, ({ notCollected, checksNotRun }) => {
-    const parts = notCollected.filter(({ part }) => checks || ['accessEntries', 'awsAuth', 'groups'].includes(part));
-    const named = parts.map(({ part, carriedFrom }) =>
-      carriedFrom ? `${part} (carried from ${carriedFrom.slice(0, 10)})` : part,
-    );
-    const skipped =
-      checks && checksNotRun.length > 0 ? ` Checks not run: ${checksNotRun.map(({ check }) => check).join(', ')}.` : '';
-    return named.length > 0 || skipped ? `${named.join(', ') || 'some inputs'}.${skipped}` : '';
-  });
-  gaps.delete('');
+  if (coverage.length === 1) return `Coverage: ${coverage[0]?.cluster}, ${age}.`;
+  return `Coverage: ${coverage.filter(canVouch).length} of ${countOf(coverage.length, 'cluster')} current. Oldest: ${age}.`;
+}
+
+/** What an answer rests on, and what it cannot speak for. `checks` adds what the checks lacked. */
+export function printCoverage(terminal: Terminal, view: View, checks = false): void {
   const lines = [
-    summary,
+    summaryOf(view),
     ...doubtsOf(view).map((doubt) => `Warning: ${doubt}`),
-    ...[...gaps].slice(0, MOST_DOUBTS).map(
-      ([what, where]) =>
-        `Not collected in ${listOf(
-          where.map(({ cluster }) => cluster),
-          3,
-        )}: ${what}`,
-    ),
-    ...sortedSet(coverage.flatMap(({ blindSpots }) => blindSpots)).map((spot) => {
-      const where = coverage.flatMap(({ cluster, blindSpots }) => (blindSpots.includes(spot) ? cluster : []));
-      return `Blind spot in ${listOf(where, 3)}: ${spot}`;
-    }),
+    ...remarks(view.coverage, (each) => gapsOf(each, checks)),
+    ...remarks(view.coverage, ({ blindSpots }) => blindSpots.map((spot) => `a blind spot: ${spot}`).join(' ')),
   ];
-  terminal.print(
-    '',
-    lines.flatMap((line) => indented(line, 0, terminal.columns)),
-  );
+  terminal.print('', ...lines.map((line) => indented(line, 0, terminal.columns)));
 }

@@ -1,15 +1,19 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
+import { type Period, periodAt, periodBefore } from '../../shared/governance/period.ts';
+import type { Policy } from '../../shared/governance/policy.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { type Ledger, openLedger } from '../../shared/ledger/ledger.ts';
 import { parseConfig } from '../../shared/pipeline/config.ts';
+import { writePack } from '../../shared/pipeline/pack-folder.ts';
 import { changesSince } from '../../shared/pipeline/query-changes.ts';
+import { writePeriodReport } from '../../shared/pipeline/report-files.ts';
 import { isRun } from '../../shared/pipeline/run-record.ts';
 import { openView } from '../../shared/pipeline/view.ts';
 import { CLUSTERS, DAYS } from '../demo/fleet.ts';
-import { DEMO_RUNNER, dayBefore, recordHistory } from '../demo/history.ts';
+import { DEMO_RUNNER, dayBefore, policyOn, recordHistory } from '../demo/history.ts';
 import { CONFIG, policyFiles } from '../demo/policy.ts';
 import type { Define } from '../main.ts';
 import { DEFAULT_CONFIG, withExamples } from '../options.ts';
@@ -46,8 +50,23 @@ export const define: Define = (command, terminal) =>
       const config = parseConfig({ name: DEFAULT_CONFIG, text: CONFIG });
       await recordHistory(ledger, config, now, ({ ago, date }) => terminal.progress(`Recording ${date(ago)}`));
 
-      const view = await openView(ledger, { now, at: { time: now }, policy: () => Promise.reject() });
+      const policy = (): Promise<Policy> => policyOn(ledger, config, dayBefore(now, 0), now);
+      const view = await openView(ledger, { now, policy });
       terminal.print(`A made-up fleet (${CLUSTERS.join(', ')}) was read daily for ${DAYS} days. What changed:`, '');
       for await (const changes of changesSince(view, { run: 1 })) printChanges(terminal, changes, config.timeZone);
-      terminal.print(`Try it: cd ${resolve(out)}`);
+
+      terminal.progress('Writing the reports');
+      const month = periodBefore('month', now, config);
+      const quarter = periodAt('quarter', new Date(month.start), config);
+      const report = (period: Period): Promise<{ pdf: string }> =>
+        writePeriodReport(ledger, period.name, join(out, 'reports'), { now, policy, mail: config.mail });
+      const [monthly, quarterly] = [await report(month), await report(quarter)];
+      const { page } = await writePack(ledger, join(out, 'evidence'), { now, period: quarter.name });
+      terminal.print(
+        `In ${out}, try findings, exceptions, guardrails or "explain user:mara@example.com". The mail is beside the reports.`,
+        '',
+        `Monthly report:    ${resolve(monthly.pdf)}`,
+        `Quarterly report:  ${resolve(quarterly.pdf)}`,
+        `Evidence page:     ${page}`,
+      );
     });

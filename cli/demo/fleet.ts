@@ -1,7 +1,17 @@
 import { BUILT_IN_TEMPLATES } from '../../shared/governance/built-in-templates.ts';
 import { templateManifest } from '../../shared/governance/templates.ts';
 import { READ, rule, WRITE } from '../../shared/rbac/rules.ts';
-import { application, binding, clusterRole, defaultDeny, kyvernoPolicy, namespace, quota } from './objects.ts';
+import {
+  application,
+  binding,
+  clusterRole,
+  defaultDeny,
+  kyvernoPolicy,
+  limitRange,
+  namespace,
+  policyReport,
+  quota,
+} from './objects.ts';
 
 export const CLUSTERS = ['production', 'staging', 'edge'];
 export const DAYS = 93;
@@ -23,6 +33,7 @@ export function between<T>({ ago }: Day, from: number, until: number, ...items: 
 }
 
 const STILL = -1;
+const UNSIGNED = 'Images must be signed by the release pipeline.';
 const MANAGE = [...READ, ...WRITE, 'delete'];
 
 function everywhere(day: Day): object[] {
@@ -30,6 +41,7 @@ function everywhere(day: Day): object[] {
     ...BUILT_IN_TEMPLATES.map(templateManifest),
     ...['backup', 'gitops', 'monitoring', 'shop'].map((name) => namespace(name, 'baseline')),
     quota('shop'),
+    limitRange('shop'),
     defaultDeny('shop'),
     binding('group:platform-admins', 'cluster-admin'),
     binding('group:platform-engineers', 'rbac-ledger:platform-operator'),
@@ -37,7 +49,7 @@ function everywhere(day: Day): object[] {
     ...between(day, 66, STILL, binding('group:security', 'rbac-ledger:security-auditor')),
     ...application('gitops', 'deployer', [
       rule(MANAGE, 'apps', 'deployments statefulsets'),
-      rule(MANAGE, '', 'configmaps services'),
+      rule(MANAGE, '', 'services'),
     ]),
     ...application('backup', 'archiver', [rule(READ, '', 'configmaps persistentvolumeclaims secrets')]),
     ...application('monitoring', 'scraper', [rule(READ, '', 'nodes pods services'), rule(['get'], '', 'nodes/proxy')]),
@@ -58,12 +70,9 @@ function production(day: Day): object[] {
     namespace('payments', day.ago > 10 ? 'restricted' : 'privileged'),
     quota('payments'),
     defaultDeny('payments'),
-    kyvernoPolicy(
-      'signed-images',
-      'Images must be signed by the release pipeline.',
-      day.ago > 25 ? 'Enforce' : 'Audit',
-    ),
+    kyvernoPolicy('signed-images', UNSIGNED, day.ago > 25 ? 'Enforce' : 'Audit'),
     binding('group:support', 'view'),
+    policyReport('payments', 'settlement', 'signed-images', day.ago > 25 ? 'pass' : 'fail', UNSIGNED),
     binding('user:mara@example.com', 'edit', 'payments'),
     ...application('payments', 'settlement', settling, 'payments'),
     clusterRole('debugger', rule(READ, '', 'pods pods/log'), rule(['create'], '', 'pods/portforward')),
@@ -79,8 +88,9 @@ function staging(day: Day): object[] {
   const building = [rule(MANAGE, 'batch', 'jobs'), ...between(day, 55, 38, rule(READ, '', 'secrets'))];
   return [
     namespace('ci', 'baseline'),
-    kyvernoPolicy('signed-images', 'Images must be signed by the release pipeline.', 'Enforce'),
+    kyvernoPolicy('signed-images', UNSIGNED, 'Enforce'),
     binding('group:support', 'view'),
+    policyReport('ci', 'runner', 'signed-images', 'pass', UNSIGNED),
     ...application('ci', 'runner', building),
     ...application('shop', 'queue-operator', [rule(['*'], 'queues.example.com', '*')], 'shop'),
     ...between(day, 18, STILL, binding('group:shop-developers', 'edit', 'ci')),

@@ -1,4 +1,6 @@
+import type { Policy } from '../../shared/governance/policy.ts';
 import { addToDay, dayOf } from '../../shared/input/dates.ts';
+import type { TextFile } from '../../shared/input/text.ts';
 import type { Ledger } from '../../shared/ledger/ledger.ts';
 import type { Reader } from '../../shared/pipeline/collect.ts';
 import type { Config } from '../../shared/pipeline/config.ts';
@@ -45,6 +47,12 @@ function readerFor(day: Day, readings: Map<string, Promise<Reading>>): Reader {
   };
 }
 
+export async function policyOn(ledger: Ledger, config: Config, day: Day, now: Date): Promise<Policy> {
+  const files = policyFiles(day);
+  const read = async (name: string): Promise<TextFile> => ({ name, text: files[name] ?? '' });
+  return loadPolicy({ config, read, previous: await recordedPolicy(ledger), now });
+}
+
 /** One scheduled run for each day of the story, the last of them now. */
 export async function recordHistory(
   ledger: Ledger,
@@ -56,9 +64,7 @@ export async function recordHistory(
   for (let ago = DAYS; ago >= 0; ago--) {
     const day = dayBefore(today, ago);
     const now = new Date(today.getTime() - ago * DAY_MS);
-    const files = policyFiles(day);
-    const read = async (name: string): Promise<{ name: string; text: string }> => ({ name, text: files[name] ?? '' });
-    const policy = await loadPolicy({ config, read, previous: await recordedPolicy(ledger), now });
+    const policy = await policyOn(ledger, config, day, now);
     const header = {
       id: `demo-${day.date(ago)}`,
       trigger: 'schedule',

@@ -68,3 +68,24 @@ export function freshCluster(): object[] {
     ...[...accounts].flatMap(account),
   ];
 }
+
+export function limitRange(home: string): object {
+  const spec = { limits: [{ type: 'Container', defaultRequest: { cpu: '100m', memory: '128Mi' } }] };
+  return { apiVersion: 'v1', kind: 'LimitRange', metadata: { name: 'defaults', namespace: home }, spec };
+}
+
+export function policyReport(
+  home: string,
+  name: string,
+  policy: string,
+  result: 'pass' | 'fail',
+  message: string,
+): object {
+  return {
+    apiVersion: 'wgpolicyk8s.io/v1alpha2',
+    kind: 'PolicyReport',
+    metadata: { name, namespace: home },
+    scope: { kind: 'Deployment', name, namespace: home },
+    results: [{ policy, rule: policy, result, source: 'kyverno', message }],
+  };
+}

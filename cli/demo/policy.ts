@@ -11,6 +11,9 @@ teams:
   - { name: platform, addresses: platform@example.com, clusters: '*' }
   - { name: shop, addresses: shop@example.com, namespaces: [shop, ci] }
   - { name: payments, addresses: payments@example.com, namespaces: payments }
+mail:
+  from: rbac-ledger@example.com
+  compliance: compliance@example.com
 identity:
   users: '*@example.com'
   roster: roster.csv
