@@ -2,7 +2,7 @@ import { InputError } from '../input/errors.ts';
 import type { Entry } from '../ledger/format.ts';
 import { type Ledger, lastPassing } from '../ledger/ledger.ts';
 import { memo } from '../rbac/collections.ts';
-import { type ClusterState, type Fleet, fleetAfter, lateSnapshots } from './fleet.ts';
+import { type ClusterState, type Fleet, fleetAfter, lateSnapshots, type SnapshotRecord } from './fleet.ts';
 
 /** A point in the past: an instant, or the end of a run. */
 export type When = { time: Date } | { run: number };
@@ -48,10 +48,28 @@ async function momentAtTime(ledger: Ledger, head: Entry, time: Date): Promise<Mo
     return lastPassing(low, Math.min(low + step, head.seq) - 1, inTime);
   }
 
+  /** A dump that is read again keeps its time, but each reading is judged by the policy of its own day. */
+  async function firstReading(id: string, last: SnapshotRecord | null): Promise<SnapshotRecord | null> {
+    if (!last) return null;
+    const recordAfter = async (at: number): Promise<SnapshotRecord | null> =>
+      (await after(at)).byId.get(id)?.snapshot ?? null;
+    const isEarlier = async (at: number): Promise<boolean> => {
+      const record = await recordAfter(at);
+      return record?.takenAt !== last.takenAt || record.manifest !== last.manifest;
+    };
+    if (!(await isEarlier(seq))) return recordAfter(seq);
+    return recordAfter(
+      (await isEarlier(last.run - 1)) ? last.run : (await lastPassing(seq, last.run - 1, isEarlier)) + 1,
+    );
+  }
+
   const clusters: ClusterState[] = [];
   for (const cluster of latest.fleet.clusters) {
     const recorded = then.byId.get(cluster.id);
-    const inOrder = (await after(await lastInTime(cluster))).byId.get(cluster.id)?.snapshot ?? null;
+    const inOrder = await firstReading(
+      cluster.id,
+      (await after(await lastInTime(cluster))).byId.get(cluster.id)?.snapshot ?? null,
+    );
     const snapshot = late.reduce((best, each) => {
       const { takenAt } = each.snapshot;
       return each.cluster === cluster.id && takenAt <= instant && takenAt > (best?.takenAt ?? '')
@@ -59,13 +77,13 @@ async function momentAtTime(ledger: Ledger, head: Entry, time: Date): Promise<Mo
         : best;
     }, inOrder);
     if (!snapshot || snapshot.run <= seq) {
-      if (recorded) clusters.push(snapshot?.run === recorded.snapshot?.run ? recorded : { ...recorded, snapshot });
+      if (recorded) clusters.push({ ...recorded, snapshot });
       continue;
     }
     const imported = (await after(snapshot.run)).byId.get(cluster.id) ?? cluster;
     clusters.push({
       ...(recorded ?? imported),
-      snapshot: snapshot === inOrder ? imported.snapshot : snapshot,
+      snapshot,
       fleetFindings: snapshot === inOrder ? imported.fleetFindings : (recorded?.fleetFindings ?? null),
       failure: recorded?.failure && recorded.failure.at > snapshot.takenAt ? recorded.failure : null,
     });

@@ -198,6 +198,23 @@ describe('the past', () => {
     expect(diff.transient.map(({ subject }) => subject)).toEqual(['user:day-15', 'user:day-20']);
   });
 
+  test('a dump that is read again under a later policy does not change the past', async () => {
+    const project = newProject({ identity: { roster: 'roster.csv' } });
+    const from = project.from({ prod: [ANA] });
+    for (const [day, left] of [
+      ['10', 'no'],
+      ['15', 'no'],
+      ['20', 'yes'],
+    ]) {
+      project.write('roster.csv', `user,left\nana,${left}`);
+      await project.at(`2026-11-${day}T09:00:00Z`).run('snapshot', ...from, '--taken-at', '2026-11-01');
+    }
+    const counts = await Promise.all(
+      ['05', '12', '20'].map(async (day) => (await project.json('findings', '--at', `2026-11-${day}`)).findings.length),
+    );
+    expect(counts).toEqual([0, 0, 1]);
+  });
+
   test('a snapshot that arrives late resolves nothing', async () => {
     const project = newProject();
     await project.snapshot({ prod: [BEN] });
