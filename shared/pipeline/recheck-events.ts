@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { parseInstant, parseSpan } from '../input/dates.ts';
+import { InputError } from '../input/errors.ts';
 import { fits, literally } from '../input/pattern.ts';
 import { oneOrMore, parseWith } from '../input/schema.ts';
 import { sortedSet } from '../rbac/collections.ts';
@@ -62,7 +63,9 @@ export function callOf(event: BusEvent, { rechecks }: AwsConfig, zone: string, n
   };
   if (event['detail-type'] === RECHECK_EVENT) {
     const asked = parseWith(documented, file);
-    return { ...usual, ...asked, since: instant(asked.since), followUps: asked.followUps ?? usual.followUps };
+    const since = instant(asked.since);
+    if (since && since > usual.notBefore) throw new InputError(`${file.name}: since: ${asked.since} is in the future.`);
+    return { ...usual, ...asked, since, followUps: asked.followUps ?? usual.followUps };
   }
   if (event.source === 'aws.guardduty') {
     const { type, accountId: account, region, resource, service } = parseWith(finding, file);

@@ -49,10 +49,6 @@ export function whenOf(since: Since | undefined): When | undefined {
   return !since || 'run' in since ? since : { time: new Date(since.time) };
 }
 
-export function sinceOf(when: When): Since {
-  return 'run' in when ? when : { time: when.time.toISOString() };
-}
-
 export function marksOf({ reason, since, followUps }: RecheckRequest): RecheckMarks {
   return { trigger: 'recheck', reason, since, followUps: [...new Set(followUps)] };
 }

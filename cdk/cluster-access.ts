@@ -1,0 +1,90 @@
+import { InputError } from '../shared/input/errors.ts';
+import { fitsAny } from '../shared/input/pattern.ts';
+import type { Config } from '../shared/pipeline/config.ts';
+import type { AwsConfig } from '../shared/pipeline/config-aws.ts';
+import { parseDiscoveredName } from '../shared/pipeline/discovery.ts';
+import { partitionOf } from '../shared/pipeline/jobs.ts';
+import { configuredTargets, reclaimerTargets } from '../shared/pipeline/targets.ts';
+import { sortedSet } from '../shared/rbac/collections.ts';
+import type { Source } from '../shared/sources/source.ts';
+
+/** The ARNs that a function needs in order to reach its clusters. */
+export interface Reach {
+  roles: string[];
+  secrets: string[];
+  /** EKS clusters in the stack's own account. */
+  clusters: string[];
+}
+
+export interface ClusterAccess {
+  discovery: Reach;
+  collector: Reach;
+  reclaimer: Reach;
+}
+
+/** A role's policies may hold 10,240 characters, which is some hundred ARNs in all. */
+const MOST_ARNS = 20;
+
+function few(arns: string[], widen: (arn: string) => string, fix: string): string[] {
+  const exact = sortedSet(arns);
+  const fitted = exact.length > MOST_ARNS ? sortedSet(exact.map(widen)) : exact;
+  if (fitted.length > MOST_ARNS) throw new InputError(`An IAM policy cannot name ${fitted.length} of these. ${fix}`);
+  return fitted;
+}
+
+function reachOf(sources: Source[], { region, account }: AwsConfig): Reach {
+  const arn = `arn:${partitionOf(region)}`;
+  const eks = sources.filter((source) => source.kind === 'eks');
+  // Secrets Manager ends each ARN with six characters of its own.
+  const secretArn = (id: string): string =>
+    id.startsWith('arn:') ? id : `${arn}:secretsmanager:${region}:${account}:secret:${id}-??????`;
+  return {
+    roles: few(
+      eks.flatMap(({ roleArn }) => roleArn ?? []),
+      (role) => role.replace(/::\d{12}:/, '::*:'),
+      'Give the role the same name in every account.',
+    ),
+    secrets: few(
+      sources.flatMap((source) => (source.kind === 'secret' ? secretArn(source.secretId) : [])),
+      (secret) => secret.replace(/\/[^/]+$/, '/*'),
+      'Keep the kubeconfigs under one prefix, as in rbac-ledger/collector/NAME.',
+    ),
+    clusters: few(
+      eks.flatMap((each) => (each.roleArn ? [] : `${arn}:eks:${each.region}:${account}:cluster/${each.name}`)),
+      (cluster) => cluster.replace(/:eks:[^:]+:/, ':eks:*:').replace(/\/.+$/, '/*'),
+      'Use discover.',
+    ),
+  };
+}
+
+/** Neither may be able to act as the other. */
+function checkApart(collector: Reach, reclaimer: Reach): void {
+  const [ours, theirs] = [collector, reclaimer].map(({ roles, secrets }) => [...roles, ...secrets]) as [
+    string[],
+    string[],
+  ];
+  const shared = theirs.find((arn) => fitsAny(ours, arn)) ?? ours.find((arn) => fitsAny(theirs, arn));
+  if (shared)
+    throw new InputError(
+      `aws.reclaim: both the collector and the reclaimer could use ${shared}. Give the reclaimer a role of its own, or a secret under another prefix.`,
+    );
+}
+
+export async function clusterAccess(config: Config, aws: AwsConfig): Promise<ClusterAccess> {
+  const discovered = config.discover.flatMap(({ regions, roleArn }) =>
+    regions.map((region): Source => ({ kind: 'eks', name: '*', region, roleArn })),
+  );
+  const configured = (await configuredTargets(config)).flatMap((target) => ('source' in target ? target.source : []));
+  const reclaimed = reclaimerTargets(config);
+  const stray = reclaimed.find(
+    ({ name }) => !parseDiscoveredName(name) && !config.clusters.some((each) => each.name === name),
+  );
+  if (stray) throw new InputError(`aws.reclaim: no cluster is called ${stray.name}. Name one from clusters.`);
+  const collector = reachOf([...configured, ...discovered], aws);
+  const reclaimer = reachOf(
+    reclaimed.map(({ source }) => source),
+    aws,
+  );
+  checkApart(collector, reclaimer);
+  return { discovery: reachOf(discovered, aws), collector, reclaimer };
+}

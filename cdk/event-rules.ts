@@ -1,0 +1,40 @@
+import { type EventPattern, Rule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import type { Construct } from 'constructs';
+import type { AwsConfig } from '../shared/pipeline/config-aws.ts';
+import { RECHECK_EVENT } from '../shared/pipeline/recheck-events.ts';
+
+/** The events on the default bus that call for a recheck. */
+export function addEventRules(
+  scope: Construct,
+  { rechecks }: AwsConfig,
+  listen: IFunction,
+  deadLetterQueue: IQueue,
+): void {
+  const add = (id: string, eventPattern: EventPattern): Rule =>
+    new Rule(scope, id, { eventPattern, targets: [new LambdaFunction(listen, { deadLetterQueue })] });
+
+  add('OnRecheckEvent', { detailType: [RECHECK_EVENT] });
+  if (rechecks.guardDutySeverity !== 'off') {
+    add('OnGuardDutyFinding', {
+      source: ['aws.guardduty'],
+      detailType: ['GuardDuty Finding'],
+      detail: {
+        severity: [{ numeric: ['>=', rechecks.guardDutySeverity] }],
+        $or: [
+          { resource: { eksClusterDetails: { name: [{ exists: true }] } } },
+          { type: [{ prefix: 'AttackSequence:EKS' }] },
+        ],
+      },
+    });
+  }
+  if (rechecks.newClusters) {
+    add('OnClusterCreated', {
+      source: ['aws.eks'],
+      detailType: ['AWS API Call via CloudTrail'],
+      detail: { eventName: ['CreateCluster'], errorCode: [{ exists: false }] },
+    });
+  }
+}

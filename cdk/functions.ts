@@ -1,0 +1,63 @@
+import type { Code, IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import type { Construct } from 'constructs';
+import { PACKS, SHEETS, WORK } from '../lambdas/layout.ts';
+import { OBJECTS } from '../shared/ledger/format.ts';
+import type { Deployment } from './deployment.ts';
+import type { Grants, Need } from './grants.ts';
+import { HandlerFunction, type HandlerProps } from './handler-function.ts';
+
+type Always = 'start' | 'listen' | 'plan' | 'collect' | 'close' | 'notify' | 'report' | 'remind' | 'pack' | 'retain';
+
+export type Functions = Record<Always, IFunction> & Partial<Record<'review' | 'sheets' | 'reclaim', IFunction>>;
+
+interface Parts {
+  code: Code;
+  workBucket: string;
+  deadLetters: IQueue;
+}
+
+/** Every function, with all that it may do. */
+export function addFunctions(scope: Construct, { config, access }: Deployment, may: Grants, parts: Parts): Functions {
+  const { aws } = config;
+  const { code, workBucket, deadLetters } = parts;
+  const add = (handler: string, needs: Need[][], more?: Partial<HandlerProps>): IFunction =>
+    new HandlerFunction(scope, handler, { aws, code, workBucket, needs: needs.flat(), ...more }).lambda;
+  const mailing = [may.append(), may.readPolicy(), may.sendMail()];
+
+  return {
+    start: add('start', [may.startJobs()], { deadLetters }),
+    listen: add('listen', [may.startJobs(), may.work(['Put'], WORK.calls)], { deadLetters }),
+    plan: add('plan', [
+      // Discovery retires the stand-in for a listing that works again.
+      config.discover.length > 0 ? may.append() : may.readEvidence(),
+      may.readPolicy(),
+      may.reach(access.discovery),
+      may.listClusters(access.discovery),
+      may.work(['Get', 'Put'], WORK.runs),
+      may.work(['Get', 'Delete'], WORK.calls),
+    ]),
+    // It parses what clusters send, so it can neither write an entry nor sign one.
+    collect: add(
+      'collect',
+      [
+        may.writeEvidence(OBJECTS),
+        may.reach(access.collector),
+        may.readAccessEntries(access.collector),
+        may.readInbox(),
+        may.work(['Get'], WORK.runs),
+        may.work(['Put'], WORK.outcomes),
+      ],
+      { reachesClusters: true },
+    ),
+    close: add('close', [may.append(), may.work(['Get'], WORK.runs, WORK.outcomes), may.startJobs()]),
+    notify: add('notify', [may.append(), may.sendMail()]),
+    report: add('report', mailing),
+    remind: add('remind', mailing),
+    pack: add('pack', [may.writeEvidence(PACKS), may.readPolicy()], { diskMb: 6144 }),
+    retain: add('retain', [may.extendLocks(), may.work(['Get', 'Put'], WORK.marks)]),
+    review: config.reviews && add('review', mailing),
+    sheets: config.reviews && add('sheets', [...mailing, may.readInbox(SHEETS)]),
+    reclaim: aws.reclaim && add('reclaim', [may.append(), may.reach(access.reclaimer)], { reachesClusters: true }),
+  };
+}

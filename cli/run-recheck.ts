@@ -1,0 +1,58 @@
+import { timeOf } from '../shared/input/dates.ts';
+import { changesSince } from '../shared/pipeline/query-changes.ts';
+import { followUpsOf, marksOf, type RecheckEntry, type RecheckRequest, whenOf } from '../shared/pipeline/recheck.ts';
+import { recheckOutcome } from '../shared/pipeline/recheck-outcome.ts';
+import type { ClusterChanges } from '../shared/report/changes.ts';
+import { printCoverage } from './print-coverage.ts';
+import { type Publisher, printPublished } from './publish.ts';
+import { printTaken, type SourceOptions, type Taken, takeSnapshot } from './take-snapshot.ts';
+import type { Workspace } from './workspace.ts';
+
+async function changesOf({ entry, view, changes }: Taken, request: RecheckRequest): Promise<ClusterChanges[]> {
+  const since = whenOf(request.since);
+  const read = new Set(entry.event.clusters.map(({ name }) => name));
+  if (!since) return changes.filter(({ cluster }) => read.has(cluster));
+  const all: ClusterChanges[] = [];
+  const expected = view.expected.filter(({ name }) => read.has(name));
+  for await (const each of changesSince({ ...view, expected, retired: [] }, since)) all.push(each);
+  return all;
+}
+
+/** One recheck on this machine. It prints what it found, unless JSON is wanted, and returns that JSON. */
+export async function runRecheck(
+  workspace: Workspace,
+  publisher: Publisher,
+  options: SourceOptions & { json?: boolean },
+  { id, ...request }: RecheckRequest & { id: string },
+): Promise<object> {
+  const { terminal, ledger, config } = workspace;
+  const why = { id, ...marksOf(request) };
+  const taken = await takeSnapshot(workspace, { ...options, cluster: request.clusters }, why);
+  const entry = taken.entry as RecheckEntry;
+  const changes = await changesOf(taken, request);
+  terminal.progress('Writing the report');
+  const { made, messages } = await recheckOutcome(ledger, entry, config, terminal.now());
+  const published = await publisher.publish(messages, made);
+  const followUps = followUpsOf(entry);
+  if (!options.json) {
+    printTaken(workspace, { ...taken, changes });
+    printCoverage(terminal, taken.view, true);
+    terminal.print('');
+    printPublished(terminal, published, made);
+    const times = followUps.map(({ due }) => timeOf(due, taken.view.policy.timeZone));
+    if (times.length > 0)
+      terminal.print(
+        `Follow-ups are due at ${times.join(' and ')}. \`rbac-ledger recheck --due\` runs each, as from cron.`,
+      );
+  }
+  const { coverage } = taken.view;
+  return {
+    run: entry.seq,
+    head: entry.hash,
+    clusters: changes,
+    coverage,
+    verdict: made.report.verdict,
+    followUps,
+    ...published,
+  };
+}

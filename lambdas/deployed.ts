@@ -1,0 +1,30 @@
+import { join } from 'node:path';
+import type { Policy } from '../shared/governance/policy.ts';
+import type { TextFile } from '../shared/input/text.ts';
+import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
+import { s3Store } from '../shared/ledger/s3-store.ts';
+import { signerFor } from '../shared/ledger/signer.ts';
+import { parseConfig } from '../shared/pipeline/config.ts';
+import { recordedPolicy } from '../shared/pipeline/fleet.ts';
+import { loadPolicy } from '../shared/pipeline/load-policy.ts';
+import { readText } from '../shared/pipeline/read-file.ts';
+import { CONFIG_FILE, deployedPath, type StackConfig } from './layout.ts';
+import { raise } from './step.ts';
+
+const readDeployed = (path: string): Promise<TextFile> => readText(join(process.env.LAMBDA_TASK_ROOT ?? '', path));
+
+export const config = parseConfig(await readDeployed(CONFIG_FILE)) as StackConfig;
+
+/** Who the ledger says did what the stack does by itself. */
+export const STACK = `stack ${config.aws.name}`;
+
+export const ledger: Ledger = openLedger(s3Store(config.store), signerFor(config.signing));
+
+/** Files in S3 are read afresh, so that they can change without a deploy. */
+export async function todaysPolicy(now: Date): Promise<Policy> {
+  const read = async (name: string): Promise<TextFile> =>
+    name.startsWith('s3://') ? readText(name) : { ...(await readDeployed(deployedPath(name))), name };
+  const policy = await loadPolicy({ config, read, previous: await recordedPolicy(ledger), now, unattended: true });
+  raise('PolicyProblems', policy.problems);
+  return policy;
+}

@@ -1,0 +1,14 @@
+import type { Entry } from '../../shared/ledger/format.ts';
+import { alertMessages } from '../../shared/pipeline/notify-alert.ts';
+import { isRecheck } from '../../shared/pipeline/recheck.ts';
+import { recheckOutcome } from '../../shared/pipeline/recheck-outcome.ts';
+import type { RunEvent } from '../../shared/pipeline/run-record.ts';
+import { config, ledger } from '../deployed.ts';
+import { send } from '../send.ts';
+import { type Execution, step } from '../step.ts';
+
+export const handler = step(async ({ closed }: Execution & { closed: { seq: number } }) => {
+  const entry = (await ledger.entry(closed.seq)) as Entry<RunEvent>;
+  if (isRecheck(entry)) await send((await recheckOutcome(ledger, entry, config, new Date())).messages);
+  else await send(await alertMessages(ledger, entry, config.mail));
+});

@@ -1,0 +1,32 @@
+import pMap from 'p-map';
+import { parseSpan } from '../../shared/input/dates.ts';
+import { reclaim } from '../../shared/pipeline/reclaim.ts';
+import { reclaimerTargets } from '../../shared/pipeline/targets.ts';
+import { config, ledger, STACK } from '../deployed.ts';
+import { count, logger, raise, step } from '../step.ts';
+
+export const handler = step(async () => {
+  const options = { apply: true, by: STACK, now: () => new Date(), timeoutMs: parseSpan(config.timeout).toMillis() };
+  const results = await pMap(reclaimerTargets(config), (target) => reclaim(ledger, target, options), {
+    concurrency: 16,
+  });
+  const bindings = results.flatMap(({ cluster, bindings }) =>
+    bindings.map(({ binding: { name, namespace }, outcome, reason }) => ({
+      cluster,
+      namespace,
+      name,
+      outcome,
+      reason,
+    })),
+  );
+  for (const binding of bindings) logger.info('An expired binding', { binding });
+  count('BindingsReclaimed', bindings.filter(({ outcome }) => outcome === 'deleted').length);
+  const failures = [
+    ...results.filter(({ status }) => status !== 'read'),
+    ...bindings.filter(({ outcome }) => outcome === 'failed'),
+  ];
+  raise(
+    'ReclaimsFailed',
+    failures.map(({ cluster, reason }) => `${cluster}: ${reason}`),
+  );
+});

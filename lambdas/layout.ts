@@ -1,0 +1,28 @@
+import type { Config } from '../shared/pipeline/config.ts';
+import type { AwsConfig } from '../shared/pipeline/config-aws.ts';
+import type { MailConfig } from '../shared/pipeline/config-mail.ts';
+
+// What the stack and its functions agree on.
+
+/** Synth refuses any other. */
+export type StackConfig = Config & { aws: AwsConfig; store: string; mail: MailConfig; signing: { kmsKey: string } };
+
+/** The config and the local files that it names, as they are deployed beside the handlers. */
+export const CONFIG_FILE = 'config/rbac-ledger.yaml';
+
+export function deployedPath(name: string): string {
+  return `config/files/${encodeURIComponent(name)}`;
+}
+
+/** Folders of the work bucket. */
+export const WORK = { runs: 'runs', outcomes: 'outcomes', maps: 'maps', calls: 'calls', marks: 'marks' } as const;
+
+/** The inbox's folder for returned review sheets, and the store's for evidence packs. */
+export const SHEETS = 'reviews';
+export const PACKS = 'packs';
+
+/** The stack makes an SES configuration set that reports bounces, unless the config has one or sends elsewhere. */
+export function ownConfigurationSet({ aws, mail }: Config): string | undefined {
+  const { region = aws?.region, configurationSet } = mail?.ses ?? {};
+  return region === aws?.region && !configurationSet ? aws?.name : undefined;
+}

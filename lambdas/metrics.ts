@@ -1,0 +1,15 @@
+export const NAMESPACE = 'RbacLedger';
+
+/** What the functions count, and the stack's alarms watch. */
+export type Metric =
+  | 'FleetRuns'
+  | 'ReminderRuns'
+  | 'ClustersRead'
+  | 'ClustersUnreadable'
+  | 'PolicyProblems'
+  | 'MessagesSent'
+  | 'DeliveriesFailed'
+  | 'RechecksRefused'
+  | 'BindingsReclaimed'
+  | 'ReclaimsFailed'
+  | 'LocksExtended';

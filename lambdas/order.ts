@@ -1,0 +1,45 @@
+import type { Target } from '../shared/pipeline/plan.ts';
+import { followUpRequest, marksOf, type RecheckRequest } from '../shared/pipeline/recheck.ts';
+import { type Call, mergeCalls } from '../shared/pipeline/recheck-events.ts';
+import type { RunHeader } from '../shared/pipeline/run-record.ts';
+import { config, ledger, STACK } from './deployed.ts';
+import { WORK } from './layout.ts';
+import { dueOf, type Execution, raise } from './step.ts';
+import { getAllWork, keepFirst, listWork, removeWork, runKey } from './work-bucket.ts';
+
+/** Why an execution reads clusters, and which. */
+export interface Order {
+  header: RunHeader;
+  clusters: string[];
+}
+
+/** The calls are filed under the execution before they are removed, so that a retry finds the same ones. */
+async function takeCalls(id: string, now: Date): Promise<Call[]> {
+  const keys = await listWork(WORK.calls);
+  const waiting = (await getAllWork<Call>(keys)).map((call, index) => ({ call, key: keys[index] ?? '' }));
+  const ripe = waiting.filter(({ call }) => call.notBefore <= now.toISOString());
+  const taken = await keepFirst(runKey(id, 'calls'), ripe);
+  await removeWork(taken.map(({ key }) => key));
+  return taken.map(({ call }) => call);
+}
+
+/** Null when an earlier execution has answered all the events that started this one. */
+export async function orderOf(execution: Execution, fleet: Target[], now: Date): Promise<Order | null> {
+  const { id, input } = execution;
+  const header = { id, by: STACK, startedAt: dueOf(execution).toISOString() };
+  const recheck = (request: RecheckRequest, by: string): Order => ({
+    header: { ...header, by, ...marksOf(request) },
+    clusters: request.clusters,
+  });
+  if (input.job === 'recheck') return recheck(input, input.by);
+  if (input.job === 'follow-up') return recheck(await followUpRequest(ledger, input), STACK);
+  if (input.job !== 'events')
+    return { header: { ...header, trigger: input.due ? 'schedule' : 'manual' }, clusters: [] };
+
+  const { request, by, strays } = mergeCalls(await takeCalls(id, now), fleet, config.aws.account);
+  raise(
+    'RechecksRefused',
+    strays.map((name) => `An event called for a recheck of ${name}, which is not in the fleet.`),
+  );
+  return request && recheck(request, by);
+}
