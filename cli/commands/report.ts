@@ -1,3 +1,4 @@
+import { recordedPolicy } from '../../shared/pipeline/fleet.ts';
 import { reportMessages } from '../../shared/pipeline/notify-report.ts';
 import { periodReport } from '../../shared/pipeline/report-period.ts';
 import type { Define } from '../main.ts';
@@ -16,10 +17,12 @@ export const define: Define = (command, terminal) =>
       const workspace = await openWorkspace(command, terminal);
       const { ledger, config } = workspace;
       const publisher = await openPublisher(workspace, options);
-      const policy = await workspace.policy();
+
       terminal.progress(`Reporting on ${options.period}`);
-      const made = await periodReport(ledger, options.period, { now: terminal.now(), policy: async () => policy });
-      const published = await publisher.publish(reportMessages(made, { mail: config.mail, teams: policy.teams }), made);
+      const made = await periodReport(ledger, options.period, { now: terminal.now(), policy: workspace.policy });
+      // Without mail settings nothing is sent, and the teams on record are the best guess for a preview.
+      const { teams } = (config.mail ? null : await recordedPolicy(ledger)) ?? config;
+      const published = await publisher.publish(reportMessages(made, { mail: config.mail, teams }), made);
       if (options.json) return terminal.json({ ...made.report, entry: made.entry?.seq ?? null, ...published });
       printPublished(terminal, published, made);
     });

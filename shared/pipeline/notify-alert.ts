@@ -1,7 +1,7 @@
 import { findingKey } from '../checks/finding.ts';
 import { addToCases, type Case, rankCases } from '../governance/cases.ts';
 import { isOpen, type Judged } from '../governance/triage.ts';
-import { dayOf } from '../input/dates.ts';
+
 import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Message } from '../mail/message.ts';
@@ -86,7 +86,7 @@ async function alertOf(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig):
     return why ? { cluster: each.cluster, why } : [];
   });
   const at = run.recordedAt;
-  const letter = alertLetter({ head: run, at, day: dayOf(at, timeZone), timeZone, ...found, doubts, problems });
+  const letter = alertLetter({ head: run, at, timeZone, ...found, doubts, problems });
   return [
     { id: `alert-run-${run.seq}`, to: mail?.alerts ?? mail?.compliance ?? [], ...letter, attachments: [], since: at },
   ];

@@ -5,6 +5,7 @@ import { InputError } from '../input/errors.ts';
 import { sha256 } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Heading } from '../report/model/report.ts';
+import { recordedPolicy } from './fleet.ts';
 import { buildReport } from './report-build.ts';
 import { type Evidence, gatherEvidence } from './report-evidence.ts';
 import { loadReport, type MadeReport, storedReports, storeReport } from './report-store.ts';
@@ -51,13 +52,15 @@ async function closedReport(ledger: Ledger, period: Period, clock: Clock): Promi
   return storeReport(ledger, await buildReport({ ...evidence, heading }), { basis, seen: view.head, now: clock.now });
 }
 
-/** A period's bounds under the time zone and fiscal year that were in force at its end. */
-async function boundsOf(today: View, name: string): Promise<Period> {
-  const guess = parsePeriod(name, today.policy);
-  if (guess.end > today.time.toISOString()) return guess;
-  const moment = await momentAt(today.ledger, today.head, { time: lastInstantOf(guess) });
-  if (!moment.policy || !moment.clusters.some(hasSnapshot)) throw noSnapshot(guess, today.policy.timeZone);
-  return parsePeriod(name, await today.ledger.get<Policy>(moment.policy));
+/** A period that has ended, bounded by the time zone and fiscal year that were in force at its end. */
+async function closedPeriod(ledger: Ledger, name: string, now: Date): Promise<Period | undefined> {
+  const [head, latest] = [await ledger.head(), await recordedPolicy(ledger)];
+  const guess = latest && parsePeriod(name, latest);
+  if (!head || !guess || guess.end > now.toISOString()) return undefined;
+  const moment = await momentAt(ledger, head, { time: lastInstantOf(guess) });
+  if (!moment.policy || !moment.clusters.some(hasSnapshot)) throw noSnapshot(guess, latest.timeZone);
+  const period = parsePeriod(name, await ledger.get<Policy>(moment.policy));
+  return period.end <= now.toISOString() ? period : undefined;
 }
 
 /**
@@ -65,8 +68,10 @@ async function boundsOf(today: View, name: string): Promise<Period> {
  * what was stored until late evidence calls for an amendment. An open one is judged by today's policy, and not stored.
  */
 export async function periodReport(ledger: Ledger, name: string, clock: Clock): Promise<MadeReport> {
+  const closed = await closedPeriod(ledger, name, clock.now);
+  if (closed) return closedReport(ledger, closed, clock);
   const today = await openView(ledger, clock);
-  const period = await boundsOf(today, name);
+  const period = parsePeriod(name, today.policy);
   const now = clock.now.toISOString();
   if (period.end <= now) return closedReport(ledger, period, clock);
   if (period.start > now) throw new InputError(`${period.name} has not begun, so there is no snapshot in it.`);

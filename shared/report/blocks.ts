@@ -1,3 +1,4 @@
+import stringWidth from 'string-width';
 import { SEVERITIES, type Severity } from '../checks/finding.ts';
 import { countOf } from '../rbac/describe.ts';
 
@@ -102,9 +103,14 @@ export function severityCell(severity: Severity): RichCell {
 
 export const SEVERITY_SERIES = SEVERITIES.map((tone) => ({ label: capitalised(tone), tone }));
 
+/** Cuts out the middle, since long names mostly differ at their ends. */
 export function clipped(text: string, most: number): string {
+  if (text.length * 2 <= most) return text;
   const characters = [...text];
-  return characters.length > most ? `${characters.slice(0, most - 1).join('')}…` : text;
+  const room = Math.floor((most * characters.length) / Math.max(stringWidth(text), characters.length));
+  if (characters.length <= room) return text;
+  const tail = Math.floor(room / 3);
+  return `${characters.slice(0, room - tail - 1).join('')}…${characters.slice(-tail).join('')}`;
 }
 
 export interface Listing<T> {

@@ -136,7 +136,7 @@ function blockLines(block: Block): string[] {
   }
 }
 
-/** Draws blocks as a mail that reads well on a phone. Keep tables to three columns. */
+/** Draws blocks as a mail that reads well on a phone. Keep tables to two or three columns. */
 export function letter(subject: string, title: string, blocks: Block[]): Letter {
   const page = (
     <html lang="en">

@@ -1,16 +1,16 @@
 import { timeOf } from '../input/dates.ts';
 import { countOf, listOf } from '../rbac/describe.ts';
-import { type Block, capitalised, list, paragraph, tableOf, under } from './blocks.ts';
+import { type Block, capitalised, list, paragraph, severityCell, tableOf, under } from './blocks.ts';
 import { type Letter, letter } from './letter.tsx';
 import type { CaseRow } from './model/cases.ts';
 import type { OwnerSummary } from './model/owners.ts';
 import type { Provenance, Report } from './model/report.ts';
 import { describeRisks } from './model/verdict.ts';
 import { describeSignOff } from './review-summary.ts';
-import { dueCell, exceptionLapse, grantLapse, type Lapse, lapseTable, lastDayOf } from './sections/cells.ts';
+import { exceptionLapse, grantLapse, holderCell, type Lapse, lapseTable } from './sections/cells.ts';
 import { describeChangeRow } from './sections/changes.ts';
 import {
-  actionTable,
+  byCell,
   describeActivity,
   describeSpan,
   expiringHeading,
@@ -34,17 +34,15 @@ function headBlocks({ seq, hash }: Head): Block[] {
   ];
 }
 
-function caseList(rows: CaseRow[], today: string, rest: string): Block[] {
+function caseList(rows: CaseRow[], rest: string): Block[] {
   return tableOf(rows, {
     columns: [
-      ['Who and where', 44],
-      ['Risk', 32],
-      ['Due', 24],
+      ['Who, what and where', 75],
+      ['Due', 25],
     ],
     row: (row) => [
-      { text: row.subject, note: `${row.role} (${row.place})` },
-      { text: capitalised(row.severity), tone: row.severity, bold: true, note: describeRisks(row.checks) },
-      dueCell(row, today),
+      { text: Object.values(holderCell(row)).join(', '), note: `${describeRisks(row.checks)} (${row.place})` },
+      { ...severityCell(row.severity), note: row.status === 'fix-now' ? 'now' : `by ${row.due}` },
     ],
     cap: [MOST_ROWS, rest],
   });
@@ -64,10 +62,21 @@ function recheckChanges({ changes, timeZone }: Report): Block[] {
   });
 }
 
+function actionList({ actions }: Report): Block[] {
+  return tableOf(actions, {
+    columns: [
+      ['Action', 75],
+      ['By, and who', 25],
+    ],
+    row: ({ what, owner, by }) => [what, { ...byCell(by), note: owner }],
+  });
+}
+
 /** Page one, for compliance. */
 export function reportLetter(report: Report, head: Head): Letter {
   const title = titleOf(report);
   const { recheck, review, verdict, exceptions } = report;
+  const lapses = [...expiringOf(report), ...exceptions.expired.map(exceptionLapse)];
   return letter(`${title}: ${recheck ? `${recheck.reason}: ` : ''}${verdict.brief}`, title, [
     paragraph(describeSpan(report), 'muted'),
     ...standing(report),
@@ -75,9 +84,11 @@ export function reportLetter(report: Report, head: Head): Letter {
     paragraph(`${describeActivity(report)}${review ? ` Access review: ${describeSignOff(review)}` : ''}`, 'muted'),
     ...(recheck ? under('What changed', recheckChanges(report)) : []),
     expiringHeading(report),
-    ...lapseTable(expiringOf(report), 'None.'),
-    ...actionTable(report, [52, 24, 24]),
-    ...under('Exceptions that have expired', lapseTable(exceptions.expired.map(exceptionLapse))),
+    ...lapseTable(
+      lapses.map((lapse) => ({ ...lapse, note: '' })),
+      'None.',
+    ),
+    ...under('What to do first', actionList(report)),
     ...headBlocks(head),
   ]);
 }
@@ -88,7 +99,7 @@ export function ownerLetter(report: Report, { owner, cases, exceptions }: OwnerS
   const { fixNow, fixBy, notes } = cases;
   const counts = `${countOf(fixNow.length, 'case')} to fix now, ${fixBy.length} by a due date`;
   const caveat = report.verdict.complete ? '' : ' Coverage was incomplete, so there may be more.';
-  const today = lastDayOf(report);
+
   const listed = new Set(
     [...fixNow.slice(0, MOST_ROWS), ...fixBy.slice(0, MOST_ROWS)].flatMap(({ checks }) => checks.slice(0, 2)),
   );
@@ -105,8 +116,8 @@ export function ownerLetter(report: Report, { owner, cases, exceptions }: OwnerS
       text: `You have ${counts}, and ${notes.length} of low severity.${caveat}`,
       tone: fixNow.length > 0 ? 'critical' : 'muted',
     },
-    ...under('Fix now', caseList(fixNow, today, sheet)),
-    ...under('Fix by a date', caseList(fixBy, today, sheet)),
+    ...under('Fix now', caseList(fixNow, sheet)),
+    ...under('Fix by a date', caseList(fixBy, sheet)),
     ...under('Your exceptions and temporary grants', lapseTable([...valid, ...grants])),
     ...under('Your invalid exceptions, which cover nothing', list(invalid)),
     ...under('How to fix them', list(fixes)),
@@ -142,7 +153,6 @@ export function reminderLetter(owner: string, ended: Lapse[], ending: Lapse[], f
 export interface Alert {
   head: Head;
   at: string;
-  day: string;
   timeZone: string;
   newCritical: CaseRow[];
   /** The clusters that were read for the first time, and their open cases. */
@@ -152,7 +162,7 @@ export interface Alert {
   problems: string[];
 }
 
-export function alertLetter({ head, at, day, timeZone, newCritical, baseline, doubts, problems }: Alert): Letter {
+export function alertLetter({ head, at, timeZone, newCritical, baseline, doubts, problems }: Alert): Letter {
   const rest = 'the output of rbac-ledger findings';
   const news = [
     newCritical.length > 0 && countOf(newCritical.length, 'new critical case'),
@@ -174,10 +184,10 @@ export function alertLetter({ head, at, day, timeZone, newCritical, baseline, do
       text: `${capitalised(news)}.`,
       tone: newCritical.length + doubts.length > 0 ? 'critical' : 'muted',
     },
-    ...under('New critical cases', caseList(newCritical, day, rest)),
+    ...under('New critical cases', caseList(newCritical, rest)),
     ...under('Not covered', list([...doubts.map(({ why }) => why), ...problems])),
     ...(baseline.clusters.length > 0
-      ? under('First snapshot', [paragraph(first), ...caseList(baseline.fixNow, day, rest)])
+      ? under('First snapshot', [paragraph(first), ...caseList(baseline.fixNow, rest)])
       : []),
     ...headBlocks(head),
   ]);

@@ -174,15 +174,6 @@ function expiryChangesSheet({ guardrails, timeZone }: Report): Sheet {
 
 /** Every list that the PDF may cap, by the name of its file. Findings and grants are too many to hold, and are streamed. */
 export function sheetsOf(report: Report): Record<string, Sheet> {
-  const rare = {
-    temporary: {
-      header: TEMPORARY_COLUMNS,
-      rows: report.temporary.map((grant) => temporaryRow(grant, report.timeZone)),
-    },
-    'exception-history': historySheet(report),
-    'guardrail-changes': guardrailChangesSheet(report),
-    'expiry-changes': expiryChangesSheet(report),
-  };
   return {
     cases: casesSheet(report.cases),
     exceptions: exceptionsSheet(report),
@@ -190,7 +181,13 @@ export function sheetsOf(report: Report): Record<string, Sheet> {
     owners: ownersSheet(report),
     subjects: subjectsSheet(report),
     privileged: matrixSheet(report),
-    ...Object.fromEntries(Object.entries(rare).filter(([, { rows }]) => rows.length > 0)),
+    temporary: {
+      header: TEMPORARY_COLUMNS,
+      rows: report.temporary.map((grant) => temporaryRow(grant, report.timeZone)),
+    },
+    'exception-history': historySheet(report),
+    'guardrail-changes': guardrailChangesSheet(report),
+    'expiry-changes': expiryChangesSheet(report),
   };
 }
 

@@ -1,5 +1,6 @@
 import { CATALOGUE, checkInfo } from '../../checks/catalogue.ts';
 import { compareSeverity, type Severity } from '../../checks/finding.ts';
+import { GUARDRAIL_WEAKENED } from '../../checks/guardrail-weakened.ts';
 import { addToCases, type Case, caseKey, checksOf, rankCases } from '../../governance/cases.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Closure } from '../../governance/tracking.ts';
@@ -81,6 +82,11 @@ export function tallyCase(tally: CaseTally, judged: Judged): void {
     if (reopened < spell.from) spell.from = reopened;
     if (closed.at > spell.to) spell.to = closed.at;
   } else tally.closedOtherwise[closed.how].add(caseKey(judged));
+}
+
+/** The guardrail that a case is about, if it is about one and not about a holder. */
+export function guardrailOf({ subject, checks }: { subject: string; checks?: string[] }): string | undefined {
+  return checks?.includes(GUARDRAIL_WEAKENED.id) ? subject.replace('group:guardrail:', '') : undefined;
 }
 
 export function caseRow(of: Case, isNew = false): CaseRow {

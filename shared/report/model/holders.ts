@@ -1,4 +1,5 @@
 import { compareSeverity, type Severity } from '../../checks/finding.ts';
+import { GUARDRAIL_WEAKENED } from '../../checks/guardrail-weakened.ts';
 import { findPerson, membership } from '../../checks/people.ts';
 import { isPermissionCheck } from '../../checks/run-checks.ts';
 import { caseKey } from '../../governance/cases.ts';
@@ -70,7 +71,8 @@ function levelOf({ finding: { check, severity } }: Judged): Level {
 /** An excepted or standard power is still a power. Only Kubernetes' own defaults are left out. */
 export function tallyHolder(tally: HolderTally, judged: Judged): void {
   const { finding, cluster, status } = judged;
-  if (finding.closed || status === 'stock') return;
+  // A weakened guardrail's subject is made up, and holds nothing.
+  if (finding.closed || status === 'stock' || finding.check === GUARDRAIL_WEAKENED.id) return;
   const holder = holding(tally, finding.subject, cluster.name, levelOf(judged));
   holder.excepted ||= status === 'excepted';
   if (finding.template) memo(tally.standard, finding.template, () => new Set()).add(caseKey(judged));

@@ -3,9 +3,9 @@ import type { Severity } from '../../checks/finding.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
-import { clipped } from '../blocks.ts';
+import { capitalised, clipped } from '../blocks.ts';
 import { canVouch } from '../coverage.ts';
-import type { CaseRow } from './cases.ts';
+import { type CaseRow, guardrailOf } from './cases.ts';
 import type { CoverageRow } from './readings.ts';
 import type { Facts, Report } from './report.ts';
 
@@ -30,9 +30,13 @@ export interface Action {
 
 const MOST_ACTIONS = 5;
 
+function inWords(items: string[]): string {
+  return [items.slice(0, -1).join(', '), items.at(-1)].filter(Boolean).join(' and ');
+}
+
 function named(clusters: CoverageRow[]): string {
   const names = clusters.map(({ cluster }) => clipped(cluster, 40));
-  return names.length > 3 ? countOf(names.length, 'cluster') : names.join(', ').replace(/, (?=[^,]*$)/, ' and ');
+  return names.length > 3 ? countOf(names.length, 'cluster') : inWords(names);
 }
 
 function isDoubtful(row: CoverageRow): boolean {
@@ -58,32 +62,46 @@ function describeCoverage({ coverage, missedDays, problems }: Facts): string {
   const whole = coverage.length === 1 ? 'the one cluster is covered' : `all ${coverage.length} clusters are covered`;
   const partial = `${trusted > 0 ? 'only ' : ''}${trusted} of ${countOf(coverage.length, 'cluster')} can be vouched for`;
   const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
+  const interrupted = coverage.filter((row) => !isDoubtful(row) && row.failures + row.gaps.length > 0);
   const caveats = [
     ...(problems.length > 0 ? [`${countOf(problems.length, 'policy file')} could not be read`] : []),
     ...(missedDays.length > 0 ? [`${countOf(missedDays.length, 'day')} had no run`] : []),
+    ...(interrupted.length > 0 ? [`${named(interrupted)} went unread for a time`] : []),
     ...(lacking.length > 0 ? [`some checks lacked their input on ${named(lacking)}`] : []),
-  ].join(' and ');
+  ];
+  const caveat = inWords(caveats);
   if (coverage.length === 0) return 'no cluster is in use';
-  if (trusted === coverage.length) return caveats ? `${whole}, though ${caveats}` : whole;
-  return `${partial} (${doubtsOf(coverage).join('; ')})${caveats && `, and ${caveats}`}`;
+  if (trusted === coverage.length) return caveat ? `${whole}, though ${caveat}` : whole;
+  return `${partial} (${doubtsOf(coverage).join('; ')})${caveat && `; ${caveat}`}`;
 }
 
 function describeWork({ cases, coverage }: Facts, complete: boolean): string {
   const [now, later] = [cases.fixNow.length, cases.fixBy.length];
   const need = (count: number): string => `${countOf(count, 'case')} ${count === 1 ? 'needs' : 'need'} fixing`;
-  if (coverage.every(({ takenAt }) => takenAt === null)) return 'Nothing is known about access';
+  if (coverage.every(({ takenAt }) => takenAt === null)) return 'nothing is known about access';
   if (now > 0) return `${need(now)} now${later > 0 ? ` and ${countOf(later, 'more', 'more')} by a due date` : ''}`;
   if (later > 0) return `${need(later)} by a due date`;
-  return complete ? 'No case needs fixing' : 'What could be checked shows no case to fix';
+  return complete ? 'no case needs fixing' : 'what could be checked shows no case to fix';
+}
+
+/** A recheck is asked for to learn what changed, so that leads. */
+function describeRecheck({ recheck, changes: { counts, clusters } }: Facts): string | undefined {
+  if (!recheck) return undefined;
+  if (!counts || clusters.every(({ from, to }) => !from || !to)) return 'nothing could be compared';
+  const count = counts.added + counts.removed + counts.changed + counts.transient;
+  return count > 0 ? `${countOf(count, 'grant')} came, went or changed` : 'no grant changed';
 }
 
 function verdictOf(facts: Facts): Verdict {
   const { cases, coverage, problems, exceptions } = facts;
   const complete = coverage.length > 0 && !coverage.some(isDoubtful) && problems.length === 0;
   const [now, later, expiring] = [cases.fixNow.length, cases.fixBy.length, exceptions.expiring.length];
-  const lapsing = expiring > 0 ? `, and ${countOf(expiring, 'exception is', 'exceptions are')} about to expire` : '';
+  const lapsing = expiring > 0 ? `; ${countOf(expiring, 'exception is', 'exceptions are')} about to expire` : '';
   const pending = later + expiring + facts.missedDays.length > 0 ? 'act' : 'clear';
+  const news = describeRecheck(facts);
+  const clauses = [news, describeWork(facts, complete) + lapsing, describeCoverage(facts)].filter(Boolean);
   const brief = [
+    news,
     now > 0 && `${countOf(now, 'case')} to fix now`,
     now === 0 && later > 0 && `${countOf(later, 'case')} to fix`,
     !complete && 'coverage incomplete',
@@ -92,7 +110,7 @@ function verdictOf(facts: Facts): Verdict {
   return {
     level: now > 0 ? 'act-now' : complete ? pending : 'incomplete',
     complete,
-    text: `${describeWork(facts, complete)}${lapsing}; ${describeCoverage(facts)}.`,
+    text: `${capitalised(clauses.join('; '))}.`,
     brief: brief.filter(Boolean).join(', ') || 'nothing to fix',
   };
 }
@@ -106,9 +124,12 @@ export function describeRisks(checks: string[], most = 2): string {
 }
 
 function caseAction({ subject, role, checks, place, severity, owners, status, due }: CaseRow): Action {
+  const guardrail = guardrailOf({ subject, checks });
   return {
-    what: `Remove or narrow ${role.replace(/^\w+\//, '')} for ${subject}`,
-    why: `${describeRisks(checks, 1)} (${place})`,
+    what: guardrail
+      ? `Restore the guardrail ${guardrail}`
+      : `Remove or narrow the role ${role.replace(/^\w+\//, '')} of ${subject}`,
+    why: `${describeRisks(checks.slice(0, 1))} (${place})`,
     severity,
     owner: listOf(owners, 2),
     by: status === 'fix-now' ? null : due,

@@ -23,10 +23,8 @@ const RULED: CustomTableLayout = {
 };
 
 function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'right'): TableCell {
-  const main = { text: typeset(clipped(text, LONGEST_CELL)), color: COLOURS[tone ?? 'ink'], bold, alignment };
-  return note
-    ? { stack: [main, { text: typeset(clipped(note, LONGEST_CELL)), color: COLOURS.muted, alignment }] }
-    : main;
+  const main = { text: typeset(text, LONGEST_CELL), color: COLOURS[tone ?? 'ink'], bold, alignment };
+  return note ? { stack: [main, { text: typeset(note, LONGEST_CELL), color: COLOURS.muted, alignment }] } : main;
 }
 
 /** Widths are fixed, since one long name would push a flexible column off the page. */

@@ -4,6 +4,7 @@ import { basename, join } from 'node:path';
 import { create, type Font } from 'fontkit';
 import type { ContentText, TFontDictionary } from 'pdfmake/interfaces';
 import { memo } from '../../rbac/collections.ts';
+import { clipped } from '../blocks.ts';
 import { escapeOf, printable } from '../printable.ts';
 import { type Family, FONT_FILES } from './font-files.ts';
 
@@ -37,17 +38,21 @@ function familyOf(character: string): Family | undefined {
   );
 }
 
-/** Text in fonts that can show it. pdfmake drops a missing glyph without a word, so such a character becomes an escape. */
-export function typeset(given: string): ContentText['text'] {
-  const text = printable(given);
+/** pdfmake drops a missing glyph without a word, so a character that no font has becomes an escape. */
+function showable(text: string): string {
+  return printable(text).replace(/[^ -~]/gu, (character) => (familyOf(character) ? character : escapeOf(character)));
+}
+
+/** Text in the fonts that can show it, cut to at most so many characters. */
+export function typeset(given: string, most = Number.POSITIVE_INFINITY): ContentText['text'] {
+  const text = clipped(showable(given), most);
   if (/^[ -~]*$/.test(text)) return text;
-  const runs: { text: string; font: Family; lineHeight?: number }[] = [];
+  const runs: { text: string; font?: Family; lineHeight?: number }[] = [];
   for (const character of text) {
-    const family = familyOf(character);
-    const [font, shown] = family ? [family, character] : (['Roboto', escapeOf(character)] as const);
+    const font = familyOf(character);
     const last = runs.at(-1);
-    if (last?.font === font) last.text += shown;
-    else runs.push({ text: shown, font, ...(font === 'Noto' && { lineHeight: 0.9 }) });
+    if (last && last.font === font) last.text += character;
+    else runs.push({ text: character, font, ...(font === 'Noto' && { lineHeight: 0.9 }) });
   }
   return runs;
 }

@@ -5,7 +5,7 @@ import type { ExceptionStanding } from '../../governance/triage.ts';
 import { dayOf } from '../../input/dates.ts';
 import { countOf, describeScope, listOf } from '../../rbac/describe.ts';
 import { type Block, type Column, type RichCell, severityCell, type TableCell, tableOf } from '../blocks.ts';
-import type { CaseRow } from '../model/cases.ts';
+import { type CaseRow, guardrailOf } from '../model/cases.ts';
 import type { Report } from '../model/report.ts';
 import { describeRisks } from '../model/verdict.ts';
 import { fileStem } from '../sheets.ts';
@@ -30,8 +30,13 @@ export function noneIn({ verdict, trend }: Report, what: string): string {
   return verdict.complete ? `${what}.` : `${what}, as far as could be checked.`;
 }
 
-export function holderCell({ subject, role }: { subject: string; role: string }): RichCell {
-  return { text: subject, note: role };
+export function holderCell(row: { subject: string; role: string; checks?: string[] }): RichCell {
+  const guardrail = guardrailOf(row);
+  return guardrail ? { text: guardrail, note: 'a guardrail' } : { text: row.subject, note: row.role };
+}
+
+export function placeCell({ place, owners }: CaseRow): RichCell {
+  return { text: place, note: `Owner: ${listOf(owners, 3)}` };
 }
 
 function describeDaysLeft(days: number | null): string {
@@ -45,7 +50,7 @@ export function expiryCell(day: string, daysLeft: number | null): RichCell {
   return { text: day, note: describeDaysLeft(daysLeft), tone, bold: tone !== undefined };
 }
 
-export function dueCell({ status, due, exception }: CaseRow, today: string): RichCell {
+function dueCell({ status, due, exception }: CaseRow, today: string): RichCell {
   if (status === 'excepted') return { text: exception ?? '' };
   if (status !== 'fix-now') return { text: due ?? '' };
   return { text: 'Now', bold: true, note: due && due < today ? `was due ${due}` : undefined };
@@ -63,14 +68,14 @@ export function caseTable(report: Report, rows: CaseRow[], { most, ending, none 
     ['Severity', 38],
     ['Who, and in which role', 150],
     ['Risk', 145],
-    ['Where, and whose', 100],
+    ['Where', 100],
     [ending, 52],
   ];
   const row = (each: CaseRow): TableCell[] => [
     { ...severityCell(each.severity), note: each.isNew ? 'new' : undefined },
     holderCell(each),
     { text: describeRisks(each.checks, 3), note: each.detail ?? undefined },
-    { text: each.place, note: listOf(each.owners, 3) },
+    placeCell(each),
     ending === 'First seen' ? dayOf(each.firstSeen, report.timeZone) : dueCell(each, lastDayOf(report)),
   ];
   return tableOf(rows, { columns, row, none, cap: [most, csvName(report, 'cases')] });
@@ -109,11 +114,13 @@ export function grantLapse(grant: TemporaryGrant, zone: string): Lapse {
 export function lapseTable(lapses: Lapse[], none?: string): Block[] {
   return tableOf(lapses, {
     columns: [
-      ['What', 52],
-      ['Owner', 24],
-      ['Expires', 24],
+      ['What, and whose', 75],
+      ['Expires', 25],
     ],
-    row: ({ what, note, owner, day, daysLeft }) => [{ text: what, note }, owner, expiryCell(day, daysLeft)],
+    row: ({ what, note, owner, day, daysLeft }) => [
+      { text: what, note: [`Owner: ${owner}`, note].filter(Boolean).join('. ') },
+      expiryCell(day, daysLeft),
+    ],
     none,
   });
 }

@@ -1,8 +1,8 @@
-import { countOf, listOf } from '../../rbac/describe.ts';
+import { countOf } from '../../rbac/describe.ts';
 import { type Block, type Column, figure, paragraph, section, severityCell, tableOf, under } from '../blocks.ts';
 import type { Report } from '../model/report.ts';
 import { describeRisks } from '../model/verdict.ts';
-import { caseTable, csvName, holderCell, noneIn } from './cells.ts';
+import { caseTable, csvName, holderCell, noneIn, placeCell } from './cells.ts';
 
 export function fixNowSection(report: Report): Block[] {
   const none = noneIn(report, 'No case needs fixing now');
@@ -66,7 +66,7 @@ export function resolvedSection(report: Report): Block[] {
         ['Severity', 38],
         ['Who, and in which role', 150],
         ['Risk', 115],
-        ['Where, and whose', 100],
+        ['Where', 100],
         ['Gone by', 52],
         ['Days', 24, 'numeric'],
       ],
@@ -74,7 +74,7 @@ export function resolvedSection(report: Report): Block[] {
         severityCell(row.severity),
         holderCell(row),
         describeRisks(row.checks),
-        { text: row.place, note: listOf(row.owners, 3) },
+        placeCell(row),
         { text: row.resolved, note: row.partly ? 'in part' : undefined },
         row.days,
       ],

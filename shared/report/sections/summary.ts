@@ -10,6 +10,7 @@ import {
   heading,
   NOT_MEASURED,
   paragraph,
+  type RichCell,
   SEVERITY_SERIES,
   type Tone,
   tableOf,
@@ -55,7 +56,7 @@ export function standing({ verdict, trend: { points, movement } }: Report): Bloc
   const open = points.at(-1)?.open;
   return [
     { kind: 'verdict', text: verdict.text, tone: TONES[verdict.level] },
-    heading(movement ? `Open cases, against ${movement.since}` : 'Open cases'),
+    heading(movement ? `Open cases, and the change since ${movement.since}` : 'Open cases'),
     {
       kind: 'tiles',
       tiles: SEVERITIES.map((severity) => ({
@@ -84,12 +85,9 @@ export function describeGrantCounts({ changes: { counts, clusters } }: Report): 
 }
 
 export function describeActivity(report: Report): string {
-  const { trend, cases } = report;
-  if (!trend.movement) return describeGrantCounts(report);
-  const [opened, resolved, excepted] = [trend.movement.opened, cases.speed?.cases ?? 0, cases.excepted.length].map(
-    figure,
-  );
-  return `Cases: ${opened} newly open, ${resolved} resolved, ${excepted} excepted. ${describeGrantCounts(report)}`;
+  const { movement } = report.trend;
+  if (!movement) return describeGrantCounts(report);
+  return `Cases: ${figure(movement.opened)} newly open, ${figure(movement.closed)} no longer open. ${describeGrantCounts(report)}`;
 }
 
 /** Exceptions and temporary grants that end by the horizon, soonest first. */
@@ -103,26 +101,24 @@ export function expiringHeading({ exceptions }: Report): Block {
 }
 
 /** Page one must stay one page whatever the names are, so its cells are cut short. The body has them whole. */
-export function actionTable(report: Report, [action, owner, by]: [number, number, number]): Block[] {
-  return [
-    heading('What to do first'),
-    ...tableOf(report.actions, {
-      columns: [
-        ['Action', action],
-        ['Owner', owner],
-        ['By', by],
-      ],
-      row: (each) => [
-        {
-          text: clipped(each.what, 110),
-          note: clipped(each.severity ? `${capitalised(each.severity)}: ${each.why}` : each.why, 82),
-        },
-        clipped(each.owner, 40),
-        each.by ?? { text: 'Now', bold: true, tone: 'critical' },
-      ],
-      none: noneIn(report, 'Nothing needs action'),
-    }),
-  ];
+function actionTable(report: Report): Block[] {
+  return tableOf(report.actions, {
+    columns: [
+      ['Action', 70],
+      ['Owner', 20],
+      ['By', 10],
+    ],
+    row: ({ what, why, severity, owner, by }) => [
+      { text: clipped(what, 130), note: clipped(severity ? `${capitalised(severity)}: ${why}` : why, 130) },
+      clipped(owner, 60),
+      byCell(by),
+    ],
+    none: noneIn(report, 'Nothing needs action'),
+  });
+}
+
+export function byCell(day: string | null): RichCell {
+  return day ? { text: day } : { text: 'Now', bold: true, tone: 'critical' };
 }
 
 const MOST_EXPIRING = 5;
@@ -143,7 +139,8 @@ export function pageOne(report: Report): Block[] {
       `${describeActivity(report)} A case is one holder of one risky role, however many clusters it is in.`,
       'muted',
     ),
-    ...actionTable(report, [70, 19, 11]),
+    heading('What to do first'),
+    ...actionTable(report),
     expiringHeading(report),
     ...tableOf(expiring.slice(0, MOST_EXPIRING), {
       columns: [
@@ -153,8 +150,8 @@ export function pageOne(report: Report): Block[] {
         ['Days left', 9, 'numeric'],
       ],
       row: ({ what, owner, day, daysLeft }) => [
-        clipped(what, 80),
-        clipped(owner, 44),
+        clipped(what, 62),
+        clipped(owner, 28),
         { ...expiryCell(day, daysLeft), note: undefined },
         daysLeft ?? '',
       ],
