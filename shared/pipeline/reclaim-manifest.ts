@@ -1,4 +1,4 @@
-import { COLLECTOR_ACCOUNT } from '../sources/setup.ts';
+import { accountManifest, COLLECTOR_ACCOUNT } from '../sources/setup.ts';
 
 /** The Kubernetes group to give the reclaimer's EKS access entry. */
 export const RECLAIMER_GROUP = 'rbac-ledger:reclaimers';
@@ -10,17 +10,7 @@ export function reclaimerManifest(): string {
   const { namespace, name } = RECLAIMER_ACCOUNT;
   return `# Lets rbac-ledger delete expired bindings in this cluster. It can create and edit nothing.
 # RBAC cannot limit a delete by annotation, so guard this identity: it could delete any binding.
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: ${namespace}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: ${name}
-  namespace: ${namespace}
-automountServiceAccountToken: false
+${accountManifest(RECLAIMER_ACCOUNT)}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

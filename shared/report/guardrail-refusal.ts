@@ -33,7 +33,8 @@ const LEVEL_EFFECTS: Record<Level, string> = {
 };
 
 function ruleLine(name: string, action: LocalAction | null | undefined, message: string | undefined): string {
-  return ` ${name || 'result'}${action ? ` (${EFFECTS[action]})` : ''}${message ? `: ${message}` : ''}`;
+  const label = action ? `${name} (${EFFECTS[action]})` : name;
+  return ` ${[label, message].filter(Boolean).join(': ') || 'Its message is not kept.'}`;
 }
 
 function failureLines(failures: PolicyFailures, policy: PolicyStanding | undefined, namespace: string): string[] {

@@ -1,4 +1,5 @@
 import { groupBy } from '../rbac/collections.ts';
+import type { ServiceAccount } from '../rbac/snapshot.ts';
 import { DUMP } from './files/dump.ts';
 import { AWS_AUTH, AWS_AUTH_PATH } from './parts/aws-auth.ts';
 import { versionPath } from './parts/part.ts';
@@ -9,6 +10,20 @@ import { ALL_KINDS, CONTEXT_PARTS } from './parts/table.ts';
 export const COLLECTOR_GROUP = 'rbac-ledger:collectors';
 export const COLLECTOR_ACCOUNT = { namespace: 'rbac-ledger', name: 'collector' };
 export const COLLECTOR_ROLE = 'rbac-ledger-collector';
+
+export function accountManifest({ namespace, name }: ServiceAccount): string {
+  return `apiVersion: v1
+kind: Namespace
+metadata:
+  name: ${namespace}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: ${name}
+  namespace: ${namespace}
+automountServiceAccountToken: false`;
+}
 
 /** YAML for `kubectl apply`: all that the collector needs, and no more. */
 export function collectorManifest(): string {
@@ -37,17 +52,7 @@ subjects:
     name: ${COLLECTOR_GROUP}`;
 
   return `# Lets rbac-ledger read this cluster. It can change nothing, and cannot read Secrets.
-apiVersion: v1
-kind: Namespace
-metadata:
-  name: ${namespace}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: ${name}
-  namespace: ${namespace}
-automountServiceAccountToken: false
+${accountManifest(COLLECTOR_ACCOUNT)}
 ${head('ClusterRole', '')}
 rules:
 ${rules.join('\n')}

@@ -16,7 +16,7 @@ function sizeOf(quantity: string): number {
 function amountsAt(value: unknown, field: string): Amounts {
   const given = fieldsAt(value, field);
   const amounts = sortedSet(Object.keys(given)).map((resource) => {
-    const quantity = String(given[resource]);
+    const quantity = String(given[resource] ?? 0);
     demand(QUANTITY.test(quantity), `each amount in ${field} must be a quantity, such as 500m or 2Gi`);
     return [resource, quantity];
   });
