@@ -3,12 +3,14 @@ import { countOf } from '../rbac/describe.ts';
 import type { ClusterEvent } from './cluster-records.ts';
 import type { MailClaimEvent, MailEvent } from './notify-deliver.ts';
 import { describeReclaim, type ReclaimEvent, type ReclaimedEvent } from './reclaim-record.ts';
+import type { ReportEvent } from './report-store.ts';
 import type { ReviewEvent } from './review-record.ts';
 import { entriesSince, isRun } from './run-record.ts';
 import type { View } from './view.ts';
 
 /** All that the ledger records beside runs. */
-export type OtherEvent = ClusterEvent | MailClaimEvent | MailEvent | ReclaimEvent | ReclaimedEvent | ReviewEvent;
+export type OtherEvent =
+  ReportEvent | ClusterEvent | MailClaimEvent | MailEvent | ReclaimEvent | ReclaimedEvent | ReviewEvent;
 
 export interface OtherEntry extends Pick<Entry, 'seq' | 'recordedAt' | 'hash'> {
   kind: string;
@@ -22,6 +24,8 @@ function describeEvent(event: OtherEvent): string {
       return `${event.name}: ${event.reason}`;
     case 'rename':
       return `${event.name} became ${event.to}`;
+    case 'report':
+      return event.amendment > 0 ? `${event.name}, amendment ${event.amendment}` : event.name;
     case 'mail':
       return `${event.subject}: ${event.sent.length} sent, ${event.failed.length} failed`;
     case 'reclaim':

@@ -9,6 +9,7 @@ import type { Span } from './pack-days.ts';
 import { type PackFile, safeName, sheetFile } from './pack-file.ts';
 import { guardrailsOf } from './query-guardrails.ts';
 import { temporaryGrantsIn } from './query-temporary.ts';
+import { contentOf, loadReport, storedReports } from './report-store.ts';
 import { allReviews } from './review-record.ts';
 import { reviewEvidenceOf } from './review-status.ts';
 
@@ -29,7 +30,19 @@ export async function* standingFiles({ view, zone }: Span): AsyncGenerator<PackF
 }
 
 function touches(span: Span, { start, end }: { start: string; end: string }): boolean {
-  return start <= span.view.time.toISOString() && end >= span.start && (end > span.start || start === end);
+  return start <= span.view.time.toISOString() && end > span.start;
+}
+
+async function* reportFiles(span: Span): AsyncGenerator<PackFile> {
+  const { ledger, head } = span.view;
+  for (const entry of await storedReports(ledger, head, span.start)) {
+    const { name, amendment } = entry.event;
+    if (!touches(span, entry.event)) continue;
+    const folder = `reports/${name}${amendment > 0 ? `-amendment-${amendment}` : ''}`;
+    for (const file of (await loadReport(ledger, entry)).files) {
+      yield { path: `${folder}/${file.name}`, content: contentOf(file) };
+    }
+  }
 }
 
 async function* reviewFiles(span: Span): AsyncGenerator<PackFile> {
@@ -54,5 +67,6 @@ async function* reviewFiles(span: Span): AsyncGenerator<PackFile> {
 
 /** The reports and reviews that speak of any of the pack's time. They are recorded after it, up to the ledger's head. */
 export async function* documentFiles(span: Span): AsyncGenerator<PackFile> {
+  yield* reportFiles(span);
   yield* reviewFiles(span);
 }

@@ -74,6 +74,9 @@ export async function* packFiles(
 ): AsyncGenerator<PackFile> {
   const sums: string[] = [];
   for await (const { path, content } of unsummedFiles(store, request, onFacts)) {
+    // Whoever can write to the store could put a path of their choice in the name of a report.
+    if (!/^\w[\w.~-]*(\/\w[\w.~-]*)*$/.test(path))
+      throw new StoreError(`The store names a file "${path}". Run \`rbac-ledger verify\`.`);
     const summed = sums.length;
     async function* hashed(): AsyncGenerator<string | Uint8Array> {
       const digest = createHash('sha256');

@@ -43,6 +43,8 @@ function eventReferences(event: RunEvent | OtherEvent): Reference[] {
       const diffs = taken.flatMap(({ changes, sideChanges }) => [changes, sideChanges]);
       return [...objects(event.policy, ...diffs), ...taken.flatMap(({ manifest }) => manifestReferences(manifest))];
     }
+    case 'report':
+      return [...objects(event.model), ...event.documents.map(({ key }) => ({ key }))];
     case 'review-start':
       return objects(event.population);
     case 'review-import':

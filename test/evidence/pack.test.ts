@@ -9,7 +9,7 @@ import { packFiles } from '../../shared/pipeline/pack.ts';
 import { safeName } from '../../shared/pipeline/pack-file.ts';
 import { zipPack } from '../../shared/pipeline/pack-zip.ts';
 import { FORMULA, MARKUP, tellStory } from '../support/audit-story.ts';
-import { digest, entryFile, filesIn, readCsv, resum } from '../support/evidence.ts';
+import { digest, entryFile, filesIn, readCsv, reseal, resum } from '../support/evidence.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 
@@ -121,6 +121,28 @@ describe('what a pack holds', () => {
         .join(),
     ).toBe('not-on-record,not-on-record,not-on-record,current,current,current,stale,retired');
     expect(await problemsOf(pack)).toEqual([]);
+  });
+
+  test('the reports and reviews of its time, though they were recorded later', async () => {
+    const own = newProject();
+    for (const time of ['2026-10-30', '2026-11-14']) await own.at(time).snapshot({ prod: [bind('user:ana', 'edit')] });
+    own.at('2026-12-02');
+    for (const period of ['2026-10', '2026-11'])
+      await own.json('report', '--period', period, '--out', join(own.dir, period));
+    await own.json('review', 'start', '--period', '2026-11', '--out', join(own.dir, 'sheets'));
+    const pack = await exported(own, '--period', '2026-11');
+    const [pdf] = filesIn(join(own.dir, '2026-11')).filter((file) => file.endsWith('.pdf'));
+    const copies = filesIn(pack).filter((file) => /^reports\/.*pdf$/.test(file));
+    expect(copies.map((file) => digest(readFileSync(join(pack, file))))).toEqual([
+      digest(readFileSync(join(own.dir, '2026-11', pdf))),
+    ]);
+    expect(readFileSync(join(pack, 'reviews/2026-11/decisions.csv'), 'utf8')).toContain('user:ana');
+    expect([await problemsOf(pack), await problemsOf(own.store)]).toEqual([[], []]);
+
+    const last = reseal(own.store, 4, ({ event }) => Object.assign(event.documents[0], { name: '../../../escaped' }));
+    reseal(own.store, 5, (entry) => Object.assign(entry, { previous: last }));
+    expect((await own.run('export', '--period', '2026-11', '--out', join(own.dir, 'second'))).code).toBe(2);
+    expect(existsSync(join(own.dir, 'escaped'))).toBe(false);
   });
 
   test('no file name that a cluster chose', () => {

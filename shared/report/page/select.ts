@@ -1,4 +1,4 @@
-import { groupBy, memo } from '../../rbac/collections.ts';
+import { compareText, groupBy, memo } from '../../rbac/collections.ts';
 import { type GrantId, reaches } from '../../rbac/grants.ts';
 import { AUTHENTICATED, implicitGroups, type Subject, UNAUTHENTICATED } from '../../rbac/subject.ts';
 import type { Approval, GrantSpell, MemberSpell, PackDay, Risk, Spell } from './data.ts';
@@ -23,7 +23,9 @@ export function membersOf(model: Model, group: Subject, clusters: Set<string>, w
   const spells = (model.byGroup.get(group) ?? []).filter(
     (spell) => overlaps(spell, when) && (spell.cluster === null || clusters.has(spell.cluster)),
   );
-  return [...new Map(spells.map((spell) => [spell.member, spell])).values()];
+  return [...new Map(spells.map((spell) => [spell.member, spell])).values()].sort((a, b) =>
+    compareText(a.member, b.member),
+  );
 }
 
 /**

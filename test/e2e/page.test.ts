@@ -1,0 +1,207 @@
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { pathToFileURL } from 'node:url';
+import { afterAll, afterEach, expect, test } from 'vitest';
+import { FORMULA, MARKUP, tellStory } from '../support/audit-story.ts';
+import { launchChromium } from '../support/browser.ts';
+import { BUNDLE, runProgram } from '../support/bundle.ts';
+import { digest, filesIn, readCsv, resum } from '../support/evidence.ts';
+
+const { project, heads } = await tellStory();
+const pack = join(project.dir, 'pack');
+// From a copy of the bundle, which can reach neither the sources nor node_modules.
+cpSync(dirname(BUNDLE), join(project.dir, 'dist'), { recursive: true });
+project.write('dist/package.json', '{"type": "module"}');
+const exported = await runProgram(
+  process.execPath,
+  ['dist/rbac-ledger.js', 'export', '--store', 'store', '--out', 'pack', '--period', '2026-11', '--at', '13'],
+  { cwd: project.dir },
+);
+const address = pathToFileURL(join(pack, 'index.html')).href;
+
+const browser = await launchChromium();
+const page = await browser.newPage({ offline: true, viewport: { width: 1360, height: 900 } });
+const mishaps = [];
+page.on('request', (request) => request.url().startsWith(address) || mishaps.push(request.url()));
+page.on('console', (message) => mishaps.push(message.text()));
+page.on('pageerror', (error) => mishaps.push(error.message));
+
+afterEach(async ({ task }) => {
+  if (process.env.SCREENSHOTS)
+    await page.screenshot({
+      path: join(process.env.SCREENSHOTS, `${task.name.replace(/\W+/g, '-')}.png`),
+      fullPage: true,
+    });
+  expect(mishaps.splice(0)).toEqual([]);
+  expect(await page.locator('img, b').count()).toBe(0);
+});
+afterAll(async () => {
+  await browser.close();
+  project.remove();
+});
+
+async function open(hash = '') {
+  await page.goto('about:blank');
+  await page.goto(`${address}#${hash}`);
+}
+
+const rowsOf = (label) => page.getByRole('table', { name: label }).locator('tbody');
+const textOf = (locator) => locator.innerText().then((text) => text.replace(/\s+/g, ' '));
+const about = (name) => textOf(rowsOf('Who could').filter({ hasText: name }));
+const namesIn = (label) => rowsOf(label).locator('th > a').allInnerTexts();
+
+async function download() {
+  const [file] = await Promise.all([
+    page.waitForEvent('download'),
+    page.getByRole('button', { name: 'Download CSV' }).click(),
+  ]);
+  return readCsv(await file.path());
+}
+
+test('a bundle makes the same pack as the sources', async () => {
+  expect(exported).toMatchObject({ code: 0, out: expect.stringContaining(`Open ${join(pack, 'index.html')}`) });
+  expect(await project.json('verify', pack)).toMatchObject({ ok: true });
+});
+
+test('who could read production secrets on 14 November, and who approved it, by keyboard alone', async () => {
+  await open();
+  while (!(await page.evaluate(() => document.activeElement.id === 'day'))) await page.keyboard.press('Tab');
+  await page.keyboard.type('14');
+  await page.getByRole('heading', { name: 'Who could read secrets in production on 14 November 2026?' }).waitFor();
+
+  expect(await namesIn('Who could')).toEqual([
+    MARKUP,
+    'cert@example.com',
+    'intruder',
+    'temp@example.com',
+    'us@example.com',
+    'sre',
+    'velero/velero',
+    'system:masters',
+  ]);
+  expect(await about('sre')).toMatch(
+    /ana@example.com bo@example.com .*Full control.*Approved EX-1, by ciso@example.com on 2026-11-10/,
+  );
+  expect(await about('sre')).toContain(`On call ${MARKUP}`);
+  expect(await about('velero')).toContain('Approved EX-2, by cto@example.com');
+  expect(await about('temp@')).toMatch(/Namespace shop in prod-eu.*Nobody approved it/);
+  expect(await about('intruder')).toContain('First seen 2026-11-14 15:00 UTC. Gone by 2026-11-14 18:00 UTC');
+  expect(await about('cert@')).toContain('only those named tls');
+  expect(await about('system:masters')).toContain('Kubernetes default');
+  expect(await namesIn('Possibly also')).toEqual(['next@example.com']);
+  expect(await textOf(page.getByRole('note'))).toMatch(
+    /May be incomplete: 2 of 3 .*Not searched: staging.*prod-us is unreadable.*snapshot of 2026-11-12/,
+  );
+});
+
+test('on each day it ends with the same subjects as who-can --at', async () => {
+  for (let date = 10; date <= 20; date++) {
+    const day = `2026-11-${date}`;
+    await open(`day=${day}&clusters=`);
+    const atEnd = (await download()).filter((row) => row['held that day'] === 'yes' && !row.timing.includes('Gone'));
+    const answers = await Promise.all(
+      ['get', 'list', 'watch'].map((verb) => project.json('who-can', verb, 'secrets', '--at', day)),
+    );
+    const pairs = (rows) => new Set(rows.map(({ cluster, subject }) => `${cluster} ${subject}`));
+    expect(pairs(atEnd), day).toEqual(pairs(answers.flatMap(({ subjects, narrower }) => [...subjects, ...narrower])));
+  }
+});
+
+test('another day has its own members and approvals', async () => {
+  await open('day=2026-11-18');
+  expect(await about('sre')).toMatch(/ana@example.com cy@example.com All of/);
+  expect(await about('velero')).toContain('Approval expired EX-2');
+  await page.getByLabel('Day').selectOption('2026-11-17');
+  await expect.poll(() => about('sre')).toContain('bo@example.com (until 2026-11-17 09:00 UTC)');
+  await page.getByLabel('Day').selectOption('2026-11-05');
+  await page.getByText('Not known: there is no snapshot').waitFor();
+});
+
+test('search finds a person through their group, and the download is the view, with no formula', async () => {
+  await open('day=2026-11-14');
+  await page.getByLabel('Search').fill('BO@example');
+  await expect.poll(() => namesIn('Who could')).toEqual(['sre']);
+  expect(await download()).toMatchObject([
+    { members: 'ana@example.com; bo@example.com', approver: 'ciso@example.com' },
+  ]);
+  await page.getByLabel('Search').fill('<img');
+  expect(await download()).toMatchObject([{ subject: `user:${MARKUP}`, 'made by': `'${FORMULA}` }]);
+  await page.getByLabel('Search').fill('');
+  await page.getByLabel('Clusters').selectOption('prod-eu');
+  await page.getByLabel('Namespace').fill('shoop');
+  await expect.poll(() => namesIn('Who could')).toEqual(['sre', 'velero/velero', 'system:masters']);
+  expect(await textOf(page.getByRole('note'))).toContain('Check the spelling');
+});
+
+test('a name leads to its timeline, and Back returns', async () => {
+  await open('day=2026-11-14');
+  await page.getByRole('link', { name: 'temp@example.com' }).press('Enter');
+  expect(await textOf(page.getByRole('table', { name: 'Timeline' }))).toMatch(
+    /11-12 09:00 UTC Granted.*made by kubectl-create.*11-16 09:00 UTC Removed/,
+  );
+  expect(await page.evaluate(() => document.activeElement.tagName)).toBe('MAIN');
+  await page.goBack();
+  await page.getByRole('link', { name: 'bo@example.com' }).press('Enter');
+  expect(await textOf(page.getByRole('table', { name: 'Timeline' }))).toMatch(
+    /Already a member.*cluster-admin.*Group sre.*11-17 09:00 UTC Left group/,
+  );
+});
+
+test.each([
+  ['Changes', 'Changes', 6, /changed User help@example.com.*gained get on secrets/],
+  ['Exceptions', 'Exceptions', 2, /EX-2 expired.*EX-1 active/],
+  ['Privileged', 'Privileged subjects', 7, /us@example.com none none Reads secrets Nobody approved it/],
+])('the tab %s', async (tab, label, count, text) => {
+  await open('day=2026-11-14');
+  await page.getByRole('link', { name: tab }).press('Enter');
+  expect(await textOf(page.getByRole('table', { name: label }))).toMatch(text);
+  expect(await download()).toHaveLength(await rowsOf(label).count());
+  expect(await rowsOf(label).count()).toBe(count);
+});
+
+test('findings can be searched by risk', async () => {
+  await open('tab=findings');
+  await page.getByLabel('Risk').selectOption('Full control of the cluster');
+  expect(await download()).toMatchObject([{ subject: 'group:sre', status: 'excepted', exception: 'EX-1' }]);
+});
+
+test('the proof is checked in the browser, against a hash from a mail', async () => {
+  async function outcome(folder, hash) {
+    await open('tab=proof');
+    await page.getByLabel('Ledger hash').fill(hash);
+    await page.getByLabel("This pack's folder").setInputFiles(folder);
+    return textOf(page.getByRole('status').locator('.notice'));
+  }
+  const head = heads['2026-11-20T09:00:00Z'];
+  const forged = join(project.dir, 'forged');
+  cpSync(pack, forged, { recursive: true });
+  const object = filesIn(forged).find((file) => file.endsWith('.gz'));
+  writeFileSync(join(forged, object), 'edited');
+  resum(forged);
+  expect(await outcome(forged, head)).toContain(`FAILED. ${object} does not match the ledger`);
+  expect(await outcome(pack, digest('other'))).toContain('No entry has your hash');
+  expect(await outcome(pack, head)).toMatch(/files match.*entry 13 of 13/);
+  expect(await textOf(page.getByRole('region', { name: 'Gaps' }))).toContain(
+    'prod-us was unreadable: 2026-11-13 to 2026-11-14',
+  );
+});
+
+test('the page can neither run added script nor fetch', async () => {
+  const html = readFileSync(join(pack, 'index.html'), 'utf8');
+  const other = await browser.newPage({ offline: true });
+  await other.goto(
+    pathToFileURL(project.write('added.html', html.replace('</body>', '<script>window.ran = true</script>'))).href,
+  );
+  expect(await other.evaluate(() => [window.ran, document.title])).toEqual([
+    undefined,
+    'Kubernetes access: 2026-11 so far',
+  ]);
+  expect(
+    await other.evaluate(() =>
+      fetch('data:,x').then(
+        () => 'fetched',
+        () => 'refused',
+      ),
+    ),
+  ).toBe('refused');
+});
