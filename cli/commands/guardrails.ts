@@ -8,6 +8,7 @@ import { explainRefusal } from '../../shared/report/guardrail-refusal.ts';
 import {
   type ClusterGuardrails,
   describeLongAudit,
+  describeMissing,
   describeSources,
   GUARDRAIL_COLUMNS,
   guardrailRow,
@@ -45,16 +46,21 @@ function remarks({ weakened, policies, exceptions }: ClusterGuardrails, zone: st
   ];
 }
 
+/** A terminal has no room for a column that only repeats, on every row, what the lines above the table say. */
+function namespaceRows(cluster: ClusterGuardrails, columns?: number): string[][] {
+  const rows = cluster.namespaces.map((row) => guardrailRow(cluster, row));
+  if (!columns) return rows;
+  const missing = Object.values(cluster.sources).map(describeMissing);
+  const isIdle = GUARDRAIL_COLUMNS.map((_, at) => rows.every((row) => missing.includes(row[at] ?? '')));
+  return rows.map((row) => row.map((cell, at) => (isIdle[at] ? '' : cell)));
+}
+
 function overview(cluster: ClusterGuardrails, zone: string, columns?: number): string[] {
   const outside = cluster.clusterFailures.map((each) => `${each.policy}: ${countOf(failingIn([each]), 'failure')}`);
   return [
     cluster.cluster,
     ...describeSources(cluster, zone).flatMap((line) => indented(line, 2, columns)),
-    ...tableOf(
-      GUARDRAIL_COLUMNS,
-      cluster.namespaces.map((row) => guardrailRow(cluster, row)),
-      columns,
-    ),
+    ...tableOf(GUARDRAIL_COLUMNS, namespaceRows(cluster, columns), columns),
     ...tableOf(
       POLICY_COLUMNS,
       cluster.policies.map((policy) => policyRow(policy, zone)),
