@@ -18,6 +18,7 @@ export const define: Define = (command, terminal) =>
     .action(async ({ out, period, at, cluster, json }: Options) => {
       const { ledger, when } = await openWorkspace(command, terminal);
       const request = { now: terminal.now(), period, at: at ? await when(at, 'end') : undefined, clusters: cluster };
+      if (command.optsWithGlobals().exceptions) terminal.note('A pack holds the register on record, not --exceptions.');
       terminal.progress('Writing the pack');
       const { page, files, summary, gaps, coverage } = await writePack(ledger, out, request);
       if (json) return terminal.json({ page, files, head: summary.head.hash, gaps, coverage });

@@ -67,7 +67,7 @@ function describeScope({ pack, derived }: PackVerification): string[] {
 
 /** What a success does and does not rest on. */
 function describeBasis(
-  { entries, anchor, signatures, uncovered }: Verification,
+  { entries, anchor, changesAfter, signatures, uncovered }: Verification,
   { keys = [] }: VerifyOptions,
 ): string[] {
   const signed = signatures.map(({ key, first, last }) => {
@@ -79,7 +79,13 @@ function describeBasis(
       ? `Without --head, a ledger that was cut short${keys.length > 0 ? '' : ' or wholly rewritten'} would pass too.`
       : `Your hash is that of entry ${anchor}${anchor < entries ? `; it does not vouch for the ${entries - anchor} after it` : ''}.`;
   const loose = `No entry lists ${countOf(uncovered.length, 'file')}, as after a run that crashed or a cut tail.`;
-  return [...signed, anchored, ...(uncovered.length > 0 ? [loose] : [])];
+  const later = `${changesAfter} of those changed what is on record, and an import can add to the past. Use a later hash, or --key.`;
+  return [
+    ...signed,
+    anchored,
+    ...(changesAfter > 0 && keys.length === 0 ? [later] : []),
+    ...(uncovered.length > 0 ? [loose] : []),
+  ];
 }
 
 export const define: Define = (command, terminal) =>

@@ -20,6 +20,8 @@ export interface Verification {
   head: string | null;
   /** The entry that has the hash which was given. That hash vouches for nothing after it. */
   anchor: number | null;
+  /** How many entries after that one changed what is on record of the fleet, which may include its past. */
+  changesAfter: number;
   entries: number;
   files: number;
   signatures: SignedRange[];
@@ -107,11 +109,13 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
   const listed = new Map<string, Set<string>>();
   const signatures: SignedRange[] = [];
   let head: string | null = null;
-  let anchor: number | null = null;
+  let anchored: Entry | undefined;
+  let changesAfter = 0;
 
   for await (const [seq, entry] of chainOf(store, keys, broken)) {
     head = entry.hash;
-    if (head === options.head) anchor = seq;
+    if (anchored && (entry.state !== anchored.state || entry.event.kind === 'run')) changesAfter++;
+    if (head === options.head) anchored = entry;
     found.push(...addSignature(signatures, seq, entry));
     for (const [file, digest] of Object.entries(entry.files)) {
       listed.set(file, (listed.get(file) ?? new Set<string>()).add(digest));
@@ -122,7 +126,7 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
       if (!listed.has(file)) found.push(problemWith(file, 'unlisted', `is used by entry ${seq}, but not vouched for`));
     }
   }
-  if (options.head && anchor === null) {
+  if (options.head && !anchored) {
     const message = `No entry has the hash ${options.head}: the ledger was cut short or rewritten.`;
     found.push({ file: ENTRIES, problem: 'head-not-found', message });
   }
@@ -136,6 +140,6 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
     ...(await versionProblems(store, (key) => listed.has(key) || seqOf(key) !== undefined)),
   ].sort((a, b) => compareText(a.file, b.file));
   const uncovered = [...stored].filter((file) => !listed.has(file));
-  const counts = { entries: keys.length, files: wanted.length };
-  return { ok: problems.length === 0, head, anchor, ...counts, signatures, problems, uncovered };
+  const counts = { anchor: anchored?.seq ?? null, changesAfter, entries: keys.length, files: wanted.length };
+  return { ok: problems.length === 0, head, ...counts, signatures, problems, uncovered };
 }

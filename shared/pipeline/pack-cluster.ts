@@ -104,7 +104,10 @@ export async function* clusterFiles(
       const judged = triage(policy, new Date(day.end)).judge(named, found);
       const risks = risksIn(clusterOf(now.snapshot, now.access, setting), judged);
       const seen = record.takenAt >= span.start ? record.takenAt : null;
-      grants.advance(at, now.access.grants, risks, { seen, absentAt: before?.stage.record.takenAt ?? null });
+      grants.advance(at, now.access.grants, risks, {
+        seen,
+        after: before && before.access !== now.access ? before.stage.record.takenAt : null,
+      });
       members.advance(at, policy, now.snapshot.groups ?? []);
     }
     before = now;

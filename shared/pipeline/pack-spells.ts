@@ -32,8 +32,8 @@ function factsOf({ via, bindings, rules, doubt }: Grant, risks: Risk[]): Facts {
 }
 
 export interface GrantSpells {
-  /** From `at` on, these are the grants. Any that is new was first `seen` after `absentAt`. */
-  advance(at: string, grants: Grant[], risks: Map<Grant, Risk[]>, news: Pick<GrantSpell, 'seen' | 'absentAt'>): void;
+  /** From `at` on, these are the grants. `seen` is for those that are new, and `after` for any that changed too. */
+  advance(at: string, grants: Grant[], risks: Map<Grant, Risk[]>, news: Pick<GrantSpell, 'seen' | 'after'>): void;
   finish(retiredAt: string | null): void;
 }
 
@@ -58,7 +58,9 @@ export function grantSpells(cluster: string, table: Packer<GrantSpell>): GrantSp
         const holding = was?.spell ?? { cluster, subject, role, namespace, holding: holdings++, ...news };
         next.set(
           key,
-          was?.text === text ? was : { spell: { ...holding, ...facts, from: at, until: null, end: null }, text },
+          was?.text === text
+            ? was
+            : { spell: { ...holding, ...facts, after: news.after, from: at, until: null, end: null }, text },
         );
       }
       close(at, 'removed');

@@ -12,7 +12,7 @@ export interface Stage {
   policy: Policy;
 }
 
-/** A snapshot that another replaced on the same day, as a recheck does. No day's end shows it. */
+/** A snapshot that another replaced on the same day, as a recheck does, or whose cluster ended that day. */
 async function stageWithin(
   ledger: Ledger,
   day: Day,
@@ -42,11 +42,13 @@ export async function* stagesOf({ days, view }: Span, id: string, snapshots: Rec
     const record = last?.snapshot;
     if (!closing || !record) continue;
     for (const each of snapshots) {
-      const passing = each.takenAt >= day.start && each.takenAt < record.takenAt;
+      const passing = each.takenAt >= day.start && (last.retired || each.takenAt < record.takenAt);
       if (passing) yield* await stageWithin(view.ledger, day, closing.policy, each);
     }
+    // Retirement closes a cluster's findings, so its approvals are taken from the records before that.
+    if (last.retired) return;
     // With no new snapshot, only the policy may have moved, and the day's end is when that is known to hold.
-    const at = record.takenAt >= day.start ? record.takenAt : (last.retired?.at ?? day.end);
+    const at = record.takenAt >= day.start ? record.takenAt : day.end;
     yield { at, day, record, policy: closing.policy };
   }
 }

@@ -113,6 +113,7 @@ test('another day has its own members and approvals', async () => {
   expect(await about('velero')).toContain('Approval expired EX-2');
   await page.getByLabel('Day').selectOption('2026-11-17');
   await expect.poll(() => about('sre')).toContain('bo@example.com (until 2026-11-17 09:00 UTC)');
+  expect(await namesIn('Possibly also')).toEqual(['help@example.com']);
   await page.getByLabel('Day').selectOption('2026-11-05');
   await page.getByText('Not known: there is no snapshot').waitFor();
 });
@@ -180,6 +181,9 @@ test('the proof is checked in the browser, against a hash from a mail', async ()
   resum(forged);
   expect(await outcome(forged, head)).toContain(`FAILED. ${object} does not match the ledger`);
   expect(await outcome(pack, digest('other'))).toContain('No entry has your hash');
+  expect(await outcome(pack, heads['2026-11-15T09:00:00Z'])).toContain(
+    'does not vouch for the snapshots recorded later',
+  );
   expect(await outcome(pack, head)).toMatch(/files match.*entry 13 of 13/);
   expect(await textOf(page.getByRole('region', { name: 'Gaps' }))).toContain(
     'prod-us was unreadable: 2026-11-13 to 2026-11-14',

@@ -113,7 +113,12 @@ describe('what a pack holds', () => {
     const pack = await exported(own, '--period', '2026-11');
     expect(readCsv(join(pack, 'grants/people.csv'))).toMatchObject([
       { cluster: 'prod', subject: 'user:bo', 'at end': 'held' },
-      { cluster: expect.stringContaining('prod (retired'), subject: 'user:ana', 'at end': 'retired' },
+      {
+        cluster: expect.stringContaining('prod (retired'),
+        subject: 'user:ana',
+        'at end': 'retired',
+        'risks and approval': expect.stringContaining('secrets-read: Nobody approved it'),
+      },
     ]);
     expect(
       readCsv(join(pack, 'coverage.csv'))
@@ -232,7 +237,11 @@ describe('verify on a pack', () => {
   test('needs no store, takes an old hash, and ignores what file managers leave', async () => {
     const [pack, head] = [copyOf(month), heads['2026-11-15T09:00:00Z']];
     writeFileSync(join(pack, 'grants/.DS_Store'), '');
-    expect(await newProject().json('verify', pack, '--head', head)).toMatchObject({ ok: true, anchor: 8 });
+    expect(await newProject().json('verify', pack, '--head', head)).toMatchObject({
+      ok: true,
+      anchor: 8,
+      changesAfter: 5,
+    });
     expect(await newProject().json('verify', '--store', pack)).toMatchObject({ ok: true, pack: { period: '2026-11' } });
     expect(await problemsOf(pack, '--head', digest('other'))).toEqual([['head-not-found', 'evidence/ledger']]);
   });

@@ -5,7 +5,9 @@ export interface FolderCheck {
   problems: string[];
   files: number;
   /** The entry that has the hash which was given. */
-  anchor: EntryBody | undefined;
+  anchor?: EntryBody;
+  /** An entry after that one changed what is on record of the fleet. */
+  changedSince?: boolean;
 }
 
 async function digestOf(file: File): Promise<string> {
@@ -17,8 +19,7 @@ async function digestOf(file: File): Promise<string> {
 export async function checkFolder(chosen: File[], head: string, known: string): Promise<FolderCheck> {
   const files = new Map(chosen.map((file) => [file.webkitRelativePath.replace(/^[^/]*\//, ''), file]));
   const listing = files.get(SUMS);
-  if (!listing)
-    return { problems: [`${SUMS} is missing. Choose the folder that holds this page.`], files: 0, anchor: undefined };
+  if (!listing) return { problems: [`${SUMS} is missing. Choose the folder that holds this page.`], files: 0 };
   const sums = parseSums(await listing.text());
   const problems = [...sums.keys()].flatMap((path) => (files.has(path) ? [] : `${path} is missing.`));
   const digests = new Map<string, string>();
@@ -33,6 +34,7 @@ export async function checkFolder(chosen: File[], head: string, known: string): 
   const vouched = new Map<string, string>();
   let previous: string | null = null;
   let anchor: EntryBody | undefined;
+  let changedSince = false;
   for (const path of stored.filter(isEntry)) {
     const entry: EntryBody | null = await new Response(files.get(path)).json().catch(() => null);
     if (entry?.previous !== previous) problems.push(`${path} does not follow the entry before it.`);
@@ -40,6 +42,7 @@ export async function checkFolder(chosen: File[], head: string, known: string): 
       if (!vouched.has(`${EVIDENCE}/${key}`)) vouched.set(`${EVIDENCE}/${key}`, digest);
     }
     previous = digests.get(path) ?? null;
+    if (anchor && (entry?.state !== anchor.state || entry.event.kind === 'run')) changedSince = true;
     if (entry && previous === known) anchor = entry;
   }
   for (const path of stored.filter((each) => !isEntry(each))) {
@@ -48,5 +51,5 @@ export async function checkFolder(chosen: File[], head: string, known: string): 
   if (previous !== head) problems.push('The ledger in this folder does not end where this page says that it does.');
   if (known && !anchor)
     problems.push('No entry has your hash. Unless it is newer than this pack, the ledger was cut short or rewritten.');
-  return { problems, files: digests.size, anchor };
+  return { problems, files: digests.size, anchor, changedSince };
 }

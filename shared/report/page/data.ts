@@ -42,9 +42,10 @@ export interface GrantSpell extends GrantId, Spell {
   cluster: string;
   /** Shared by the spells of one unbroken holding. */
   holding: number;
-  /** When the holding was first seen, if that was within the pack, and the last snapshot before that. */
+  /** When the holding was first seen, if that was within the pack. */
   seen: string | null;
-  absentAt: string | null;
+  /** If a new snapshot began this spell, when the one before it was taken. */
+  after: string | null;
   /** What came at `until`. `changed` means that another spell of the holding follows. */
   end: 'changed' | 'removed' | 'retired' | null;
   bindings: string;

@@ -41,7 +41,7 @@ export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: 
       <p>
         <strong>
           {whole ? '' : 'May be incomplete: '}
-          {seen} of {countOf(rows.length, 'cluster')} had a current snapshot .
+          {seen} of {countOf(rows.length, 'cluster')} had a current snapshot.
         </strong>{' '}
         Searched:{' '}
         {printable(

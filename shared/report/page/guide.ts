@@ -17,8 +17,8 @@ Is it complete?
   that add up, and what no snapshot can show.
 
 Is it unedited?
-  You need something that did not come with this pack: the ledger hash printed in a report that
-  was mailed to you after the days in question, or the public key that signs the ledger.
+  You need something that did not come with this pack: the ledger hash in the last report that
+  was mailed to you before the pack was made, or the public key that signs the ledger.
   - In the browser: on the tab "Proof", paste the hash and choose this folder. That checks the
     stored evidence. It cannot check the page itself or the spreadsheets against that evidence.
   - In full, with a copy of rbac-ledger that you got yourself:

@@ -49,13 +49,12 @@ export function Members({ model, query, day, members }: OnDay & { members: Membe
 
 /** What sets a grant apart on this day, if it was not simply held throughout. */
 export function timingOf({ grant }: Held, model: Model, day: PackDay): string {
-  const { seen, until, end, absentAt, created } = grant;
-  if (seen && seen > day.end) {
-    return `First seen ${model.time(seen)}${created ? `; its binding is dated ${model.time(created)}` : ''}`;
-  }
+  const { seen, from, until, end, after, created } = grant;
+  const dated = created && seen === from ? `; its binding is dated ${model.time(created)}` : '';
+  if (from > day.end) return `First seen ${model.time(from)}${dated}`;
   const ended = { removed: 'Gone by', retired: 'Cluster retired', changed: 'Changed by' };
   const notes = [
-    seen && seen >= day.start && absentAt && `First seen ${model.time(seen)}`,
+    from >= day.start && after && `${seen === from ? 'First seen' : 'As changed by'} ${model.time(from)}`,
     end && until && until <= day.end && `${ended[end]} ${model.time(until)}`,
   ];
   return notes.filter(Boolean).join('. ');

@@ -80,25 +80,19 @@ export function answerOn(model: Model, query: Query, day: PackDay, checks: strin
   const asked = new Map<Risk[], Risk[]>();
   const latest = new Map<string, Map<number, Held>>();
   const possible: Held[] = [];
-  const nextSnapshots = new Map(
-    model.coverage.flatMap((row) => (row.day === day.day ? [[row.cluster, row.takenAt]] : [])),
-  );
+  const inForce = new Map(model.coverage.flatMap((row) => (row.day === day.day ? [[row.cluster, row.takenAt]] : [])));
   for (const grant of model.grants) {
     const onDay = overlaps(grant, day);
-    const justAfter =
-      !onDay &&
-      grant.seen === grant.from &&
-      grant.from > day.end &&
-      grant.absentAt !== null &&
-      grant.absentAt === nextSnapshots.get(grant.cluster);
+    const justAfter = grant.from > day.end && grant.after !== null && grant.after === inForce.get(grant.cluster);
     if (!onDay && !justAfter) continue;
     const risks = checks
       ? memo(asked, grant.risks, () => grant.risks.filter(({ check }) => checks.includes(check)))
       : grant.risks;
     if ((checks && risks.length === 0) || !matches(grant, risks.length > 0)) continue;
-    // Spells are in the order in which they ended.
-    if (onDay) memo(latest, grant.cluster, () => new Map<number, Held>()).set(grant.holding, { grant, risks });
-    else possible.push({ grant, risks });
+    // A holding's spells come in order, so the day's own have been seen before the one after it.
+    const holdings = memo(latest, grant.cluster, () => new Map<number, Held>());
+    if (onDay) holdings.set(grant.holding, { grant, risks });
+    else if (!holdings.has(grant.holding)) possible.push({ grant, risks });
   }
   return { held: [...latest.values()].flatMap((each) => [...each.values()]), possible };
 }

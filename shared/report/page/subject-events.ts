@@ -32,13 +32,13 @@ function eventAbout(
 
 function holdingEvents(spells: GrantSpell[], subject: Subject): SubjectEvent[] {
   return spells.flatMap((spell, index): SubjectEvent[] => {
-    const { seen, absentAt, from, until, end, bindings, managers, risks } = spell;
+    const { seen, after, from, until, end, bindings, managers, risks } = spell;
     const before = spells[index - 1];
     const about = { ...eventAbout(spell, subject), approval: worstApproval(risks) };
     const made = managers ? `${bindings}, made by ${managers}` : bindings;
     const events: SubjectEvent[] = [];
     if (!before) {
-      const what = !seen ? 'Already held' : absentAt ? 'Granted' : 'In first snapshot';
+      const what = !seen ? 'Already held' : after ? 'Granted' : 'In first snapshot';
       events.push({ ...about, at: seen, what, detail: made });
     } else if (JSON.stringify(worstApproval(before.risks)) !== JSON.stringify(about.approval)) {
       events.push({ ...about, at: from, what: 'Approval changed', detail: describeRisks(risks) });

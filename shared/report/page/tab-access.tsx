@@ -143,6 +143,9 @@ export function AccessTab(on: OnDay): VNode {
           <Paged label="Possibly also" noun="subject" headings={HEADINGS} rows={possible} draw={draw} />
         </>
       )}
+      {day === model.days.at(-1) && (
+        <p class="aside">This is the pack's last day, so whatever was granted after its last snapshots is not here.</p>
+      )}
       <Others {...on} />
     </>
   );

@@ -7,11 +7,16 @@ import { checkFolder, type FolderCheck } from './check-folder.ts';
 import type { Model } from './model.ts';
 import { Download, Some } from './parts.tsx';
 import type { TabProps } from './query.ts';
-import { wholeTime } from './select.ts';
 import { COVERAGE_COLUMNS } from './sheets.ts';
 import { statementOf } from './statement.ts';
 
-function Outcome({ model, check: { problems, files, anchor } }: { model: Model; check: FolderCheck }): VNode {
+function Outcome({
+  model,
+  check: { problems, files, anchor, changedSince },
+}: {
+  model: Model;
+  check: FolderCheck;
+}): VNode {
   if (problems.length > 0) {
     return (
       <div class="notice bad">
@@ -20,12 +25,15 @@ function Outcome({ model, check: { problems, files, anchor } }: { model: Model; 
       </div>
     );
   }
-  const covered = anchor && (anchor.seq === model.head.seq || anchor.recordedAt >= wholeTime(model).end);
+  const covered = anchor && !changedSince;
+  const later = changedSince
+    ? 'It does not vouch for the snapshots recorded later, which can add to the past too. Use a later hash if you have one.'
+    : 'No snapshot was recorded after it.';
   return (
     <p class={`notice ${covered ? 'good' : 'warn'}`}>
       <strong>All {countOf(files, 'file')} match, and the ledger is unbroken.</strong>{' '}
       {anchor
-        ? `Your hash is that of entry ${anchor.seq} of ${model.head.seq}, so what was recorded up to ${model.time(anchor.recordedAt)} is unedited. It does not vouch for anything recorded later.`
+        ? `Your hash is that of entry ${anchor.seq} of ${model.head.seq}, so what was recorded up to ${model.time(anchor.recordedAt)} is unedited. ${later}`
         : 'Without a hash from elsewhere, that shows only that the pack agrees with itself.'}
     </p>
   );
@@ -44,7 +52,6 @@ function FolderChecker({ model }: { model: Model }): VNode {
         .catch((error: unknown) => ({
           problems: [`A file could not be read: ${messageOf(error)}`],
           files: 0,
-          anchor: undefined,
         }))
         .then((result) => wanted && setCheck(result));
     }
