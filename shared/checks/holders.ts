@@ -1,5 +1,5 @@
 import { fitsAny } from '../input/pattern.ts';
-import type { Grant } from '../rbac/grants.ts';
+import { type Grant, heldThrough } from '../rbac/grants.ts';
 import { MASTERS_ROLE } from '../rbac/iam.ts';
 import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
 import {
@@ -130,9 +130,7 @@ const DEPARTED_USER: Check = {
         const unlisted =
           !person && kindOf(subject) === 'user' && fitsAny(identity.users, nameOf(subject)) && !isBuiltIn(subject);
         if (!person?.left && !unlisted) continue;
-        const held = grants.map((grant) =>
-          subject === bound ? grant : { ...grant, via: grant.via.map((via) => ({ ...via, through: bound })) },
-        );
+        const held = grants.map((grant) => heldThrough(subject, grant));
         const key = `${namespace}/${subject}`;
         const detail = unlisted
           ? 'The roster does not list this user.'

@@ -4,7 +4,7 @@ import { personBehind } from '../checks/people.ts';
 import { isStock } from '../checks/stock.ts';
 import { fits } from '../input/pattern.ts';
 import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
-import { type Grant, grantsOf, type Via } from '../rbac/grants.ts';
+import { type Grant, grantsOf, heldThrough, type Via } from '../rbac/grants.ts';
 import { roleManifest } from '../rbac/manifests.ts';
 import { intersect, merge, subtract } from '../rbac/rules.ts';
 import { type Rule, roleName } from '../rbac/snapshot.ts';
@@ -95,7 +95,7 @@ function allGrantsOf(cluster: Cluster, subject: Subject): Grant[] {
   const inherited = others.flatMap((through) =>
     grantsOf(cluster.access, through)
       .filter((grant) => groups.includes(through) || !isStock(grant, grant.rules))
-      .map((grant) => ({ ...grant, via: grant.via.map((via) => ({ ...via, through })) })),
+      .map((grant) => heldThrough(subject, grant)),
   );
   return [...grantsOf(cluster.access, subject), ...inherited];
 }

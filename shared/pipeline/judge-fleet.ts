@@ -1,6 +1,7 @@
 import pMap, { pMapIterable } from 'p-map';
 import { CATALOGUE_VERSION } from '../checks/catalogue.ts';
-import { addToSurvey, emptySurvey, fleetFindings, type Profile } from '../checks/fleet.ts';
+import { addToSurvey, emptySurvey, fleetFindings } from '../checks/fleet.ts';
+import type { Profile } from '../checks/profile.ts';
 import { environmentOf, type Policy } from '../governance/policy.ts';
 import { type Closure, track } from '../governance/tracking.ts';
 import { sha256 } from '../ledger/format.ts';

@@ -1,7 +1,8 @@
 import { CATALOGUE_VERSION, CLUSTER_CHECKS } from '../checks/catalogue.ts';
 import { clusterOf } from '../checks/cluster.ts';
 import { type Finding, findingKey } from '../checks/finding.ts';
-import { FLEET_CHECKS, type Profile, profileOf } from '../checks/fleet.ts';
+import { FLEET_CHECKS } from '../checks/fleet.ts';
+import { type Profile, profileOf } from '../checks/profile.ts';
 import { runChecks, type Skipped, standIns } from '../checks/run-checks.ts';
 import { type CheckPolicy, environmentOf, type Named, type Policy, settingFor } from '../governance/policy.ts';
 import { markStandard } from '../governance/templates.ts';

@@ -103,6 +103,12 @@ export function grantsInForce(access: Access, subjects: Subject[], namespace: st
   return found;
 }
 
+/** A grant as someone has it who is the bound subject by another name, or a member of it. */
+export function heldThrough(holder: Subject, grant: Grant): Grant {
+  if (holder === grant.subject) return grant;
+  return { ...grant, via: grant.via.map((via) => ({ ...via, through: grant.subject })) };
+}
+
 export function grantsOf(access: Access, subject: Subject): Grant[] {
   return [...(access.bySubject.get(subject)?.values() ?? [])].flat();
 }

@@ -136,6 +136,15 @@ export function equivalent(a: Rule[], b: Rule[]): boolean {
   return keyOf(a) === keyOf(b) || (subtract(a, b).length === 0 && subtract(b, a).length === 0);
 }
 
+/** Equivalent rules have the same outline, so only those that share one need to be compared. */
+export function outlineOf(rules: Rule[]): string {
+  const outline = (['apiGroups', 'resources', 'verbs'] as const).map((field) => {
+    const values = sortedSet(rules.flatMap((each) => each[field] ?? []));
+    return values.some((value) => value.startsWith('*')) ? '*' : values;
+  });
+  return JSON.stringify(outline);
+}
+
 function overlaps(a: Rule, b: Rule, field: Field): boolean {
   if (field === 'resourceNames' && !(a[field] && b[field])) return true;
   return !!(b[field]?.some((value) => matches(a, field, value)) || a[field]?.some((value) => matches(b, field, value)));

@@ -1,8 +1,9 @@
-import { groupBy } from '../rbac/collections.ts';
+import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { DEFAULTS } from '../rbac/defaults.ts';
 import type { ServiceAccount } from '../rbac/snapshot.ts';
 import { DUMP } from './files/dump.ts';
 import { AWS_AUTH, AWS_AUTH_PATH } from './parts/aws-auth.ts';
-import { versionPath } from './parts/part.ts';
+import { type Kind, versionPath } from './parts/part.ts';
 import { RBAC, RBAC_GROUP } from './parts/rbac.ts';
 import { ALL_KINDS, CONTEXT_PARTS } from './parts/table.ts';
 
@@ -28,9 +29,11 @@ automountServiceAccountToken: false`;
 /** YAML for `kubectl apply`: all that the collector needs, and no more. */
 export function collectorManifest(): string {
   const { namespace, name } = COLLECTOR_ACCOUNT;
-  const rules = [...groupBy(ALL_KINDS, ({ group }) => group)].map(
-    ([group, kinds]) => `  - apiGroups: ["${group}"]
-    resources: [${kinds.map(({ plural }) => plural).join(', ')}]
+  // The add-ons' kinds share a rule with network policies, so that no rule is idle where an add-on is not installed.
+  const ruleOf = ({ group }: Kind): string => (DEFAULTS.discovery.groups.includes(group) ? group : 'networking.k8s.io');
+  const rules = [...groupBy(ALL_KINDS, ruleOf).values()].map(
+    (kinds) => `  - apiGroups: [${sortedSet(kinds.map(({ group }) => `"${group}"`)).join(', ')}]
+    resources: [${sortedSet(kinds.map(({ plural }) => plural)).join(', ')}]
     verbs: [list]`,
   );
   const head = (kind: string, scope: string): string => `---

@@ -39,6 +39,8 @@ test('a fresh cluster has no open finding', async () => {
 
 test('the collector works with exactly the manifest that init prints', async () => {
   await server.kubectl(['apply', '-f', '-'], (await run('init')).out);
+  await run('snapshot', '--kubeconfig', server.kubeconfig, '--store', 'fresh');
+  expect((await run('findings', '--fail-on', 'low', '--store', 'fresh')).code).toBe(0);
   token = (await server.kubectl(['create', 'token', 'collector', '-n', 'rbac-ledger'])).trim();
   kubeconfig = server.writeKubeconfig({ token });
   await server.create([

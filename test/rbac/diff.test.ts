@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { authorize } from '../../shared/rbac/authorizer.ts';
 import { diffAccess } from '../../shared/rbac/diff.ts';
 import { accessOf } from '../../shared/rbac/grants.ts';
-import { allows, intersect, rule, subtract } from '../../shared/rbac/rules.ts';
+import { allows, intersect, outlineOf, rule, subtract } from '../../shared/rbac/rules.ts';
 
 const some = (...values) => fc.uniqueArray(fc.constantFrom(...values), { minLength: 1, maxLength: 3 });
 const verbs = some('get', 'list', 'create', '*');
@@ -110,6 +110,9 @@ describe('the diff', () => {
           ),
         };
         expect(diff(rbac, rewritten).counts).toMatchObject({ added: 0, removed: 0, changed: 0 });
+        expect(rewritten.roles.map(({ rules }) => outlineOf(rules))).toEqual(
+          rbac.roles.map(({ rules }) => outlineOf(rules)),
+        );
         expect(diff(rewritten, rbac).counts).toMatchObject({ added: 0, removed: 0, changed: 0 });
       }),
       { numRuns: 500 },

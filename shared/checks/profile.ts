@@ -1,0 +1,65 @@
+import { groupBy, memo } from '../rbac/collections.ts';
+import { type Grant, grantsOf, heldThrough, type Via } from '../rbac/grants.ts';
+import type { Rule } from '../rbac/snapshot.ts';
+import { kindOf, type Subject } from '../rbac/subject.ts';
+import { CLUSTER_ADMIN } from './admin.ts';
+import type { CheckInfo } from './check.ts';
+import type { Cluster } from './cluster.ts';
+import { RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE } from './control-plane.ts';
+import { findingOf } from './evidence.ts';
+import type { Finding } from './finding.ts';
+import { hitsOf } from './permission.ts';
+import { isReadOnly } from './risks.ts';
+import { defaultRules } from './stock.ts';
+
+export const CLUSTER_MISMATCH: CheckInfo = {
+  id: 'cluster-mismatch',
+  title: 'Read-only in one cluster, administrator in another',
+  severity: 'high',
+  consequence: 'Someone trusted only to look in one place has control in another, which is often an oversight.',
+  fix: 'Decide which level is meant, and bind the same role template in clusters of the same kind.',
+};
+
+/** All that the checks across the fleet need to know of one cluster. */
+export interface Profile {
+  readOnly: Subject[];
+  /** The finding that each administrator gets if it is read-only elsewhere. */
+  administrators: Finding[];
+  /** The custom roles that are bound. */
+  roles: { name: string; rules: Rule[]; holders: [Subject, string | null, Via[]][] }[];
+}
+
+/** For each user, group and IAM principal, the subjects as which it is bound: itself, and a person's groups. */
+function boundNames({ access, members }: Cluster): Map<Subject, Subject[]> {
+  const names = new Map<Subject, Subject[]>();
+  for (const bound of access.bySubject.keys()) {
+    if (kindOf(bound) === 'serviceaccount') continue;
+    for (const holder of [bound, ...(members.get(bound) ?? [])]) memo(names, holder, () => []).push(bound);
+  }
+  return names;
+}
+
+function customRoles({ access }: Cluster): Profile['roles'] {
+  const custom = access.grants.filter((grant) => grant.bindings.length > 0 && !grant.doubt && !defaultRules(grant));
+  const byRole = groupBy(custom, ({ role, namespace }) => (role.startsWith('Role/') ? `${namespace}/${role}` : role));
+  return [...byRole].map(([name, grants]) => ({
+    name,
+    // Without URLs, which only some bindings of the same role carry.
+    rules: grants[0].rules.filter((rule) => !rule.nonResourceURLs),
+    holders: grants.map(({ subject, namespace, via }) => [subject, namespace, via]),
+  }));
+}
+
+export function profileOf(cluster: Cluster): Profile {
+  const strong = [CLUSTER_ADMIN, RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE].flatMap((check) => hitsOf(cluster, check));
+  const controlling = new Set(strong.flatMap((hit) => (hit.namespace === null ? hit.grants : [])));
+  const profile: Profile = { readOnly: [], administrators: [], roles: customRoles(cluster) };
+  for (const [subject, names] of boundNames(cluster)) {
+    const held = names.flatMap((name) => grantsOf(cluster.access, name));
+    if (held.some(({ rules }) => rules.length > 0) && held.every(isReadOnly)) profile.readOnly.push(subject);
+    const grants = held.flatMap((grant): Grant | [] => (controlling.has(grant) ? heldThrough(subject, grant) : []));
+    if (grants.length > 0)
+      profile.administrators.push(findingOf(cluster, CLUSTER_MISMATCH, { subject, namespace: null, grants }));
+  }
+  return profile;
+}
