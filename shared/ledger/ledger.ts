@@ -84,9 +84,12 @@ export function openLedger(store: Store, signer?: Signer): Ledger {
     return found;
   }
 
+  // S3 lists a thousand keys a request, so each look after the first starts at the head that it found.
+  let newest = 0;
   async function head(): Promise<Entry | null> {
-    const last = (await store.list(ENTRIES)).flatMap((key) => seqOf(key) ?? []).at(-1);
-    return last ? entry(last) : null;
+    const keys = await store.list(ENTRIES, newest > 0 ? entryKey(newest) : undefined);
+    newest = keys.reduce((most, key) => Math.max(most, seqOf(key) ?? 0), newest);
+    return newest > 0 ? entry(newest) : null;
   }
 
   return {

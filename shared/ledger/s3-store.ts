@@ -48,10 +48,11 @@ export function s3Store(url: string): Store {
       }
     },
 
-    async list(folder) {
+    async list(folder, after) {
+      const range = { Bucket, Prefix: `${prefix}${folder}/`, StartAfter: after && prefix + after };
       const keys: string[] = [];
       try {
-        for await (const page of paginateListObjectsV2({ client }, { Bucket, Prefix: `${prefix}${folder}/` })) {
+        for await (const page of paginateListObjectsV2({ client }, range)) {
           for (const { Key = '' } of page.Contents ?? []) if (!Key.endsWith('/')) keys.push(Key.slice(prefix.length));
         }
       } catch (cause) {

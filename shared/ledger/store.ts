@@ -5,8 +5,8 @@ export interface Store {
   /** Writes a whole file, or nothing if the key is taken. False may also mean that a retry met its own first try. */
   create(key: string, bytes: Uint8Array): Promise<boolean>;
   read(key: string): Promise<Uint8Array | null>;
-  /** The keys in a folder, sorted. */
-  list(folder: string): Promise<string[]>;
+  /** The keys in a folder, sorted. Those up to `after` may be left out. */
+  list(folder: string, after?: string): Promise<string[]>;
   /** Where the store keeps versions: the keys in a folder that were ever deleted or written again. */
   overwrites?(folder: string): Promise<Overwrite[]>;
 }
