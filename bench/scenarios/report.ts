@@ -43,13 +43,20 @@ const REGISTER = JSON.stringify(
   })),
 );
 
-/** The first quarter of 2026, a run a day. Each cluster is made from its own seed, so no two share a finding's rules. */
+/** Every cluster has bindings of its own. Roles come from one source, but for one cluster in twenty where they drift. */
+function objectsOf(index: number, seed: number) {
+  const isRole = ({ kind }) => kind.endsWith('Role');
+  const roles = generateCluster(100, index % 20 === 19 ? seed + index : seed).filter(isRole);
+  return [...roles, ...generateCluster(100, seed + index).filter((object) => !isRole(object))];
+}
+
+/** The first quarter of 2026, a run a day. */
 export async function recordQuarter(store: string, seed: number) {
   const { below, pick } = randomFrom(seed);
   const ledger = openLedger(directoryStore(store));
   const config = parseConfig({ name: 'config', text: CONFIG });
   const fleet = Array.from({ length: CLUSTERS }, (_, index) => ({
-    objects: generateCluster(100, seed + index),
+    objects: objectsOf(index, seed),
     reading: null,
   }));
   const targets = fleet.map((_, index) => ({

@@ -1,11 +1,11 @@
 import { addressesOf, type Team } from '../governance/owners.ts';
-import { toCsv } from '../input/sheet.ts';
+
 import type { Message } from '../mail/message.ts';
 import { ownerLetter, reportLetter } from '../report/letters.ts';
 import { openCases } from '../report/model/cases.ts';
 import { casesSheet, fileStem } from '../report/sheets.ts';
 import type { MailConfig } from './config-mail.ts';
-import { printableRows } from './report-sheets.ts';
+import { csvOf } from './report-sheets.ts';
 import type { MadeReport } from './report-store.ts';
 
 /** Who gets mail. It is today's config that says, whichever period is reported. */
@@ -31,8 +31,8 @@ export function reportMessages({ report, entry, files }: MadeReport, { mail, tea
     const to = addressesOf(teams, share.owner);
     if (to.length === 0 || openCases(share.cases).length + share.exceptions.length === 0) return [];
     const name = `${stem}-your-cases.csv`;
-    const { header, rows } = casesSheet(share.cases);
-    const attachments = rows.length > 0 ? [{ name, bytes: Buffer.from(toCsv(header, printableRows(rows))) }] : [];
+    const sheet = casesSheet(share.cases);
+    const attachments = sheet.rows.length > 0 ? [{ name, bytes: csvOf(sheet) }] : [];
     return [{ id: `${id}-owner-${share.owner}`, to, ...ownerLetter(report, share, name), attachments, since }];
   });
   return [compliance, ...owners];

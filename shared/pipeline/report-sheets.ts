@@ -1,5 +1,7 @@
 import { type Cell, csvLines, toCsv } from '../input/sheet.ts';
 import { compress } from '../ledger/format.ts';
+import { memo } from '../rbac/collections.ts';
+import type { Sheet } from '../report/sheets.ts';
 import { printable } from '../report/printable.ts';
 import type { ReportFile } from './report-store.ts';
 
@@ -11,13 +13,22 @@ export interface SheetWriter {
   files(): ReportFile[];
 }
 
-export function printableRows(rows: Cell[][]): Cell[][] {
-  return rows.map((row) => row.map((cell) => (typeof cell === 'string' ? printable(cell) : cell)));
+/** Most cells of a large sheet repeat, so each value is quoted once. A printable one has no line break to split on. */
+function linesOf(rows: Cell[][]): string {
+  const places = new Map<Cell, number>();
+  const indexed = rows.map((row) => row.map((cell) => memo(places, cell, () => places.size)));
+  const column = [...places.keys()].map((cell) => [typeof cell === 'string' ? printable(cell) : cell]);
+  const quoted = csvLines(column).split('\r\n');
+  return indexed.map((row) => `${row.map((place) => quoted[place]).join()}\r\n`).join('');
+}
+
+export function csvOf({ header, rows }: Sheet): Buffer {
+  return Buffer.from(toCsv(header.map(printable), []) + linesOf(rows));
 }
 
 /** Each batch of rows is a gzip member of its own, so that only compressed text is held. */
 export async function sheetWriter(name: string, header: string[]): Promise<SheetWriter> {
-  const top = await compress(Buffer.from(toCsv(header.map(printable), [])));
+  const top = await compress(csvOf({ header, rows: [] }));
   let part = { members: [top], rows: 0 };
   const parts = [part];
   return {
@@ -27,7 +38,7 @@ export async function sheetWriter(name: string, header: string[]): Promise<Sheet
         parts.push(part);
       }
       part.rows += rows.length;
-      part.members.push(await compress(Buffer.from(csvLines(printableRows(rows)))));
+      part.members.push(await compress(Buffer.from(linesOf(rows))));
     },
     files: () =>
       parts.map(({ members }, index) => ({

@@ -1,13 +1,13 @@
 import type { ExceptionStanding } from '../governance/triage.ts';
 import { changeOf } from '../rbac/diff.ts';
-import { FINDING_COLUMNS, findingCells, findingRecord } from '../report/finding-record.ts';
+
 import { GUARDRAIL_COLUMNS, guardrailRow } from '../report/guardrails.ts';
 import { type CaseTally, newCaseTally, tallyCase } from '../report/model/cases.ts';
 import { type ChangeTally, newChangeTally, tallyChanges, tallyRisk } from '../report/model/changes.ts';
 import { type ClusterSideChanges, type GuardrailRow, guardrailSummaryOf } from '../report/model/guardrails.ts';
 import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from '../report/model/holders.ts';
 import { type OwnerTally, tallyOwner } from '../report/model/owners.ts';
-import { fileStem, GRANT_COLUMNS, grantCells } from '../report/sheets.ts';
+import { BRIEF_FINDING_COLUMNS, briefFindingRows, fileStem, GRANT_COLUMNS, grantCells } from '../report/sheets.ts';
 import { changesSince, loadAccess } from './query-changes.ts';
 import { findingsIn } from './query-findings.ts';
 import { guardrailsOf } from './query-guardrails.ts';
@@ -76,7 +76,7 @@ export async function tallyFleet(evidence: Evidence): Promise<Tallied> {
     side: [],
   };
   const files = [...(await passGrants(evidence, tallies)), ...(await passGuardrails(evidence, tallies))];
-  const sheet = await sheetWriter(`${fileStem(heading)}-findings`, FINDING_COLUMNS);
+  const sheet = await sheetWriter(`${fileStem(heading)}-findings`, BRIEF_FINDING_COLUMNS);
   const findings = await findingsIn(evidence.view);
   const { policy } = findings.view;
   const after = opening.time.toISOString();
@@ -88,7 +88,7 @@ export async function tallyFleet(evidence: Evidence): Promise<Tallied> {
       tallyHolder(tallies.holders, judged);
       tallyRisk(tallies.changes, cluster.name, judged.finding);
     }
-    await sheet.add(inSpan.map((judged) => findingCells(findingRecord(judged, cluster.snapshot.takenAt, policy))));
+    await sheet.add(briefFindingRows(inSpan, cluster.snapshot.takenAt, policy));
   }
   return { ...tallies, view: findings.view, standings: findings.exceptions(), files: [...sheet.files(), ...files] };
 }

@@ -1,13 +1,17 @@
 import { compareSeverity, type Severity } from '../checks/finding.ts';
 import { caseKey } from '../governance/cases.ts';
-import { isOpen } from '../governance/triage.ts';
+import pMap from 'p-map';
+import type { Policy } from '../governance/policy.ts';
+import type { Tracked } from '../governance/tracking.ts';
+import { memo } from '../rbac/collections.ts';
+import { isOpen, triage } from '../governance/triage.ts';
 import { addToDay, dayOf, daysBetween, endOfDay } from '../input/dates.ts';
-import { sha256 } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
 import { type OpenCases, pointOf, type TrendPoint } from '../report/model/trend.ts';
-import { findingsIn } from './query-findings.ts';
+import { getFindings } from './stored-findings.ts';
 import type { Evidence } from './report-evidence.ts';
 import type { When } from './timeline.ts';
-import { hasSnapshot, openView, type ReadCluster, type View } from './view.ts';
+import { hasSnapshot, openView } from './view.ts';
 
 /** Each point is a pass over the fleet's findings, so there are few. */
 const EARLIER_POINTS = 6;
@@ -29,40 +33,48 @@ function keepWorst(cases: OpenCases, key: string, severity: Severity): void {
   if (compareSeverity(severity, cases.get(key) ?? 'low') <= 0) cases.set(key, severity);
 }
 
-/** Each cluster's open cases, under a key that covers all they depend on. Those in `known` are not read again. */
-async function openByCluster(view: View, known: Map<string, OpenCases>): Promise<Map<string, OpenCases>> {
-  const today = dayOf(view.time, view.policy.timeZone);
-  const inForce = view.policy.register.map(({ approved, expires }) => approved <= today && today <= expires);
-  const rules = sha256(JSON.stringify([view.policy, inForce]));
-  const keyOf = ({ name, snapshot, fleetFindings }: ReadCluster): string =>
-    [rules, snapshot.judgement.findings, fleetFindings, name].join();
-  const found = new Map(view.clusters.map((each) => [keyOf(each), known.get(keyOf(each)) ?? new Map()]));
-  const unread = view.clusters.filter((cluster) => !known.has(keyOf(cluster)));
-  for await (const { cluster, findings } of (
-    await findingsIn({ ...view, clusters: unread, retired: [] })
-  ).byCluster()) {
-    const cases: OpenCases = new Map();
-    for (const judged of findings)
-      if (isOpen(judged) && !judged.finding.closed) keepWorst(cases, caseKey(judged), judged.finding.severity);
-    found.set(keyOf(cluster), cases);
+/** One stored list of findings: the cases that are open under any of the registers, and the findings that depend on which. */
+interface Risks {
+  open: OpenCases;
+  exceptable: Tracked[];
+}
+
+async function risksIn(ledger: Ledger, hash: string, excepted: Set<string>): Promise<Risks> {
+  const risks: Risks = { open: new Map(), exceptable: [] };
+  for (const finding of await getFindings(ledger, hash)) {
+    if (finding.closed || finding.accepted) continue;
+    if (excepted.has(finding.check)) risks.exceptable.push(finding);
+    else keepWorst(risks.open, caseKey({ finding }), finding.severity);
   }
-  return found;
+  return risks;
+}
+
+/** Who owns a finding has no part in whether it is open, and working it out is most of the cost of triage. */
+function withoutClaims(policy: Policy): Policy {
+  return { ...policy, teams: policy.teams.map((team) => ({ ...team, clusters: [], namespaces: [], subjects: [] })) };
 }
 
 /** The trend before a report's own count, and the cases behind its first point. */
 export async function earlierTrend(evidence: Evidence): Promise<{ points: TrendPoint[]; opening: OpenCases | null }> {
-  const { view } = evidence;
-  const ids = new Set([...view.expected, ...view.retired].map(({ id }) => id));
-  const points: TrendPoint[] = [];
-  let opening: OpenCases | null = null;
-  let byCluster = new Map<string, OpenCases>();
-  for (const at of pointsOf(evidence)) {
-    const then = await openView(view.ledger, { now: view.time, policy: async () => view.policy, at });
-    byCluster = await openByCluster({ ...then, clusters: then.clusters.filter(({ id }) => ids.has(id)) }, byCluster);
-    const cases: OpenCases = new Map();
-    for (const each of byCluster.values()) for (const [key, severity] of each) keepWorst(cases, key, severity);
-    points.push(pointOf(dayOf(then.time, view.policy.timeZone), cases));
-    opening ??= cases;
+  const { ledger, expected, retired, time: now, policy } = evidence.view;
+  const views = await pMap(pointsOf(evidence), (at) => openView(ledger, { now, policy: async () => policy, at }), { concurrency: 2 });
+  const points = views.map((view) => ({ view, judging: triage(withoutClaims(view.policy), view.time), cases: new Map<string, Severity>() }));
+  const excepted = new Set(views.flatMap((view) => view.policy.register.flatMap(({ checks }) => checks)));
+  // A cluster at a time, so that findings which did not change between points are read once and then let go.
+  for (const { id } of [...expected, ...retired]) {
+    const read = new Map<string, Promise<Risks>>();
+    for (const { view, judging, cases } of points) {
+      const cluster = view.clusters.find((each) => each.id === id);
+      if (!cluster) continue;
+      for (const hash of [cluster.snapshot.judgement.findings, cluster.fleetFindings ?? []].flat()) {
+        const { open, exceptable } = await memo(read, hash, () => risksIn(ledger, hash, excepted));
+        for (const [key, severity] of open) keepWorst(cases, key, severity);
+        for (const judged of judging.judge(cluster, exceptable).filter(isOpen)) keepWorst(cases, caseKey(judged), judged.finding.severity);
+      }
+    }
   }
-  return { points, opening };
+  return {
+    points: points.map(({ view, cases }) => pointOf(dayOf(view.time, policy.timeZone), cases)),
+    opening: points[0]?.cases ?? null,
+  };
 }

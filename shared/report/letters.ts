@@ -94,11 +94,13 @@ export function reportLetter(report: Report, head: Head): Letter {
 }
 
 /** One owner's share of a report. `sheet` is the name of the CSV that goes with it. */
-export function ownerLetter(report: Report, { owner, cases, exceptions }: OwnerSummary, sheet: string): Letter {
+export function ownerLetter(report: Report, share: OwnerSummary, sheet: string): Letter {
+ const { owner, cases, exceptions } = share;
   const title = titleOf(report);
   const { fixNow, fixBy, notes } = cases;
   const counts = `${countOf(fixNow.length, 'case')} to fix now, ${fixBy.length} by a due date`;
-  const caveat = report.verdict.complete ? '' : ' Coverage was incomplete, so there may be more.';
+  const lapsing = share.lapsing > 0 ? `, ${countOf(share.lapsing, 'exception')} expired or expiring` : '';
+ const caveat = report.verdict.complete ? '' : ' Coverage was incomplete, so there may be more.';
 
   const listed = new Set(
     [...fixNow.slice(0, MOST_ROWS), ...fixBy.slice(0, MOST_ROWS)].flatMap(({ checks }) => checks.slice(0, 2)),
@@ -109,7 +111,7 @@ export function ownerLetter(report: Report, { owner, cases, exceptions }: OwnerS
     problems.length > 0 ? `${id}: ${problems.join('; ')}` : [],
   );
   const grants = report.temporary.flatMap((grant) => (grant.owner === owner ? grantLapse(grant, report.timeZone) : []));
-  return letter(`${title}, for ${owner}: ${counts}`, `${title}, for ${owner}`, [
+  return letter(`${title}, for ${owner}: ${counts}${lapsing}`, `${title}, for ${owner}`, [
     paragraph(describeSpan(report), 'muted'),
     {
       kind: 'verdict',

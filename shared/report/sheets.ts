@@ -3,7 +3,9 @@ import { describeScope } from '../rbac/describe.ts';
 import type { GrantChange } from '../rbac/diff.ts';
 import { kindOf } from '../rbac/subject.ts';
 import { describeChange, type Transient } from './changes.ts';
-import { describeVia } from './finding-record.ts';
+import type { Policy } from '../governance/policy.ts';
+import type { Judged } from '../governance/triage.ts';
+import { describeVia, FINDING_COLUMNS, findingCells, findingRecord } from './finding-record.ts';
 import { type CaseSummary, openCases } from './model/cases.ts';
 import { COUNTED } from './model/changes.ts';
 import { allExceptions } from './model/exceptions.ts';
@@ -35,6 +37,16 @@ export function grantCells(cluster: string, grant: GrantChange | Transient, chan
       : ['transient', `first seen ${grant.firstSeen}${grant.goneBy ? `, gone by ${grant.goneBy}` : ''}`];
   const paths = via.map(describeVia).join('; ');
   return [cluster, kind, kindOf(subject), subject, role, describeScope(namespace), paths, managers?.join('; '), detail];
+}
+
+const FIX = FINDING_COLUMNS.indexOf('fix');
+
+export const BRIEF_FINDING_COLUMNS = FINDING_COLUMNS.toSpliced(FIX, 1);
+
+/** The PDF gives each check's fix once. Here, with its nearest template, it would double the file and its making. */
+export function briefFindingRows(findings: Judged[], takenAt: string, policy: Policy): Cell[][] {
+  const plain = { ...policy, checks: { ...policy.checks, templates: [] } };
+  return findings.map((judged) => findingCells(findingRecord(judged, takenAt, plain)).toSpliced(FIX, 1));
 }
 
 export function casesSheet(cases: CaseSummary): Sheet {

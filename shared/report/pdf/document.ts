@@ -7,9 +7,6 @@ import { describeSpan, pageOne, titleOf } from '../sections/summary.ts';
 import { draw, MARGIN } from './draw.ts';
 import { fontsInUse, typeset } from './fonts.ts';
 
-/** How far down a page, as a share of it, a section or a heading may start and still have something under it. */
-const LOWEST_START: Record<number, number> = { 1: 0.8, 2: 0.88 };
-
 function definitionOf(report: Report): TDocumentDefinitions {
   const title = titleOf(report);
   const { seq, hash } = report.provenance.head;
@@ -32,8 +29,6 @@ function definitionOf(report: Report): TDocumentDefinitions {
     pageMargins: [MARGIN, 36, MARGIN, 46],
     defaultStyle: { font: 'Roboto', fontSize: 9, lineHeight: 1.1, color: COLOURS.ink },
     content,
-    pageBreakBefore: ({ headlineLevel, startPosition }) =>
-      startPosition.pageNumber > 1 && startPosition.verticalRatio > (LOWEST_START[Number(headlineLevel)] ?? 2),
     footer: (page, pages) => ({
       columns: [
         { text: `${title}. Ledger entry ${seq}, ${hash.slice(0, 16)}` },

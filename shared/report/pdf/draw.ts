@@ -71,20 +71,20 @@ function drawVerdict(text: string, tone: Tone): Content {
   return { table: { widths: [WIDTH - 12], body: [[cell]] }, layout, margin: [0, 8, 0, 0] };
 }
 
+/**
+ * Starts a new page unless this much of the present one is left, and takes up no room, so that no heading is stranded.
+ * pdfmake's own `pageBreakBefore` lays the whole document out again for each break.
+ */
+function roomFor(height: number): Content {
+  return { canvas: [{ type: 'line', x1: 0, y1: height, x2: 0, y2: height, lineWidth: 0.01, lineColor: '#ffffff' }], margin: [0, 0, 0, -height] };
+}
+
 export function draw(block: Block): Content {
   switch (block.kind) {
     case 'section':
-      return {
-        text: block.text,
-        fontSize: 14,
-        bold: true,
-        margin: [0, 18, 0, 4],
-        headlineLevel: 1,
-        tocItem: true,
-        outline: true,
-      };
+      return [roomFor(160), { text: block.text, fontSize: 14, bold: true, margin: [0, 18, 0, 4], tocItem: true, outline: true }];
     case 'heading':
-      return { text: block.text, fontSize: 10.5, bold: true, margin: [0, 8, 0, 2], headlineLevel: 2 };
+      return [roomFor(90), { text: block.text, fontSize: 10.5, bold: true, margin: [0, 8, 0, 2] }];
     case 'text':
       return {
         text: typeset(block.text),

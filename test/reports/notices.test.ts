@@ -1,0 +1,97 @@
+import { expect, test } from 'vitest';
+import { addToDay } from '../../shared/input/dates.ts';
+import { bind } from '../support/manifests.ts';
+import { newProject } from '../support/project.ts';
+import { exception, mailConfig, startSmtp } from '../support/reports.ts';
+
+const admin = (name) => bind(`user:${name}`, 'cluster-admin');
+
+async function mailing(register, config = {}) {
+  const smtp = await startSmtp();
+  const project = newProject({ mail: mailConfig(smtp), exceptions: { file: 'register.yaml' }, ...config });
+  project.write('register.yaml', register);
+  /** What a command sends on a day. */
+  async function sentBy(day, ...args) {
+    await project.at(`${day}T09:00Z`).run(...args, '--send', '--out', project.dir);
+    return smtp.received.splice(0);
+  }
+  return { smtp, project, sentBy };
+}
+
+test('an owner is reminded 30, 7 and 1 days ahead and once it has expired, and on no other day', async () => {
+  const { project, sentBy } = await mailing([exception('EX-1', 'ana', '2026-12-10')]);
+  await project.snapshot({ prod: [admin('ana')] });
+  const days = [];
+  for (let day = '2026-11-05'; day < '2026-12-16'; day = addToDay(day, { days: 1 }))
+    for (const { to } of await sentBy(day, 'remind')) days.push(`${day} ${to}`);
+  expect(days).toEqual(['2026-11-10', '2026-12-03', '2026-12-09', '2026-12-11'].map((day) => `${day} ops@example.com`));
+});
+
+test('missed days are caught up in one digest for each owner, and a renewal starts afresh', async () => {
+  const register = [
+    exception('EX-1', 'ana', '2026-11-20'),
+    exception('EX-2', 'bo', '2026-11-28'),
+    exception('EX-3', 'cy', '2026-12-20', { owner: 'mute' }),
+  ];
+  const { project, sentBy } = await mailing(register, { teams: [{ name: 'mute' }] });
+  await project.snapshot({ prod: ['ana', 'bo', 'cy'].map(admin) });
+  const [own, forwarded, ...rest] = await sentBy('2026-11-25', 'remind');
+  expect(own).toMatchObject({
+    to: 'ops@example.com',
+    text: expect.stringMatching(/EXPIRED.*EX-1.*ABOUT TO EXPIRE.*EX-2/s),
+  });
+  expect(own.text).not.toContain('EX-3');
+  expect(forwarded).toMatchObject({ to: 'audit@example.com', text: expect.stringContaining('EX-3') });
+  expect([rest, await sentBy('2026-11-26', 'remind')]).toEqual([[], []]);
+
+  project.write('register.yaml', [exception('EX-2', 'bo', '2026-12-01')]);
+  expect(await sentBy('2026-11-26', 'remind')).toMatchObject([{ subject: expect.stringContaining('in 5 days') }]);
+});
+
+test('a reminder that one address of a team missed goes again to that address alone', async () => {
+  const teams = [{ name: 'sre', addresses: ['a@example.com', 'b@example.com'] }];
+  const { smtp, project, sentBy } = await mailing([exception('EX-1', 'ana', '2026-11-25', { owner: 'sre' })], {
+    teams,
+  });
+  await project.snapshot({ prod: [admin('ana')] });
+  smtp.refuse = (to) => (to === 'b@example.com' ? '550 full' : undefined);
+  expect(await sentBy('2026-11-03', 'remind')).toMatchObject([{ to: 'a@example.com' }]);
+  smtp.refuse = () => undefined;
+  expect(await sentBy('2026-11-04', 'remind')).toMatchObject([{ to: 'b@example.com' }]);
+});
+
+test("a temporary grant's reminder goes to a team of the config, never to an address on the binding", async () => {
+  const { project, sentBy } = await mailing([], {
+    teams: [{ name: 'shop', addresses: 'shop@example.com', namespaces: 'shop' }],
+  });
+  const annotations = { 'janitor/expires': '2026-11-05T12:00:00Z', 'rbac-ledger.io/owner': 'eve@example.net' };
+  await project.snapshot({ prod: [bind('user:ana', 'view', 'shop', { annotations })] });
+  expect(await sentBy('2026-11-03', 'remind')).toMatchObject([
+    { to: 'shop@example.com', text: expect.stringContaining('user:ana') },
+  ]);
+});
+
+test('a baseline sends one summary, new critical findings one alert, and a quiet run nothing', async () => {
+  const { smtp, project, sentBy } = await mailing([exception('EX-1', 'allowed', '2027-06-01')]);
+  const run = (day, ...names) => sentBy(day, 'run', ...project.from({ a: names.map(admin), b: names.map(admin) }));
+  expect(await run('2026-11-02', 'ana')).toMatchObject([{ subject: 'Kubernetes access: baseline of a, b' }]);
+  expect(await run('2026-11-03', 'ana', 'allowed')).toEqual([]);
+  const alerts = await run('2026-11-04', 'ana', 'bo', 'cy');
+  expect(alerts).toMatchObject([{ to: 'audit@example.com', subject: 'Kubernetes access: 2 new critical cases' }]);
+  expect(alerts[0].text).not.toContain('user:ana');
+
+  smtp.refuse = () => '554 down';
+  await run('2026-11-05', 'ana', 'di');
+  smtp.refuse = () => undefined;
+  expect(await run('2026-11-06', 'ana', 'di')).toMatchObject([{ text: expect.stringContaining('user:di') }]);
+  expect(await run('2026-11-07', 'ana', 'di')).toEqual([]);
+});
+
+test('a cluster is alerted on once it stays unreadable', async () => {
+  const { project, sentBy } = await mailing([]);
+  await project.snapshot({ up: [admin('ana')], down: [admin('ana')] });
+  const run = (day) =>
+    sentBy(day, 'run', ...project.from({ up: [admin('ana')] }), '--from', `down=${project.write('bad.yaml', '{{')}`);
+  expect(await run('2026-11-03')).toEqual([]);
+  expect(await run('2026-11-04')).toMatchObject([{ subject: expect.stringContaining('cannot vouch for down') }]);
+});
