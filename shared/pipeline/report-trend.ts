@@ -1,15 +1,15 @@
+import pMap from 'p-map';
 import { compareSeverity, type Severity } from '../checks/finding.ts';
 import { caseKey } from '../governance/cases.ts';
-import pMap from 'p-map';
 import type { Policy } from '../governance/policy.ts';
 import type { Tracked } from '../governance/tracking.ts';
-import { memo } from '../rbac/collections.ts';
 import { isOpen, triage } from '../governance/triage.ts';
 import { addToDay, dayOf, daysBetween, endOfDay } from '../input/dates.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { memo } from '../rbac/collections.ts';
 import { type OpenCases, pointOf, type TrendPoint } from '../report/model/trend.ts';
-import { getFindings } from './stored-findings.ts';
 import type { Evidence } from './report-evidence.ts';
+import { getFindings } from './stored-findings.ts';
 import type { When } from './timeline.ts';
 import { hasSnapshot, openView } from './view.ts';
 
@@ -57,8 +57,14 @@ function withoutClaims(policy: Policy): Policy {
 /** The trend before a report's own count, and the cases behind its first point. */
 export async function earlierTrend(evidence: Evidence): Promise<{ points: TrendPoint[]; opening: OpenCases | null }> {
   const { ledger, expected, retired, time: now, policy } = evidence.view;
-  const views = await pMap(pointsOf(evidence), (at) => openView(ledger, { now, policy: async () => policy, at }), { concurrency: 2 });
-  const points = views.map((view) => ({ view, judging: triage(withoutClaims(view.policy), view.time), cases: new Map<string, Severity>() }));
+  const views = await pMap(pointsOf(evidence), (at) => openView(ledger, { now, policy: async () => policy, at }), {
+    concurrency: 2,
+  });
+  const points = views.map((view) => ({
+    view,
+    judging: triage(withoutClaims(view.policy), view.time),
+    cases: new Map<string, Severity>(),
+  }));
   const excepted = new Set(views.flatMap((view) => view.policy.register.flatMap(({ checks }) => checks)));
   // A cluster at a time, so that findings which did not change between points are read once and then let go.
   for (const { id } of [...expected, ...retired]) {
@@ -69,7 +75,8 @@ export async function earlierTrend(evidence: Evidence): Promise<{ points: TrendP
       for (const hash of [cluster.snapshot.judgement.findings, cluster.fleetFindings ?? []].flat()) {
         const { open, exceptable } = await memo(read, hash, () => risksIn(ledger, hash, excepted));
         for (const [key, severity] of open) keepWorst(cases, key, severity);
-        for (const judged of judging.judge(cluster, exceptable).filter(isOpen)) keepWorst(cases, caseKey(judged), judged.finding.severity);
+        for (const judged of judging.judge(cluster, exceptable).filter(isOpen))
+          keepWorst(cases, caseKey(judged), judged.finding.severity);
       }
     }
   }

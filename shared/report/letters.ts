@@ -95,12 +95,12 @@ export function reportLetter(report: Report, head: Head): Letter {
 
 /** One owner's share of a report. `sheet` is the name of the CSV that goes with it. */
 export function ownerLetter(report: Report, share: OwnerSummary, sheet: string): Letter {
- const { owner, cases, exceptions } = share;
+  const { owner, cases, exceptions } = share;
   const title = titleOf(report);
   const { fixNow, fixBy, notes } = cases;
   const counts = `${countOf(fixNow.length, 'case')} to fix now, ${fixBy.length} by a due date`;
   const lapsing = share.lapsing > 0 ? `, ${countOf(share.lapsing, 'exception')} expired or expiring` : '';
- const caveat = report.verdict.complete ? '' : ' Coverage was incomplete, so there may be more.';
+  const caveat = report.verdict.complete ? '' : ' Coverage was incomplete, so there may be more.';
 
   const listed = new Set(
     [...fixNow.slice(0, MOST_ROWS), ...fixBy.slice(0, MOST_ROWS)].flatMap(({ checks }) => checks.slice(0, 2)),

@@ -1,10 +1,10 @@
+import type { Policy } from '../governance/policy.ts';
+import type { Judged } from '../governance/triage.ts';
 import type { Cell } from '../input/sheet.ts';
 import { describeScope } from '../rbac/describe.ts';
 import type { GrantChange } from '../rbac/diff.ts';
 import { kindOf } from '../rbac/subject.ts';
 import { describeChange, type Transient } from './changes.ts';
-import type { Policy } from '../governance/policy.ts';
-import type { Judged } from '../governance/triage.ts';
 import { describeVia, FINDING_COLUMNS, findingCells, findingRecord } from './finding-record.ts';
 import { type CaseSummary, openCases } from './model/cases.ts';
 import { COUNTED } from './model/changes.ts';

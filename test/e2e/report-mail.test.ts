@@ -1,10 +1,9 @@
-
 import { cpSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { runProgram } from '../support/bundle.ts';
 import { CreateEmailIdentityCommand, SESv2Client } from '@aws-sdk/client-sesv2';
 import PostalMime from 'postal-mime';
 import { expect, onTestFinished, test } from 'vitest';
+import { runProgram } from '../support/bundle.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 import { exception, pagesOf } from '../support/reports.ts';

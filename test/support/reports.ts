@@ -41,7 +41,7 @@ export async function startSmtp() {
     const reply = (line) => socket.write(`${line}\r\n`);
     let [to, lines] = ['', null];
     socket.on('error', () => socket.destroy());
- reply('220 test');
+    reply('220 test');
     for await (const line of createInterface(socket)) {
       if (lines && line !== '.') lines.push(line.replace(/^\./, ''));
       else if (lines) {

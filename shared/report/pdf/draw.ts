@@ -76,13 +76,19 @@ function drawVerdict(text: string, tone: Tone): Content {
  * pdfmake's own `pageBreakBefore` lays the whole document out again for each break.
  */
 function roomFor(height: number): Content {
-  return { canvas: [{ type: 'line', x1: 0, y1: height, x2: 0, y2: height, lineWidth: 0.01, lineColor: '#ffffff' }], margin: [0, 0, 0, -height] };
+  return {
+    canvas: [{ type: 'line', x1: 0, y1: height, x2: 0, y2: height, lineWidth: 0.01, lineColor: '#ffffff' }],
+    margin: [0, 0, 0, -height],
+  };
 }
 
 export function draw(block: Block): Content {
   switch (block.kind) {
     case 'section':
-      return [roomFor(160), { text: block.text, fontSize: 14, bold: true, margin: [0, 18, 0, 4], tocItem: true, outline: true }];
+      return [
+        roomFor(160),
+        { text: block.text, fontSize: 14, bold: true, margin: [0, 18, 0, 4], tocItem: true, outline: true },
+      ];
     case 'heading':
       return [roomFor(90), { text: block.text, fontSize: 10.5, bold: true, margin: [0, 8, 0, 2] }];
     case 'text':
