@@ -32,6 +32,8 @@ class LedgerStack extends Stack {
       env: { account: aws.account, region: aws.region },
       terminationProtection: true,
     });
+    // CDK makes each function depend on its role as well as on the role's policy. That is redundant, and harmless.
+    this.addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });
     const storage = new Storage(this, deployment);
     const grants = new Grants(deployment, storage);
     const deadLetters = new Queue(this, 'DeadLetters', {

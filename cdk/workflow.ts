@@ -26,7 +26,10 @@ export class Workflow extends Construct {
     const end = new sfn.Choice(this, 'Did a step fail?')
       .when(
         Condition.isPresent('$.error'),
-        new sfn.Fail(this, 'Failed', { errorPath: '$.error.Error', causePath: '$.error.Cause' }),
+        new sfn.Fail(this, 'Failed', {
+          error: 'StepFailed',
+          causePath: JsonPath.jsonToString(JsonPath.objectAt('$.error')),
+        }),
       )
       .otherwise(new sfn.Succeed(this, 'Done'));
     const retain = this.task('Extend retention', functions.retain);
@@ -40,7 +43,7 @@ export class Workflow extends Construct {
         this.inTurn({ 'Start the review': review, 'Report the quarter': report, 'Write the pack': pack }, retain),
       )
       .when(isJob('reminders'), this.inTurn({ Remind: remind }, retain))
-      .otherwise(new sfn.Fail(this, 'Unknown job', { error: 'UnknownJob', cause: 'See docs/aws.md for the jobs.' }));
+      .otherwise(new sfn.Fail(this, 'Unknown job', { error: 'UnknownJob', cause: 'See docs/stack.md for the jobs.' }));
     if (sheets) job.when(isJob('sheets'), this.inTurn({ 'Read returned sheets': sheets }, retain));
     if (reclaim) job.when(isJob('reclaim'), this.inTurn({ Reclaim: reclaim }, retain));
 
@@ -107,7 +110,8 @@ export class Workflow extends Construct {
       resultWriterV2: new sfn.ResultWriterV2({ bucket: work, prefix: WORK.maps }),
       resultPath: JsonPath.DISCARD,
       maxConcurrency: aws.concurrency,
-      toleratedFailurePercentage: 100,
+      // One child that breaks must not stop the rest. If all do, the fault is in the stack, and the execution fails.
+      toleratedFailurePercentage: 99.9,
     });
     map.itemProcessor(collect).addCatch(close, { resultPath: '$.error' }).next(close);
 

@@ -1,4 +1,4 @@
-# One config for the stack and the command line. docs/aws.md explains each field.
+# One config for the stack and the command line. docs/stack.md explains the aws section.
 # Bucket names are global: put your own in. The stack makes all three buckets.
 store: s3://example-rbac-evidence
 inbox: s3://example-rbac-inbox
