@@ -11,7 +11,7 @@ type Measure = number | string;
 
 export interface GuardrailRow {
   cluster: string;
-  namespaces: number;
+  namespaces: Measure;
   /** How many of the namespaces have each. */
   podSecurity: Measure;
   quota: Measure;
@@ -42,7 +42,7 @@ export function guardrailSummaryOf(guardrails: ClusterGuardrails, zone: string):
   const failing = sources.policyReports.status === 'none-found' ? 'no reports' : failingIn(failures);
   return {
     cluster,
-    namespaces: namespaces.length,
+    namespaces: namespaces.length || having('namespaces', () => true),
     podSecurity: having(
       'namespaces',
       ({ podSecurity }) => (podSecurity?.enforce?.level ?? 'privileged') !== 'privileged',

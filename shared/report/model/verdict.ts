@@ -1,6 +1,7 @@
 import { checkInfo } from '../../checks/catalogue.ts';
 import type { Severity } from '../../checks/finding.ts';
 import { UNOWNED } from '../../governance/owners.ts';
+import { dayOf } from '../../input/dates.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
 import { capitalised, clipped } from '../blocks.ts';
@@ -36,7 +37,7 @@ function inWords(items: string[]): string {
 
 function named(clusters: CoverageRow[]): string {
   const names = clusters.map(({ cluster }) => clipped(cluster, 40));
-  return names.length > 3 ? countOf(names.length, 'cluster') : inWords(names);
+  return names.length > 3 || names.join().length > 45 ? countOf(names.length, 'cluster') : inWords(names);
 }
 
 function isDoubtful(row: CoverageRow): boolean {
@@ -57,19 +58,27 @@ function doubtsOf(coverage: CoverageRow[]): string[] {
   ];
 }
 
-function describeCoverage({ coverage, missedDays, problems }: Facts): string {
+/** What a reader should know even of the clusters that can be vouched for. */
+function caveatsOf({ coverage, missedDays, problems, days, start, timeZone, recheck }: Facts): string {
+  const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
+  const interrupted = coverage.filter((row) => !isDoubtful(row) && row.failures + row.gaps.length > 0);
+  const firstDay = days[0]?.day ?? '';
+  const caveats = [
+    problems.length > 0 && `${countOf(problems.length, 'policy file')} could not be read`,
+    !recheck && firstDay > dayOf(start, timeZone) && `the record begins on ${firstDay}`,
+    missedDays.length > 0 && `${countOf(missedDays.length, 'day')} had no run`,
+    interrupted.length > 0 && `${named(interrupted)} went unread for a time`,
+    lacking.length > 0 && `some checks lacked their input on ${named(lacking)}`,
+  ];
+  return inWords(caveats.flatMap((caveat) => caveat || []));
+}
+
+function describeCoverage(facts: Facts): string {
+  const { coverage } = facts;
   const trusted = coverage.filter((row) => !isDoubtful(row)).length;
   const whole = coverage.length === 1 ? 'the one cluster is covered' : `all ${coverage.length} clusters are covered`;
   const partial = `${trusted > 0 ? 'only ' : ''}${trusted} of ${countOf(coverage.length, 'cluster')} can be vouched for`;
-  const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
-  const interrupted = coverage.filter((row) => !isDoubtful(row) && row.failures + row.gaps.length > 0);
-  const caveats = [
-    ...(problems.length > 0 ? [`${countOf(problems.length, 'policy file')} could not be read`] : []),
-    ...(missedDays.length > 0 ? [`${countOf(missedDays.length, 'day')} had no run`] : []),
-    ...(interrupted.length > 0 ? [`${named(interrupted)} went unread for a time`] : []),
-    ...(lacking.length > 0 ? [`some checks lacked their input on ${named(lacking)}`] : []),
-  ];
-  const caveat = inWords(caveats);
+  const caveat = caveatsOf(facts);
   if (coverage.length === 0) return 'no cluster is in use';
   if (trusted === coverage.length) return caveat ? `${whole}, though ${caveat}` : whole;
   return `${partial} (${doubtsOf(coverage).join('; ')})${caveat && `; ${caveat}`}`;

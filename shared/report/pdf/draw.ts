@@ -90,7 +90,7 @@ export function draw(block: Block): Content {
         { text: block.text, fontSize: 14, bold: true, margin: [0, 18, 0, 4], tocItem: true, outline: true },
       ];
     case 'heading':
-      return [roomFor(90), { text: block.text, fontSize: 10.5, bold: true, margin: [0, 8, 0, 2] }];
+      return [roomFor(110), { text: block.text, fontSize: 10.5, bold: true, margin: [0, 8, 0, 2] }];
     case 'text':
       return {
         text: typeset(block.text),

@@ -21,10 +21,10 @@ function remarksOn({ state, renewals, widened, flags, problems, ticket }: Except
 function registerTable(rows: ExceptionRow[], more: { none?: string; cap?: [number, string] } = {}): Block[] {
   return tableOf(rows, {
     columns: [
-      ['Id', 38],
+      ['Id', 46],
       ['Who, and for what', 150],
       ['Why', 120],
-      ['Owner', 118],
+      ['Owner', 110],
       ['Expires', 59],
     ],
     row: (row) => [

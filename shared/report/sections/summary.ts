@@ -36,7 +36,7 @@ export function describeSpan(report: Report): string {
   const from = dayOf(start, timeZone);
   if (soFar) return `${from} to ${timeOf(asOf, timeZone)}. The period is still open, so this is not its final report.`;
   const amended = report.amends ? ' Evidence arrived later, so this replaces the earlier report.' : '';
-  return `${from} to ${lastDayOf(report)} (${timeZone}).${amended}`;
+  return `${from} to ${lastDayOf(report)} (${timeZone}), as things stood on the last day.${amended}`;
 }
 
 const TONES: Record<Verdict['level'], Tone> = {
@@ -63,7 +63,7 @@ export function standing({ verdict, trend: { points, movement } }: Report): Bloc
         label: capitalised(severity),
         value: open ? figure(open[severity]) : NOT_MEASURED,
         note: open ? describeMove(movement?.change[severity]) : 'not known',
-        tone: severity,
+        tone: open?.[severity] ? severity : 'muted',
       })),
     },
   ];
@@ -109,8 +109,8 @@ function actionTable(report: Report): Block[] {
       ['By', 10],
     ],
     row: ({ what, why, severity, owner, by }) => [
-      { text: clipped(what, 130), note: clipped(severity ? `${capitalised(severity)}: ${why}` : why, 130) },
-      clipped(owner, 60),
+      { text: clipped(what, 110), note: clipped(severity ? `${capitalised(severity)}: ${why}` : why, 110) },
+      clipped(owner, 36),
       byCell(by),
     ],
     none: noneIn(report, 'Nothing needs action'),
@@ -151,7 +151,7 @@ export function pageOne(report: Report): Block[] {
       ],
       row: ({ what, owner, day, daysLeft }) => [
         clipped(what, 62),
-        clipped(owner, 28),
+        clipped(owner, 26),
         { ...expiryCell(day, daysLeft), note: undefined },
         daysLeft ?? '',
       ],
