@@ -6,7 +6,7 @@ import { readCsv } from '../../test/support/evidence.ts';
 import { generateCluster } from '../generate.ts';
 import type { Bench } from '../measure.ts';
 
-const CLUSTERS = 14;
+const CLUSTERS = 15;
 
 /** Times each step until the browser has drawn its result. */
 async function usePage(bench: Bench, file: string) {

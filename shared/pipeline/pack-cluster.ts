@@ -1,11 +1,12 @@
 import { clusterOf } from '../checks/cluster.ts';
+import { PERMISSION_CHECKS } from '../checks/risks.ts';
 import { environmentOf, settingFor } from '../governance/policy.ts';
 import { triage } from '../governance/triage.ts';
 import { dayOf, timeOf } from '../input/dates.ts';
 import { objectKey } from '../ledger/format.ts';
 import { diffAccess } from '../rbac/diff.ts';
 import { ACCESS_PARTS, type Access, accessOf } from '../rbac/grants.ts';
-import type { Snapshot } from '../rbac/snapshot.ts';
+import type { Part, Snapshot } from '../rbac/snapshot.ts';
 import { describeChange } from '../report/changes.ts';
 import type { ChangeRow, ClusterSummary, GrantSpell, MemberSpell } from '../report/page/data.ts';
 import type { Packer } from '../report/page/packed.ts';
@@ -40,17 +41,36 @@ export function describeOrigin(origin: Origin): string {
   return `read from ${origin.server} as ${origin.user ?? 'an identity that the server did not name'}`;
 }
 
+/** Workloads change daily, and bear on who may do what only through the findings. */
+const DECIDING_PARTS: Part[] = [
+  ...ACCESS_PARTS,
+  'groups',
+  'server',
+  ...PERMISSION_CHECKS.flatMap(({ uses = [] }) => uses),
+];
+
 /** Equal for two stages that must give the same grants and approvals. Only the register reads the clock. */
-function basisOf({ record, policy, day }: Stage): string {
+function basisOf({ stage: { record, policy, day }, parts }: Loaded): string {
   const today = dayOf(day.end, policy.timeZone);
   const terms = policy.register.map(({ approved, expires }) => [approved > today, expires < today]);
-  return JSON.stringify([record.manifest, record.judgement.findings, policyHashes(policy).whole, terms]);
+  return JSON.stringify([
+    DECIDING_PARTS.map((part) => parts[part]),
+    record.judgement.findings,
+    policyHashes(policy).whole,
+    terms,
+  ]);
 }
 
 async function load({ view: { ledger } }: Span, stage: Stage, before: Loaded | undefined): Promise<Loaded> {
   if (before?.stage.record.manifest === stage.record.manifest) return { ...before, stage };
   const parts = await ledger.get<Manifest>(stage.record.manifest);
-  const snapshot = await loadParts(ledger, parts);
+  const names = Object.keys(parts) as Part[];
+  const fresh = await loadParts(
+    ledger,
+    parts,
+    names.filter((part) => parts[part] !== before?.parts[part]),
+  );
+  const snapshot = { ...Object.fromEntries(names.map((part) => [part, before?.snapshot[part]])), ...fresh };
   const same = before && ACCESS_PARTS.every((part) => parts[part] === before.parts[part]);
   return { stage, parts, snapshot, access: same ? before.access : accessOf(snapshot) };
 }
@@ -97,7 +117,7 @@ export async function* clusterFiles(
     }
     if (before && before.access !== now.access) addChanges(summary, tables.changes, before, now);
     if (!before) summary.opening = now.access.grants.length;
-    if (!before || basisOf(before.stage) !== basisOf(stage)) {
+    if (!before || basisOf(before) !== basisOf(now)) {
       const found = await getFindings(span.view.ledger, record.judgement.findings);
       const named = day.closing?.clusters.get(cluster.id) ?? cluster;
       const setting = settingFor(policy.checks, named, (instant) => instant <= day.end);
