@@ -16,7 +16,9 @@ export interface SheetWriter {
 /** Most cells of a large sheet repeat, so each value is quoted once. A printable one has no line break to split on. */
 function linesOf(rows: Cell[][]): string {
   const places = new Map<Cell, number>();
-  const indexed = rows.map((row) => row.map((cell) => memo(places, cell, () => places.size)));
+  const next = (): number => places.size;
+  const placeOf = (cell: Cell): number => memo(places, cell, next);
+  const indexed = rows.map((row) => row.map(placeOf));
   const column = [...places.keys()].map((cell) => [typeof cell === 'string' ? printable(cell) : cell]);
   const quoted = csvLines(column).split('\r\n');
   return indexed.map((row) => `${row.map((place) => quoted[place]).join()}\r\n`).join('');

@@ -47,7 +47,7 @@ export async function storedReports(
   return found;
 }
 
-export async function loadReport(ledger: Ledger, entry: Entry<ReportEvent>): Promise<MadeReport> {
+function storedFiles(ledger: Ledger, entry: Entry<ReportEvent>): Promise<ReportFile[]> {
   const files = entry.event.documents.map(async ({ name, key }): Promise<ReportFile> => {
     const bytes = await readRequired(ledger.store, key);
     if (sha256(bytes) !== entry.files[key]) throw new StoreError(`${key} was edited. Run \`rbac-ledger verify\`.`);
@@ -58,7 +58,11 @@ export async function loadReport(ledger: Ledger, entry: Entry<ReportEvent>): Pro
       location: `${ledger.store.location.replace(/\/$/, '')}/${key}`,
     };
   });
-  return { report: await ledger.get(entry.event.model), entry, files: await Promise.all(files) };
+  return Promise.all(files);
+}
+
+export async function loadReport(ledger: Ledger, entry: Entry<ReportEvent>): Promise<MadeReport> {
+  return { report: await ledger.get(entry.event.model), entry, files: await storedFiles(ledger, entry) };
 }
 
 /** A file's content as people open it. */
@@ -87,5 +91,7 @@ export async function storeReport(
       if (isReport(other) && other.event.name === name && other.event.amendment === amendment) return other;
     return { event, files: objects.files };
   });
-  return loadReport(ledger, entry);
+  return entry.event.model === model
+    ? { report, entry, files: await storedFiles(ledger, entry) }
+    : loadReport(ledger, entry);
 }

@@ -128,7 +128,7 @@ export function tableOf<T>(items: T[], { columns, row, none, cap }: Listing<T>):
   const [most, rest] = cap ?? [items.length];
   const table: Block = { kind: 'table', columns, rows: items.slice(0, most).map(row) };
   if (items.length <= most) return [table];
-  const leftOut = `${figure(items.length - most)} more left out: all ${figure(items.length)} are in ${rest}.`;
+  const leftOut = `${figure(items.length - most)} of these ${figure(items.length)} rows are left out. The whole list is in ${rest}.`;
   return [table, paragraph(leftOut, 'muted')];
 }
 

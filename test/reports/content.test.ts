@@ -96,7 +96,7 @@ test('caps cases and says so, shows one row for many clusters, and never cuts an
   expect(pages[0]).toContain('70 cases need fixing now');
   expect(pages[1]).toMatch(/^Contents/);
   expect(pages.at(-1)).toContain(`Page ${pages.length} of ${pages.length}`);
-  expect(pages.join(' ')).toContain('10 more left out: all 70 are in 2026-Q4-cases.csv');
+  expect(pages.join(' ')).toContain('10 of these 70 rows are left out. The whole list is in 2026-Q4-cases.csv');
   const [mail] = await mailsOf(report);
   for (const id of ids) {
     expect(pages.join(' ')).toMatch(new RegExp(`${id} user:${id} [^:]*:[^:]*On call ops@example.com`));

@@ -37,7 +37,7 @@ function matrix(report: Report): Block[] {
       subjectCell(row),
       ...(byCluster
         ? levelsAcross(row, coverage).map((level) => (level ? LEVEL_CELLS[level] : NOT_MEASURED))
-        : LEVELS.map((level) => whereOf(row.clusters[level]))),
+        : LEVELS.map((level) => whereOf(row.clusters[level]) || LEVEL_CELLS.none)),
     ],
     none: noneIn(report, 'Nobody holds full control or a critical power'),
     cap: [report.type === 'quarter' ? 50 : 20, csvName(report, 'privileged')],
