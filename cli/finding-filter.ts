@@ -2,8 +2,13 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { CATALOGUE } from '../shared/checks/catalogue.ts';
 import { SEVERITIES } from '../shared/checks/finding.ts';
 import { LIFECYCLES } from '../shared/governance/filter.ts';
+import { UNOWNED } from '../shared/governance/owners.ts';
+import type { Policy } from '../shared/governance/policy.ts';
 import { STATUSES } from '../shared/governance/triage.ts';
+import { InputError } from '../shared/input/errors.ts';
 import { fits } from '../shared/input/pattern.ts';
+import { sortedSet } from '../shared/rbac/collections.ts';
+import { listOf } from '../shared/rbac/describe.ts';
 import { parseSubject } from '../shared/rbac/subject.ts';
 import { repeated } from './options.ts';
 
@@ -40,4 +45,10 @@ export function withFilter(command: Command): Command {
 
 export function withState(command: Command): Command {
   return command.option('--state <list>', LIFECYCLES.join(', '), someOf(LIFECYCLES));
+}
+
+export function checkOwners(patterns: string[] = [], { teams, register }: Policy): void {
+  const owners = sortedSet([UNOWNED, ...teams.map(({ name }) => name), ...register.map(({ owner }) => owner)]);
+  const stray = patterns.find((pattern) => !owners.some((owner) => fits(pattern, owner)));
+  if (stray) throw new InputError(`No owner is called ${stray}. There are: ${listOf(owners, 20)}.`);
 }

@@ -1,13 +1,14 @@
 import { timeOf } from '../shared/input/dates.ts';
 import { countOf, describeScope, listOf } from '../shared/rbac/describe.ts';
 import { type ClusterChanges, describeChange } from '../shared/report/changes.ts';
+import { describeBinding } from '../shared/report/finding-record.ts';
 import { describeGuardrailChange, describeGuardrailObject } from '../shared/report/guardrail-changes.ts';
 import { describeExpiryChange } from '../shared/report/temporary.ts';
 import { indented, table } from './table.ts';
 import type { Terminal } from './terminal.ts';
 
 function headline(changes: ClusterChanges, zone: string): string {
-  const { cluster, status, counts, from, to, reason, transient = [], guardrails, expiries } = changes;
+  const { cluster, status, counts, from, to, reason, transient = [], guardrails, expiries, members } = changes;
   if (status === 'baseline')
     return `${cluster}: baseline of ${counts.kept} grants. The next snapshot is compared with it.`;
   const state =
@@ -21,6 +22,7 @@ function headline(changes: ClusterChanges, zone: string): string {
     `${added} added, ${removed} removed, ${changed} changed, ${kept} kept${between}`,
     ...(guardrails.length > 0 ? [countOf(guardrails.length, 'guardrail change')] : []),
     ...(expiries.length > 0 ? [countOf(expiries.length, 'moved expiry', 'moved expiries')] : []),
+    ...(members.length > 0 ? [countOf(members.length, 'change of group members', 'changes of group members')] : []),
   ].join('; ');
   return `${cluster}: ${totals} (${timeOf(from, zone)} to ${timeOf(to, zone)})${status === 'unreadable' ? `. Since then ${state}` : ''}`;
 }
@@ -36,10 +38,7 @@ function grantRows(changes: ClusterChanges, zone: string): string[][] {
     ...transient,
   ];
   return grants.map(({ change, subject, role, namespace, via, detail }) => {
-    const bindings = listOf(
-      via.map(({ binding, through }) => (through ? `${binding} as ${through}` : binding)),
-      3,
-    );
+    const bindings = listOf(via.map(describeBinding), 3);
     return [change, subject, role, describeScope(namespace), bindings, detail];
   });
 }
@@ -65,9 +64,16 @@ export function printChanges(
     const more = rows.length > most ? [`  and ${rows.length - most} more. See \`rbac-ledger diff\`.`] : [];
     return rows.length > 0 ? [...table(header, rows.slice(0, most), columns, 2), ...more, ''] : [];
   };
+  const memberRows = changes.members.map(({ change, subject, group, seenAt }) => [
+    change,
+    subject,
+    group,
+    seenAt ? `seen ${timeOf(seenAt, zone)}, and gone again` : '',
+  ]);
   terminal.print(
     indented(headline(changes, zone), 0, columns),
     capped(['CHANGE', 'SUBJECT', 'ROLE', 'SCOPE', 'BINDING', 'DETAIL'], grantRows(changes, zone)),
+    capped(['CHANGE', 'SUBJECT', 'GROUP', 'DETAIL'], memberRows),
     capped(['CHANGE', 'GUARDRAIL', 'SCOPE', 'DETAIL'], guardrailRows(changes, zone)),
   );
 }

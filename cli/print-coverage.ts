@@ -22,7 +22,7 @@ export function noteDoubts(terminal: Terminal, view: View): void {
   for (const doubt of doubtsOf(view)) terminal.note(`warning: ${doubt}`);
 }
 
-/** A part that a file simply lacks matters to the checks. One that decides access, or that was lost, matters to all. */
+/** A part that a file simply lacks matters to the checks. One that was refused or lost matters to every answer. */
 function gapsOf({ notCollected, checksNotRun }: Coverage, checks: boolean): string {
   const parts = notCollected.flatMap(({ part, reason, carriedFrom }) => {
     const notes = [
@@ -30,7 +30,7 @@ function gapsOf({ notCollected, checksNotRun }: Coverage, checks: boolean): stri
       carriedFrom && `carried from ${carriedFrom.slice(0, 10)}`,
     ].filter(Boolean);
     if (notes.length > 0) return `${part} (${notes.join('; ')})`;
-    return checks || ['accessEntries', 'awsAuth', 'groups'].includes(part) ? part : [];
+    return checks ? part : [];
   });
   const skipped = checks ? checksNotRun.map(({ check }) => check) : [];
   return [

@@ -15,7 +15,7 @@ import {
   findingRecord,
 } from '../../shared/report/finding-record.ts';
 import { sarifLog } from '../../shared/report/sarif.ts';
-import { severityOption, withFilter, withState } from '../finding-filter.ts';
+import { checkOwners, severityOption, withFilter, withState } from '../finding-filter.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query, repeated, wholeNumber } from '../options.ts';
 import { noteDoubts, printCoverage } from '../print-coverage.ts';
@@ -119,14 +119,17 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
   const { view } = findings;
   const { failOn, state } = options;
   const filter = { ...options, ownedBy: options.ownedBy ?? options.owner };
+  checkOwners(filter.ownedBy, view.policy);
   const output = FORMATS[options.json ? 'json' : options.format](terminal, findings, options);
   const coverage = new Map<string, string>(view.coverage.map(({ cluster, status }) => [cluster, status]));
   const closed: FindingRecord[] = [];
   let reached = false;
+  let passed = 0;
   for await (const { cluster, findings: all } of findings.byCluster()) {
     const { takenAt } = cluster.snapshot;
     const record = (judged: Judged): FindingRecord => findingRecord(judged, takenAt, view.policy);
     const chosen = all.filter((judged) => passes(filter, judged, takenAt)).sort(compareUrgency);
+    passed += chosen.length;
     const live = chosen.filter(({ finding }) => !finding.closed);
     reached ||=
       !!failOn && live.some((judged) => isOpen(judged) && compareSeverity(judged.finding.severity, failOn) <= 0);
@@ -139,6 +142,9 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
     );
   }
   output.end(closed);
+  const { subject, role, namespace, id } = filter;
+  if (passed === 0 && (subject ?? role ?? namespace ?? id))
+    terminal.note('warning: no finding of any status passes these filters. Check their spelling.');
   if (reached) terminal.exitCode = EXIT.no;
   else if (failOn && !(view.coverage.length > 0 && view.coverage.every(canVouch))) terminal.exitCode = EXIT.incomplete;
 }

@@ -2,7 +2,7 @@ import type { Grant } from '../rbac/grants.ts';
 import type { Part, Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
 import type { Cluster } from './cluster.ts';
-import type { Severity } from './finding.ts';
+import type { Finding, Severity } from './finding.ts';
 
 export interface CheckInfo {
   /** Exceptions name checks by id, so an id never changes. */
@@ -38,6 +38,8 @@ export interface Check extends CheckInfo {
   /** Parts that it reads when they are there. */
   uses?: Part[];
   run(cluster: Cluster): Hit[];
+  /** Whether a finding that no longer fires must stay open, because only what the cluster says about it has changed. */
+  lingers?(gone: Finding, cluster: Cluster): boolean;
 }
 
 type Verdict = Partial<Hit> | boolean | undefined;

@@ -21,6 +21,11 @@ function fold(name: string): string {
   return name.startsWith('arn:') ? principalOf(name) : name.toLowerCase();
 }
 
+/** An address without the prefix that an API server may give it, as in oidc:ana@example.com or ISSUER#ana@example.com. */
+export function addressIn(name: string): string {
+  return (/[:#/]([^:#/@]+@[^:#/@]+)$/.exec(name.slice(-320))?.[1] ?? name).toLowerCase();
+}
+
 /** Identity providers ignore letter case in addresses, so a roster does too. */
 export function findPerson(roster: Person[] | null, name: string): Person | undefined {
   if (!roster) return undefined;
@@ -29,7 +34,7 @@ export function findPerson(roster: Person[] | null, name: string): Person | unde
     roster,
     () => new Map(roster.flatMap((person) => [person.user, ...person.aliases].map((each) => [fold(each), person]))),
   );
-  return index.get(fold(name));
+  return index.get(fold(name)) ?? index.get(addressIn(name));
 }
 
 export function personBehind(roster: Person[] | null, subject: Subject): Person | undefined {

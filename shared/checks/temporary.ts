@@ -2,7 +2,7 @@ import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
 import { timeOf } from '../input/dates.ts';
 import { groupBy, memo, sortedSet } from '../rbac/collections.ts';
 import { listOf } from '../rbac/describe.ts';
-import type { Binding } from '../rbac/snapshot.ts';
+import { type Binding, bindingName } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
 
@@ -61,6 +61,10 @@ const OVERDUE: Check = {
     hitsWhere(cluster, ({ expires }) =>
       expires && cluster.setting.hasPassed(expires) ? `expired at ${timeOf(expires, 'utc')}` : undefined,
     ),
+  lingers: ({ subject, namespace, via }, { access }) =>
+    (access.bySubject.get(subject)?.get(namespace) ?? [])
+      .flatMap((grant) => grant.bindings)
+      .some((binding) => via.some((each) => each.binding === bindingName(binding)) && !asTemporary(binding)?.expires),
 };
 
 export const TEMPORARY_CHECKS: Check[] = [UNMANAGED, OVERDUE];

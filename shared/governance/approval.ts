@@ -1,5 +1,5 @@
 import { CATALOGUE } from '../checks/catalogue.ts';
-import { findPerson } from '../checks/people.ts';
+import { addressIn, findPerson } from '../checks/people.ts';
 import { addToDay, parseSpan } from '../input/dates.ts';
 import { fitsAny } from '../input/pattern.ts';
 import { kindOf, nameOf, type Subject } from '../rbac/subject.ts';
@@ -9,7 +9,7 @@ import type { Exception } from './register.ts';
 
 /** One name for a person, whichever of their aliases is given. */
 function identityOf({ checks: { roster } }: Policy, name: string): string {
-  return (findPerson(roster, name)?.user ?? name).toLowerCase();
+  return addressIn(findPerson(roster, name)?.user ?? name);
 }
 
 /** The people behind a name in the register, which may be a team's. */
@@ -22,13 +22,12 @@ export function isOwnAccess(policy: Policy, person: string, subject: Subject): b
   const name = nameOf(subject);
   return peopleBehind(policy, person).some((identity) => {
     if (kindOf(subject) === 'group') return findPerson(policy.checks.roster, identity)?.groups.includes(name) ?? false;
-    // Identity providers prefix the address, as in oidc:ana@example.com.
-    const held = identityOf(policy, name);
-    return (
-      held === identity ||
-      (identity.includes('@') && /[:#/]/.test(held.at(-identity.length - 1) ?? '') && held.endsWith(identity))
-    );
+    return identityOf(policy, name) === identity;
   });
+}
+
+function isAddressOrTeam({ teams }: Policy, name: string): boolean {
+  return /^[^\s@<>]+@[^\s@<>]+$/.test(name) || findTeam(teams, name) !== undefined;
 }
 
 function approverProblems(entry: Exception, policy: Policy): string[] {
@@ -37,6 +36,9 @@ function approverProblems(entry: Exception, policy: Policy): string[] {
   const strict = entry.checks.filter((check) => fitsAny(policy.exceptions.twoApprovers, check));
   return [
     ...entry.approvers.flatMap((approver) => {
+      if (!isAddressOrTeam(policy, approver) && !findPerson(policy.checks.roster, approver)) {
+        return `the approver "${approver}" is not an address, a team or a person in the roster`;
+      }
       if (peopleBehind(policy, approver).some((each) => owners.includes(each)))
         return `the approver ${approver} is its owner`;
       return isOwnAccess(policy, approver, entry.subject as Subject)
@@ -58,7 +60,7 @@ function termProblems({ approved, expires }: Exception, { exceptions: { maxTerm 
 /** Every reason why an entry is invalid. */
 export function problemsOf(entry: Exception, policy: Policy, today: string): string[] {
   const first = policy.register.find((other) => other.id === entry.id);
-  const ownerIsKnown = !entry.owner || findTeam(policy.teams, entry.owner) || /^[^\s@<>]+@[^\s@<>]+$/.test(entry.owner);
+  const ownerIsKnown = !entry.owner || isAddressOrTeam(policy, entry.owner);
   return [
     ...entry.problems,
     ...(first && first !== entry ? [`line ${first.line} has the same id`] : []),

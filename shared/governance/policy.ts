@@ -102,8 +102,7 @@ export function withHistory(policy: Policy, previous: Policy | null, now: Date):
     const moved = undated ? now.toISOString() : [person.moved, was?.moved].filter(Boolean).sort().at(-1);
     return { ...person, moved };
   });
-  const approval = ({ id, approved, approvers, expires }: Exception): string =>
-    JSON.stringify([id, approved, approvers, expires]);
+  const approval = ({ id, approved, approvers }: Exception): string => JSON.stringify([id, approved, approvers]);
   const seen = new Map(previous?.register.map((entry) => [approval(entry), entry.recordedAt]));
   const register = policy.register.map((entry) => ({
     ...entry,

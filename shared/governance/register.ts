@@ -38,6 +38,7 @@ const COLUMNS = {
   approved: ['approved on', 'approval date', 'date approved'],
   reason: ['justification'],
   ticket: [],
+  status: ['state', 'decision'],
   expires: ['expiry', 'expiry date', 'expires on', 'expiration', 'expiration date'],
 };
 type Field = keyof typeof COLUMNS;
@@ -51,7 +52,7 @@ interface Row {
 
 /** A misspelt namespace would turn an entry for one namespace into one for the whole cluster. */
 function strayProblem(others: string[], hasNamespace: boolean): string[] {
-  const stray = others.find((heading) => !/^(notes?|comments?|description|status|links?)$/i.test(heading));
+  const stray = others.find((heading) => !/^(notes?|comments?|description|links?)$/i.test(heading));
   return stray && !hasNamespace ? [`"${stray}" is not a field; correct it, or add an empty namespace field`] : [];
 }
 
@@ -105,6 +106,9 @@ function entryOf({ line, cells, problems: known }: Row): Exception {
       return '';
     }
   };
+  if (cells.status && !/^(approved|accepted|active|expiring|renewed|valid)$/i.test(cells.status)) {
+    problems.push(`its status is "${cells.status}", not approved`);
+  }
   const owners = people(cells.owner);
   if (owners.length > 1) problems.push('it has several owners; name one address or team');
   if (cells.subject?.includes('\n')) problems.push('it has several subjects; use a pattern, or an entry for each');

@@ -90,12 +90,15 @@ export function parseRoster(file: TextFile, zone: string, now: Date): Person[] {
       throw new InputError(`${file.name}, line ${row.line}: ${cause.message}`, { cause });
     }
   });
+  const names = people.flatMap(({ user, aliases, left }) => [user, ...aliases].map((name) => ({ name, left })));
+  for (const [first, ...rest] of groupBy(names, ({ name }) => name.toLowerCase()).values()) {
+    if (rest.some(({ left }) => left !== first.left)) {
+      throw new InputError(`${file.name} lists ${first.name} both as having left and as present. Remove one row.`);
+    }
+  }
   // Directories often export one row for each membership.
   return [...groupBy(people, (person) => person.user.toLowerCase()).values()].map((same) => {
     const [first] = same;
-    if (same.some((person) => person.left !== first.left)) {
-      throw new InputError(`${file.name} lists ${first.user} both as having left and as present. Remove one row.`);
-    }
     const all = (field: 'aliases' | 'groups'): string[] => sortedSet(same.flatMap((person) => person[field]));
     return { ...first, aliases: all('aliases'), groups: all('groups') };
   });

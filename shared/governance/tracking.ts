@@ -9,11 +9,13 @@ type Reach = Pick<Finding, 'rules' | 'extent'>;
 /** A finding and its past. It holds no time of last sighting, so an unchanged cluster stores nothing again. */
 export interface Tracked extends Finding {
   firstSeen: string;
+  /** When it first came on record, which for an import may be long after `firstSeen`. */
+  recorded: string;
   reopened?: string;
   /** What it was made of before, oldest first, and how each spell ended if it was closed. */
-  earlier?: (Reach & { until: string; how?: Closure })[];
+  earlier?: (Reach & { until: string; recorded: string; how?: Closure })[];
   closed?: { at: string; how: Closure };
-  /** It did not fire on the last snapshot, but its check failed or lacked an input, so it is still open. */
+  /** It did not fire on the last snapshot, but that proves nothing, as when its check lacked an input. */
   unconfirmed?: true;
 }
 
@@ -25,12 +27,18 @@ function trackingKey(finding: Finding): string {
   return finding.accepted ? `+${findingKey(finding)}` : findingKey(finding);
 }
 
-function continued(was: Tracked, now: Finding, at: string): Tracked {
+/** When a snapshot was taken, and when it came on record. */
+export interface Seen {
+  at: string;
+  recorded: string;
+}
+
+function continued(was: Tracked, now: Finding, { at, recorded }: Seen): Tracked {
   const { rules, extent, closed, firstSeen } = was;
   const same = !closed && keyOf(rules) === keyOf(now.rules) && extent?.join('\n') === now.extent?.join('\n');
-  const spell = { until: closed?.at ?? at, how: closed?.how, rules, extent };
+  const spell = { until: closed?.at ?? at, recorded, how: closed?.how, rules, extent };
   const earlier = same || now.accepted ? was.earlier : [...(was.earlier ?? []), spell];
-  return Object.assign(now, { firstSeen, reopened: closed ? at : was.reopened, earlier });
+  return Object.assign(now, { firstSeen, recorded: was.recorded, reopened: closed ? at : was.reopened, earlier });
 }
 
 /**
@@ -40,15 +48,16 @@ function continued(was: Tracked, now: Finding, at: string): Tracked {
 export function track(
   before: Tracked[],
   found: Finding[],
-  at: string,
+  seen: Seen,
   closureOf: (gone: Tracked) => Closure | undefined,
 ): Tracked[] {
+  const { at, recorded } = seen;
   const left = new Map(before.map((finding) => [trackingKey(finding), finding]));
   const tracked = found.map((finding): Tracked => {
     const was = left.size > 0 ? left.get(trackingKey(finding)) : undefined;
-    if (!was) return Object.assign(finding, { firstSeen: at });
+    if (!was) return Object.assign(finding, { firstSeen: at, recorded });
     left.delete(trackingKey(finding));
-    return continued(was, finding, at);
+    return continued(was, finding, seen);
   });
   for (const gone of left.values()) {
     if (gone.accepted) continue;
@@ -62,7 +71,11 @@ export function track(
 
 /** Whether a finding now reaches further than it did at an instant, or than when it was first seen after it. */
 export function hasWidened(finding: Tracked, since: string): boolean {
-  const then = finding.earlier?.find(({ until }) => until > since);
+  // If the approver could see it in the ledger, what they saw counts, and not an older dump that was imported since.
+  const wasOnRecord = finding.recorded <= since;
+  const then = finding.earlier?.find(
+    ({ until, how, recorded }) => until > since || (wasOnRecord && !how && recorded > since),
+  );
   if (!then) return false;
   const known = new Set(then.extent);
   return !covers(then.rules, finding.rules) || (finding.extent ?? []).some((each) => !known.has(each));

@@ -23,7 +23,10 @@ const DELIMITERS = [',', ';', '\t', '|'];
 const HEADER_WITHIN = 50;
 
 function plain(heading: string): string {
-  return heading.normalize('NFKC').toLowerCase().replace(/[\s_\-*:.]/g, '');
+  return heading
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[\s_\-*:.]/g, '');
 }
 
 export function fieldFor<Field extends string>(columns: Columns<Field>, heading: string): Field | undefined {

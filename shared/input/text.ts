@@ -16,6 +16,9 @@ export function decode(name: string, bytes: Uint8Array): TextFile {
   try {
     return { name, text: new TextDecoder('utf-8', { fatal: true }).decode(bytes) };
   } catch (cause) {
-    throw new InputError(`${name} is not UTF-8 text. Save it as UTF-8 (in Excel: "CSV UTF-8").`, { cause });
+    throw new InputError(
+      `${name} is not UTF-8 text. Save it as UTF-8 (Excel: "CSV UTF-8"; PowerShell: Out-File -Encoding utf8).`,
+      { cause },
+    );
   }
 }

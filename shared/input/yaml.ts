@@ -36,10 +36,12 @@ export function parseYaml({ name, text }: TextFile, schema: Schema = WITH_MERGE_
     return { documents, itemLines: () => itemLines(text, events) };
   } catch (cause) {
     if (!(cause instanceof YAMLException)) throw cause;
-    // The library's own message quotes the lines around the fault, which may hold a credential.
+    // The library's own message quotes the lines around the fault, and its reason the value, which may be a credential.
     const line = cause.mark ? `, line ${cause.mark.line + 1}` : '';
     const hint = HINTS.find(([sign]) => sign.test(text))?.[1] ?? '';
-    throw new InputError(`${name}${line} is not valid YAML: ${cause.reason}.${hint}`, { cause });
+    throw new InputError(`${name}${line} is not valid YAML: ${cause.reason.replace(/ ?(["!<]|: ).*/s, '')}.${hint}`, {
+      cause,
+    });
   }
 }
 

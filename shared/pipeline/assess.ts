@@ -6,10 +6,12 @@ import { ACCESS_PARTS, accessOf } from '../rbac/grants.ts';
 import type { Part, Snapshot } from '../rbac/snapshot.ts';
 import type { SideChanges } from '../report/changes.ts';
 import type { Reading } from '../sources/source.ts';
+import { dumpsAfter } from './admit.ts';
 import { type ClusterState, loadParts, type Manifest, type SnapshotRecord } from './fleet.ts';
 import { followGuardrails } from './guardrail-step.ts';
 import { judge, stillHolds } from './judge.ts';
 import type { Run } from './plan.ts';
+import { membersBetween } from './query-side-changes.ts';
 import type { Taken } from './run-record.ts';
 import { momentAt } from './timeline.ts';
 
@@ -22,27 +24,6 @@ export interface Collected extends Omit<Reading, 'snapshot'> {
 export interface Assessed {
   taken: Taken;
   record: Omit<SnapshotRecord, 'run'>;
-}
-
-/** Why a reading must not join this cluster's history, if it must not. */
-export function refusalOf(
-  { uid, kindsFound, kindsListed }: Omit<Reading, 'snapshot'>,
-  before: ClusterState,
-  run: Run,
-): string | undefined {
-  if (uid && before.uid && uid !== before.uid) {
-    return (
-      `This is not the cluster recorded as ${before.name}: its kube-system UID is ${uid}, not ${before.uid}. ` +
-      'If it was rebuilt, retire the old one with `rbac-ledger cluster retire`. Otherwise give this one another name.'
-    );
-  }
-  const lacking =
-    before.snapshot?.kinds.filter((kind) => !kindsFound.includes(kind) && !kindsListed.includes(kind)) ?? [];
-  if (lacking.length === 0 || run.allowMissingKinds) return undefined;
-  return (
-    `The input has no ${lacking.join(' or ')} at all, though the last snapshot had. ` +
-    'Dump all four RBAC kinds, or pass --allow-missing-kinds if they are really gone.'
-  );
 }
 
 async function predecessor(ledger: Ledger, { id }: ClusterState, takenAt: string): Promise<SnapshotRecord | null> {
@@ -80,6 +61,7 @@ export async function assess({ ledger, objects, run, before, collected, now, inH
     kinds,
     gaps,
     carried,
+    dumps: dumpsAfter(last, collected),
     platform: collected.platform ?? last?.platform ?? null,
   };
   const taken = (grants: number, diff?: Diff, changes: string | null = null): Taken => ({
@@ -115,9 +97,11 @@ export async function assess({ ledger, objects, run, before, collected, now, inH
   const side: SideChanges = {
     guardrails: late ? [] : guardrails,
     expiries: lastAccess ? diffExpiries(lastAccess, access) : [],
+    members: late ? [] : await membersBetween(objects, lastParts, parts, access),
   };
-  const sideChanges =
-    side.guardrails.length + side.expiries.length > 0 ? await objects.put('side-changes', side) : undefined;
+  const sideChanges = Object.values(side).some((each) => each.length > 0)
+    ? await objects.put('side-changes', side)
+    : undefined;
   const judgement = await judge(objects, {
     cluster: before,
     snapshot,

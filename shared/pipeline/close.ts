@@ -4,7 +4,8 @@ import type { Entry } from '../ledger/format.ts';
 import type { Draft, Ledger, Slot } from '../ledger/ledger.ts';
 import type { Batch } from '../ledger/objects.ts';
 import { compareText } from '../rbac/collections.ts';
-import { type Assessed, assess, refusalOf } from './assess.ts';
+import { refusalOf } from './admit.ts';
+import { type Assessed, assess } from './assess.ts';
 import type { Outcome } from './collect.ts';
 import {
   activeCluster,
@@ -70,8 +71,9 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
     if ('taken' in result) {
       const snapshot = { run: slot.seq, ...result.record };
       const uid = current.uid ?? (outcome && 'collected' in outcome ? outcome.collected.uid : null);
+      const { firstTakenAt = snapshot.takenAt } = current;
       if (result.taken.status === 'late') late.push({ cluster: current.id, snapshot });
-      else states.set(current.id, { ...current, uid, snapshot, failure: null });
+      else states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure: null });
     } else if (result.status === 'unreadable') states.set(current.id, failing(current, result.reason, slot.recordedAt));
   }
 
@@ -86,7 +88,7 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
     clusters: [...states.values()].sort((a, b) => compareText(a.name, b.name)),
     late: await withLate(objects, before, late),
   };
-  const state = await objects.put('fleet', await judgeFleet(objects, fleet, run.policy, closure));
+  const state = await objects.put('fleet', await judgeFleet(objects, fleet, run.policy, closure, slot.recordedAt));
   return {
     event: { kind: 'run', ...run.header, policy, catalogue: CATALOGUE_VERSION, clusters },
     state,

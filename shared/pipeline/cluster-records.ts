@@ -18,7 +18,7 @@ async function retired(objects: Objects, cluster: ClusterState, reason: string, 
   const close = async (hash: string): Promise<string> =>
     putFindings(
       objects,
-      track(await getFindings(objects, hash), [], at, () => 'retired'),
+      track(await getFindings(objects, hash), [], { at, recorded: at }, () => 'retired'),
       hash,
     );
   const { snapshot, fleetFindings } = cluster;
@@ -60,6 +60,7 @@ export function recordClusterEvent(ledger: Ledger, event: ClusterEvent, now: Dat
       { ...fleet, clusters },
       await objects.get<Policy>(fleet.policy),
       'retired',
+      recordedAt,
     );
     return { event, state: await objects.put('fleet', judged), files: objects.files };
   });

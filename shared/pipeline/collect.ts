@@ -3,8 +3,9 @@ import type { Files } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import { NoDumpError, type Reading, type ReadOptions, type Source, UnreadableError } from '../sources/source.ts';
-import { type Assessed, assess, type Collected, refusalOf } from './assess.ts';
-import type { Manifest, SnapshotRecord } from './fleet.ts';
+import { admit, refusalOf } from './admit.ts';
+import { type Assessed, assess, type Collected } from './assess.ts';
+import type { Manifest } from './fleet.ts';
 import type { Run, Task } from './plan.ts';
 import type { NotTaken } from './run-record.ts';
 
@@ -15,15 +16,6 @@ export type Outcome = { name: string } & (
   | { failed: NotTaken; badInput?: true }
   | { collected: Collected; assessed: Assessed; files: Files }
 );
-
-/** When a reading counts as taken. It was made after the plan saw `last`, whatever the clock says now. */
-function takenAtOf({ takenAt, origin }: Reading, last: SnapshotRecord | null): string {
-  if (!last || (origin.kind === 'import' && origin.dated)) return takenAt;
-  const readAgain =
-    origin.kind === 'import' && last.origin.kind === 'import' && origin.fingerprint === last.origin.fingerprint;
-  if (readAgain) return last.takenAt;
-  return takenAt > last.takenAt ? takenAt : new Date(Date.parse(last.takenAt) + 1).toISOString();
-}
 
 /** One cluster's share of a run: collect, store, diff and check. A cluster that cannot be read is a result. */
 export async function collect(
@@ -52,9 +44,9 @@ export async function collect(
   const refusal = refusalOf(reading, before, run);
   if (refusal) return unreadable(refusal);
 
-  const { snapshot, ...facts } = reading;
   const objects = ledger.batch();
   const known = before.snapshot ? await objects.get<Manifest>(before.snapshot.manifest) : {};
+  const { snapshot, ...facts } = await admit(objects, reading, before.snapshot, known, run);
   const present = Object.entries(snapshot).filter(([, content]) => content !== undefined);
   const stored = present.map(async ([part, content]) => [
     part,
@@ -62,7 +54,6 @@ export async function collect(
   ]);
   const collected: Collected = {
     ...facts,
-    takenAt: takenAtOf(reading, before.snapshot),
     parts: Object.fromEntries(await Promise.all(stored)),
     platform: snapshot.server?.platform ?? null,
   };

@@ -37,6 +37,8 @@ export interface SnapshotRecord {
   gaps: Partial<Record<Part, string>>;
   /** For each part that is carried forward, when it was last really read. */
   carried: Partial<Record<Part, string>>;
+  /** When each recent plain dump counted as taken, by fingerprint, so that reading one again resolves nothing. */
+  dumps?: Record<string, string>;
   /** What no snapshot of this kind of cluster can show. */
   platform: NonNullable<Snapshot['server']>['platform'] | null;
   /** The object that holds what earlier snapshots say of its guardrails, if they say anything. */
@@ -48,6 +50,8 @@ export interface ClusterState extends JudgedCluster {
   uid: string | null;
   /** Found by EKS discovery, so its absence from a later listing is reported. */
   discovered?: true;
+  /** When its first snapshot was taken, late ones apart, so that a look at an earlier time need not search for it. */
+  firstTakenAt?: string;
   /** Its last complete snapshot. */
   snapshot: SnapshotRecord | null;
   /** Its findings from the checks across the fleet. */

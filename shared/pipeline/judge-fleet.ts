@@ -15,7 +15,13 @@ const AT_ONCE = { concurrency: 8 };
  * Runs the checks that compare clusters. Profiles are read twice, to survey and then to judge, so that only a few are
  * held at a time. `closure` is what it means if a finding no longer fires.
  */
-export async function judgeFleet(objects: Objects, fleet: Fleet, policy: Policy, closure: Closure): Promise<Fleet> {
+export async function judgeFleet(
+  objects: Objects,
+  fleet: Fleet,
+  policy: Policy,
+  closure: Closure,
+  recorded: string,
+): Promise<Fleet> {
   const members = fleet.clusters.flatMap((cluster) => {
     const profile = cluster.retired ? null : cluster.snapshot?.judgement.profile;
     const production = environmentOf(policy.checks, cluster) === 'production';
@@ -50,7 +56,9 @@ export async function judgeFleet(objects: Objects, fleet: Fleet, policy: Policy,
     async ({ cluster, profile, production }): Promise<[string, ClusterState]> => {
       const found = fleetFindings(survey, await objects.get<Profile>(profile), production);
       const before = await getFindings(objects, cluster.fleetFindings);
-      const tracked = track(before, found, at, () => (complete && !cluster.failure ? closure : undefined));
+      const tracked = track(before, found, { at, recorded }, () =>
+        complete && !cluster.failure ? closure : undefined,
+      );
       const hash = tracked.length > 0 ? await putFindings(objects, tracked, cluster.fleetFindings) : null;
       return [cluster.id, { ...cluster, fleetFindings: hash }];
     },

@@ -1,5 +1,5 @@
 import { CATALOGUE_VERSION, CLUSTER_CHECKS } from '../checks/catalogue.ts';
-import { clusterOf } from '../checks/cluster.ts';
+import { type Cluster, clusterOf } from '../checks/cluster.ts';
 import { type Finding, findingKey } from '../checks/finding.ts';
 import { FLEET_CHECKS } from '../checks/fleet.ts';
 import { type Profile, profileOf } from '../checks/profile.ts';
@@ -52,6 +52,7 @@ export interface Trial {
 type Hearing = Trial & { memory: Memory };
 
 interface Found {
+  cluster: Cluster;
   findings: Finding[];
   skipped: Skipped[];
   profile: Profile | null;
@@ -73,7 +74,13 @@ function check({ cluster: named, snapshot, access, memory, now }: Hearing, polic
   } catch (error) {
     skipped.push(...FLEET_CHECKS.map(({ id }): Skipped => ({ check: id, why: 'failed', reason: messageOf(error) })));
   }
-  return { findings: markStandard(findings, policy, environmentOf(policy, named)), skipped, profile, holdsUntil };
+  return {
+    cluster,
+    findings: markStandard(findings, policy, environmentOf(policy, named)),
+    skipped,
+    profile,
+    holdsUntil,
+  };
 }
 
 function closures(
@@ -94,6 +101,7 @@ function closures(
     hasStandIn ??= standIns(found.findings);
     if (hasStandIn(gone)) return 'superseded';
     if (doubtful.has(gone.check) || (iamIsCarried && gone.subject.startsWith('iam:'))) return undefined;
+    if (CLUSTER_CHECKS.find(({ id }) => id === gone.check)?.lingers?.(gone, found.cluster)) return undefined;
     if (record.manifest === before?.manifest && !gone.unconfirmed) return 'policy';
     formerlyOpen ??= new Set(
       formerPolicy
@@ -117,7 +125,7 @@ export async function judge(objects: Objects, given: Trial): Promise<Judgement> 
   const tracked = track(
     await getFindings(objects, last?.findings),
     found.findings,
-    record.takenAt,
+    { at: record.takenAt, recorded: trial.now.toISOString() },
     closures(trial, found, former),
   );
   const [findings, profile] = await Promise.all([

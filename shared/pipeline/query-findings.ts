@@ -39,7 +39,7 @@ async function rejudged(objects: Objects, view: View): Promise<View> {
     },
     { concurrency: 2 },
   );
-  const judged = await judgeFleet(objects, { ...latest, clusters }, policy, 'policy');
+  const judged = await judgeFleet(objects, { ...latest, clusters }, policy, 'policy', now.toISOString());
   const byId = new Map(judged.clusters.map((cluster) => [cluster.id, cluster]));
   const expected = view.expected.map((cluster) => byId.get(cluster.id) ?? cluster);
   const coverage = expected.map((cluster) => coverageOf(cluster, policy, now));

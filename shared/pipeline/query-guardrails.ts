@@ -51,8 +51,8 @@ export type ClusterGuardrailChanges = Omit<ClusterChanges, 'counts' | 'grants' |
 /** `changesSince` gives the same beside the grants, so a caller of that has no need of this. */
 export async function guardrailChangesSince(view: View, since: When): Promise<ClusterGuardrailChanges[]> {
   const clusters: ClusterGuardrailChanges[] = [];
-  for await (const { cluster, status, reason, from, to, guardrails, expiries } of changesSince(view, since)) {
-    clusters.push({ cluster, status, reason, from, to, guardrails, expiries });
+  for await (const { cluster, status, reason, from, to, guardrails, expiries, members } of changesSince(view, since)) {
+    clusters.push({ cluster, status, reason, from, to, guardrails, expiries, members });
   }
   return clusters;
 }

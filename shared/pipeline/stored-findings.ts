@@ -15,6 +15,7 @@ const FIELDS = [
   'accepted',
   'template',
   'firstSeen',
+  'recorded',
   'reopened',
   'earlier',
   'closed',

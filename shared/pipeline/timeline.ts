@@ -37,8 +37,9 @@ async function momentAtTime(ledger: Ledger, head: Entry, time: Date): Promise<Mo
   const [then, latest] = await Promise.all([after(seq), after(head.seq)]);
   const late = await lateSnapshots(ledger, latest.fleet);
 
-  async function lastInTime({ id, snapshot }: ClusterState): Promise<number> {
+  async function lastInTime({ id, snapshot, firstTakenAt = '' }: ClusterState): Promise<number> {
     if (!snapshot || snapshot.takenAt <= instant) return head.seq;
+    if (firstTakenAt > instant) return seq;
     const inTime = async (at: number): Promise<boolean> =>
       ((await after(at)).byId.get(id)?.snapshot?.takenAt ?? '') <= instant;
     // The answer is nearly always the next entry or two, so the steps start small.

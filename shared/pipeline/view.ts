@@ -5,6 +5,7 @@ import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { compareText } from '../rbac/collections.ts';
 import { listOf } from '../rbac/describe.ts';
+import { ACCESS_PARTS } from '../rbac/grants.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import type { Coverage } from '../report/coverage.ts';
 import { type ClusterState, type Fleet, fleetAfter, newCluster, type SnapshotRecord } from './fleet.ts';
@@ -41,6 +42,8 @@ export interface Lens {
   clusters?: string[];
 }
 
+const HOLD_ACCESS: Part[] = [...ACCESS_PARTS, 'groups'];
+
 const BLIND_SPOTS: Record<string, string> = {
   gke: 'Google Cloud IAM also grants access to this cluster, and is not read.',
   aks: 'Azure role assignments also grant access to this cluster, and are not read.',
@@ -64,6 +67,9 @@ export function coverageOf(cluster: ClusterState, policy: Policy, time: Date): C
       part,
       reason: gaps[part] ?? 'It was not in this reading.',
       carriedFrom: carried[part] ?? null,
+      // Files seldom hold workloads. A server that withholds them may be hiding who borrows a default identity.
+      decisive:
+        part in gaps && (HOLD_ACCESS.includes(part) || (part === 'workloads' && snapshot?.origin.kind === 'api')),
     })),
     checksNotRun: snapshot?.judgement.skipped ?? [],
     blindSpots: [BLIND_SPOTS[platform ?? ''] ?? []].flat(),

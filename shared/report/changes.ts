@@ -2,6 +2,7 @@ import type { GuardrailChange } from '../guardrails/diff.ts';
 import type { ExpiryChange } from '../guardrails/expiry-diff.ts';
 import { describeRules } from '../rbac/describe.ts';
 import type { Counts, GrantChange } from '../rbac/diff.ts';
+import type { MemberChange } from '../rbac/members-diff.ts';
 
 /** Set on a change that comparing the two ends does not show: when the snapshot that showed it was taken. */
 export interface InBetween {
@@ -12,6 +13,7 @@ export interface InBetween {
 export interface SideChanges {
   guardrails: (GuardrailChange & InBetween)[];
   expiries: (ExpiryChange & InBetween)[];
+  members: (MemberChange & InBetween)[];
 }
 
 /** What happened to one cluster, in a run or between two points. */

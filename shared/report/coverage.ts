@@ -12,15 +12,20 @@ export interface Coverage {
   ageSeconds: number | null;
   imported: boolean;
   reason: string | null;
-  notCollected: { part: string; reason: string; carriedFrom: string | null }[];
+  /** `decisive`: it could hide someone's access, so the cluster cannot be vouched for without it. */
+  notCollected: { part: string; reason: string; carriedFrom: string | null; decisive: boolean }[];
   checksNotRun: Skipped[];
   /** Access that this cluster grants outside what can be read. */
   blindSpots: string[];
 }
 
 /** Whether "nothing found" can be believed of this cluster. */
-export function canVouch({ status, checksNotRun }: Coverage): boolean {
-  return status === 'current' && checksNotRun.every(({ why }) => why !== 'failed');
+export function canVouch({ status, checksNotRun, notCollected }: Coverage): boolean {
+  return (
+    status === 'current' &&
+    checksNotRun.every(({ why }) => why !== 'failed') &&
+    !notCollected.some(({ decisive }) => decisive)
+  );
 }
 
 export function describeAge(seconds: number): string {
@@ -42,6 +47,8 @@ export function describeDoubt(coverage: Coverage, zone: string): string | undefi
   if (status === 'unreadable') return `${cluster} is unreadable. ${reason?.replace(/[^.]$/, '$&.')} ${known}`;
   if (status === 'stale') return `${cluster} is stale. ${known}`;
   if (status === 'never-read') return `${cluster} has never been read. ${known}`;
+  const lacking = coverage.notCollected.find(({ decisive }) => decisive);
+  if (lacking) return `${cluster} was read only in part, which could hide access. ${lacking.reason}`;
   const failed = checksNotRun.filter(({ why }) => why === 'failed');
   return failed.length > 0
     ? `On ${cluster}, ${listOf(failed.map(({ check }) => check))} failed: ${failed[0]?.reason}`

@@ -57,7 +57,7 @@ export function detailOf({ finding, exception, lapse }: Judged): string | null {
     finding.detail,
     lapse === 'expired' && `${exception?.id} expired on ${exception?.expires}.`,
     lapse === 'widened' && `It has widened since ${exception?.id} was approved on ${exception?.approved}.`,
-    finding.unconfirmed && 'Its check could not run in full on the last snapshot.',
+    finding.unconfirmed && 'The last snapshot does not prove that it is fixed.',
   ];
   return sentences.filter(Boolean).join(' ') || null;
 }

@@ -34,6 +34,8 @@ export type Origin =
       dated: boolean;
       /** Covers the bytes and modification times, so that the same files read again can be known. */
       fingerprint: string;
+      /** Plain files of objects that a server had stored. Unlike manifests, they show one past instant, maybe in part. */
+      plainDump?: true;
     };
 
 export interface Reading {

@@ -89,7 +89,7 @@ const TABLE = [
   ],
   [
     'departed-user:critical',
-    [[bind('user:Gone@Example.com', 'looks', 'shop')], { roster }],
+    [[bind('user:oidc:Gone@Example.com', 'looks', 'shop')], { roster }],
     [[bind('user:ana@example.com', 'looks')], { roster }],
   ],
   [

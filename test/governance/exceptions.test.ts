@@ -74,6 +74,9 @@ test.each([
   [{ owner: 'boss@example.com' }, 'is its owner'],
   [{ subject: 'user:oidc:ciso@example.com' }, 'holds this access'],
   [{ subject: 'group:security' }, 'holds this access'],
+  [{ approver: 'TBD' }, 'not an address, a team or a person'],
+  [{ status: 'Rejected' }, 'not approved'],
+  [{ subject: 'user:ana@example.com', approver: 'user:ana@example.com' }, 'holds this access'],
   [{ checks: ['*'] }, '"*" is not a check'],
   [{ checks: ['secrets-read', 'rbac-bind'] }, 'rbac-bind needs two approvers'],
   [
@@ -140,6 +143,14 @@ describe('access that widens', () => {
     const project = await registered([{}], {}, reading(named('a')));
     await project.snapshot(reading(named('a')));
     await project.snapshot(reading(GET));
+    expect(await statuses(project)).toEqual(['secrets-read fix-by']);
+    project.write('register.yaml', [{ ...ENTRY, expires: '2027-02-28' }]);
+    expect(await statuses(project)).toEqual(['secrets-read fix-by']);
+  });
+
+  test('is open when a dump from before the approval is imported after it', async () => {
+    const project = await registered([{ approved: '2026-11-10' }], {}, reading(named('a')));
+    await project.at('2026-11-12T09:00:00Z').snapshot(reading(GET), '--taken-at', '2026-11-08');
     expect(await statuses(project)).toEqual(['secrets-read fix-by']);
   });
 

@@ -145,6 +145,7 @@ describe('output', () => {
     await project.snapshot({ prod: HOLDS });
     expect((await project.run('findings', '--fail-on', 'high')).code).toBe(1);
     expect((await project.run('findings', '--fail-on', 'critical')).code).toBe(0);
+    expect((await project.run('findings', '--fail-on', 'high', '--owner', 'platfrom')).code).toBe(2);
     expect((await project.run('findings', '--fail-on', 'high', '--check', 'secret-read')).code).toBe(2);
   });
 

@@ -114,6 +114,7 @@ describe('the roster', () => {
     ['user,left\nana,yes\nana,no', 'both as having left and as present'],
     ['name,left\nana,yes', 'no column headed user or email'],
     ['user,left\n', 'lists nobody'],
+    ['user,email,left\nana1,ana@x,yes\nana2,ana@x,no', 'lists ana@x both as having left'],
     ['user,Worker Status\nana,Terminated', '"Worker Status", which may say who has left'],
   ])('refuses %j', (text, message) => expect(() => roster(text)).toThrow(message));
 });

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { codeOf, InputError } from '../../input/errors.ts';
 import { checkSize } from '../../input/text.ts';
@@ -28,6 +28,8 @@ export function filesAt(root: string): InputFile[] {
   const visited = new Set<string>();
 
   function visit(path: string): InputFile[] {
+    // A link to nothing matters only if it was meant to be a manifest.
+    if (path !== root && !MANIFEST_NAME.test(path) && !existsSync(path)) return [];
     const stats = onDisk(path, (at) => statSync(at));
     if (!stats.isDirectory()) {
       if (path !== root && !MANIFEST_NAME.test(path)) return [];

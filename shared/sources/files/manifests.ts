@@ -16,7 +16,7 @@ import { kindOfObject, validateRbac } from './validation.ts';
 /** Takes files one at a time, and keeps only what they reduce to. */
 export interface Manifests {
   add(file: string, documents: unknown[]): void;
-  finish(path: string): Promise<Gathered & { kindsListed: RbacKind[] }>;
+  finish(path: string): Promise<Gathered & { kindsListed: RbacKind[]; plainDump: boolean }>;
 }
 
 export function readManifests(defaultNamespace: string, ownerKey: string): Manifests {
@@ -24,6 +24,7 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
   const clusterRoles = new Map<string, FileRole>();
   const seen = new Map<string, { file: string; content: unknown }>();
   const listed = new Set<unknown>();
+  let plainDump = true;
   let awsAuth: Fields | undefined;
   let uid: string | null = null;
   const context: ReduceContext = {
@@ -53,6 +54,7 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
     if (kind.group === RBAC_GROUP) {
       if (!stored && isTemplated(object)) throw new InputError(`${file} ${RENDER_FIRST}`);
       validateRbac(item);
+      plainDump &&= stored;
     }
     const aggregation = kind.kind === 'ClusterRole' ? aggregationOf(item) : undefined;
     if (aggregation) clusterRoles.set(item.name, { ...aggregation, stored });
@@ -107,7 +109,7 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
       outcomes.accessEntries = new UnreadableError(ACCESS_ENTRIES_GAP);
     }
     const rbac = asApplied(RBAC.assemble(objects), clusterRoles);
-    return { ...gathered(rbac, outcomes, uid), kindsListed: RBAC_KINDS.filter((kind) => listed.has(kind)) };
+    return { ...gathered(rbac, outcomes, uid), kindsListed: RBAC_KINDS.filter((kind) => listed.has(kind)), plainDump };
   };
   return { add, finish };
 }

@@ -47,15 +47,21 @@ export async function importFiles(files: InputFile[], input: Import, options: Re
   }
 
   if (dump) times.push(pastTime(dump.takenAt, `The time in ${path}`, now));
-  const content = dump
-    ? { ...(await readDump(path, dump, options.ownerKey)), kindsListed: [...RBAC_KINDS] }
+  const { plainDump, ...content } = dump
+    ? { ...(await readDump(path, dump, options.ownerKey)), kindsListed: [...RBAC_KINDS], plainDump: false }
     : await manifests.finish(path);
   // The earliest time counts, so nothing makes a dated dump fresher.
   const takenAt = new Date(Math.min(now, ...times)).toISOString();
   return {
     ...content,
     takenAt,
-    origin: { kind: 'import', name, dated: times.length > 0, fingerprint: hash.digest('hex') },
+    origin: {
+      kind: 'import',
+      name,
+      dated: times.length > 0,
+      fingerprint: hash.digest('hex').slice(0, 24),
+      plainDump: plainDump || undefined,
+    },
   };
 }
 

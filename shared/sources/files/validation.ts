@@ -1,4 +1,4 @@
-import { demand, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
+import { demand, type Fields, fieldsAt, isFields, mappingsAt, textAt, textsAt } from '../fields.ts';
 import type { Item, Kind } from '../parts/part.ts';
 import { RBAC, RBAC_GROUP } from '../parts/rbac.ts';
 import { ALL_KINDS } from '../parts/table.ts';
@@ -15,10 +15,15 @@ export function kindOfObject(object: Fields): Kind | undefined {
   const apiVersion = typeof object.apiVersion === 'string' ? object.apiVersion : '';
   const [group = '', version] = apiVersion.includes('/') ? apiVersion.split('/') : ['', apiVersion];
   const kind = ALL_KINDS.find((each) => each.kind === object.kind && [each.group, each.formerGroup].includes(group));
+  const isRbacKind = (each: unknown): boolean => isFields(each) && RBAC.kinds.some(({ kind }) => kind === each.kind);
+  // OpenShift stores both of these as real RBAC, so skipping them would hide grants.
+  demand(!(group === 'authorization.openshift.io' && isRbacKind(object)), `write it as ${RBAC_GROUP}/v1`);
+  const templated = object.kind === 'Template' && Array.isArray(object.objects) && object.objects.some(isRbacKind);
+  demand(!templated, 'render it first, with "oc process"');
   if (group === RBAC_GROUP) {
     demand(kind !== undefined, 'kind must be Role, ClusterRole, RoleBinding or ClusterRoleBinding');
     demand(RBAC_VERSIONS.includes(version ?? ''), `apiVersion must be ${RBAC_GROUP}/v1`);
-  } else if (RBAC.kinds.some((each) => each.kind === object.kind)) {
+  } else if (isRbacKind(object)) {
     // Custom resources have a dot in their group, and may not make up one under k8s.io.
     const custom = group.includes('.') && !group.toLowerCase().endsWith('.k8s.io');
     demand(custom || !('metadata' in object), `apiVersion must be ${RBAC_GROUP}/v1`);
