@@ -29,7 +29,8 @@ function runRow(
     const names = clusters.flatMap((each) => (each.status === status ? each.name : []));
     return names.length > 0 ? `${label}: ${listOf(names, 3)}` : [];
   });
-  const totals = [counts.added, counts.removed, counts.changed, counts.kept].map((count) => (read > 0 ? count : '-'));
+  const compared = clusters.some(({ status }) => status === 'compared' || status === 'baseline');
+  const totals = [counts.added, counts.removed, counts.changed, counts.kept].map((count) => (compared ? count : '-'));
   const note = [...notes, ...(reason ? [reason] : [])].join('; ');
   return [run, timeOf(recordedAt, zone), trigger, by, `${read} of ${clusters.length}`, ...totals, note];
 }

@@ -63,7 +63,7 @@ function FolderChecker({ model }: { model: Model }): VNode {
     <>
       <div class="filters">
         <div>
-          <label for="known">1. Ledger hash from a report that was mailed to you</label>
+          <label for="known">1. Ledger hash from a report that was mailed to you, not from this pack</label>
           <input
             id="known"
             class="hash"
@@ -100,8 +100,9 @@ export function ProofTab({ model }: TabProps): VNode {
       </p>
       <FolderChecker model={model} />
       <p>
-        A page cannot vouch for itself: this checks the stored evidence, but whoever edited the page or a spreadsheet
-        could hide that from it. For that, have someone you trust run <code>rbac-ledger verify FOLDER --head HASH</code>
+        A page cannot vouch for itself: this checks the stored evidence, but whoever edited the page or a spreadsheet,
+        or left a file out, could hide that from it. For that, have someone you trust run{' '}
+        <code>rbac-ledger verify FOLDER --head HASH</code>
         {model.head.signedBy && (
           <>
             , adding <code>--key FILE</code> with the public key to check the signatures
