@@ -59,10 +59,12 @@ function reachOf(sources: Source[], { region, account }: AwsConfig): Reach {
 
 /** Neither may be able to act as the other. */
 function checkApart(collector: Reach, reclaimer: Reach): void {
-  const [ours, theirs] = [collector, reclaimer].map(({ roles, secrets }) => [...roles, ...secrets]) as [
-    string[],
-    string[],
+  // One secret may be given by name, and again by its ARN.
+  const identities = ({ roles, secrets }: Reach): string[] => [
+    ...roles,
+    ...secrets.map((arn) => arn.replace(/-[\w?]{6}$/, '')),
   ];
+  const [ours, theirs] = [identities(collector), identities(reclaimer)];
   const shared = theirs.find((arn) => fitsAny(ours, arn)) ?? ours.find((arn) => fitsAny(theirs, arn));
   if (shared)
     throw new InputError(

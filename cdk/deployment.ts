@@ -1,6 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import { DateTime } from 'luxon';
-import type { StackConfig } from '../lambdas/layout.ts';
+import { SHEETS, type StackConfig } from '../lambdas/layout.ts';
 import { parseSpan } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
 import type { TextFile } from '../shared/input/text.ts';
@@ -69,6 +69,11 @@ function* faultsOf(config: Config, now: Date): Generator<string> {
   for (const { name, from, kubeconfig, context, secret } of clusters) {
     if (from || kubeconfig || (context && !secret))
       yield `clusters: the stack cannot read ${name} from your files. Give it eks, secret or inbox.`;
+  }
+  const folders = [SHEETS, ...clusters.flatMap(({ name, inbox }) => (inbox ? name : []))];
+  for (const folder of Object.keys(aws?.uploaders ?? {})) {
+    if (!config.inbox || !folders.includes(folder))
+      yield `aws.uploaders: the inbox has no folder ${folder}. Name a cluster with inbox: true, or ${SHEETS}.`;
   }
   const daily = { 'snapshots.at': aws?.snapshots.every === '1d' && aws.snapshots.at, mailAt: aws?.mailAt };
   for (const [field, time] of Object.entries(daily)) {

@@ -18,17 +18,11 @@ export function addEventRules(
 
   add('OnRecheckEvent', { detailType: [RECHECK_EVENT] });
   if (rechecks.guardDutySeverity !== 'off') {
-    add('OnGuardDutyFinding', {
-      source: ['aws.guardduty'],
-      detailType: ['GuardDuty Finding'],
-      detail: {
-        severity: [{ numeric: ['>=', rechecks.guardDutySeverity] }],
-        $or: [
-          { resource: { eksClusterDetails: { name: [{ exists: true }] } } },
-          { type: [{ prefix: 'AttackSequence:EKS' }] },
-        ],
-      },
-    });
+    const severity = [{ numeric: ['>=', rechecks.guardDutySeverity] }];
+    const finding = { source: ['aws.guardduty'], detailType: ['GuardDuty Finding'] };
+    const resource = { eksClusterDetails: { name: [{ exists: true }] } };
+    add('OnGuardDutyFinding', { ...finding, detail: { severity, resource } });
+    add('OnAttackSequence', { ...finding, detail: { severity, type: [{ prefix: 'AttackSequence:EKS' }] } });
   }
   if (rechecks.newClusters) {
     add('OnClusterCreated', {

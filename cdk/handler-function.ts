@@ -69,6 +69,8 @@ export class HandlerFunction extends Construct {
       ephemeralStorageSize: diskMb ? Size.mebibytes(diskMb) : undefined,
       deadLetterQueue: deadLetters,
       environment: {
+        // The Kubernetes client loads punycode, and Lambda would log Node's warning as an error.
+        NODE_OPTIONS: '--disable-warning=DEP0040',
         WORK_BUCKET: props.workBucket,
         POWERTOOLS_SERVICE_NAME: aws.name,
         POWERTOOLS_METRICS_NAMESPACE: NAMESPACE,

@@ -86,9 +86,9 @@ export class Storage extends Construct {
   private inboxBucket(url: string, { aws }: StackConfig): Bucket {
     const { bucket: bucketName, prefix } = parseS3Url(url);
     const bucket = this.bucket('Inbox', { bucketName, lifecycleRules: emptiedAfter(aws.inboxDays) });
-    if (aws.uploaders.length > 0) {
-      const principals = aws.uploaders.map((arn) => new ArnPrincipal(arn));
-      const resources = [bucket.arnForObjects(`${prefix}*`)];
+    for (const [folder, arns] of Object.entries(aws.uploaders)) {
+      const principals = arns.map((arn) => new ArnPrincipal(arn));
+      const resources = [bucket.arnForObjects(`${prefix}${folder}/*`)];
       bucket.addToResourcePolicy(new PolicyStatement({ principals, actions: ['s3:PutObject'], resources }));
     }
     return bucket;

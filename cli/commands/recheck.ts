@@ -5,6 +5,7 @@ import { InputError } from '../../shared/input/errors.ts';
 import { followUps, LONGEST_FOLLOW_UP } from '../../shared/pipeline/config-aws.ts';
 import { nameAt, startJob, workflowArn } from '../../shared/pipeline/jobs.ts';
 import { followUpRequest, pendingFollowUps, type RecheckRequest, type Since } from '../../shared/pipeline/recheck.ts';
+import { configuredTargets, selectTargets } from '../../shared/pipeline/targets.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { repeated, withExamples } from '../options.ts';
@@ -49,12 +50,11 @@ async function requestOf(workspace: Workspace, options: Options): Promise<Rechec
   return { reason, since: since ? await sinceOf(workspace, since) : undefined, clusters, followUps: followUp };
 }
 
-async function startInStack(
-  { terminal, config: { aws } }: Workspace,
-  request: RecheckRequest,
-  json?: boolean,
-): Promise<void> {
+async function startInStack({ terminal, config }: Workspace, request: RecheckRequest, json?: boolean): Promise<void> {
+  const { aws } = config;
   if (!aws) throw new InputError('--aws needs the config that the stack was deployed with. Pass it with --config.');
+  // Only the stack knows what discovery finds. Any other slip is caught here, where someone is watching.
+  if (config.discover.length === 0) selectTargets(await configuredTargets(config), request.clusters);
   const name = `${nameAt('recheck', terminal.now().toISOString())}-${randomUUID().slice(0, 8)}`;
   const later = request.followUps.length > 0 ? request.followUps : aws.rechecks.followUps;
   await startJob(aws, name, { job: 'recheck', by: operator(), ...request, followUps: later });

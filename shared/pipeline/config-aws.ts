@@ -36,7 +36,8 @@ export const aws = z.strictObject({
     })
     .prefault({}),
   auditors: oneOrMore(principal).default([]),
-  uploaders: oneOrMore(principal).default([]),
+  /** For each folder of the inbox, who may put files there. */
+  uploaders: z.record(z.string(), oneOrMore(principal)).default({}),
   inboxDays: z.int().min(2).max(90).default(7),
   snapshots: z.strictObject({ at: timeOfDay.default('05:00'), every: interval.default('1d') }).prefault({}),
   mailAt: timeOfDay.default('08:00'),

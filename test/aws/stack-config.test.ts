@@ -37,6 +37,7 @@ test.each([
   [{ signing: { keyFile: 'key.pem' } }, 'signing.kmsKey'],
   [{ mail: { ...SMALLEST.mail, smtp: { host: 'mail.example.com' } } }, 'sends through SES'],
   [{ reviews: {} }, 'Set inbox'],
+  [{ aws: { ...AWS, uploaders: { prod: reader('444455556666') } } }, 'no folder prod'],
   [{ timeout: '20m' }, 'at most 12m'],
   [{ clusters: [] }, 'nothing to read'],
   [{ clusters: [{ name: 'lab', context: 'lab' }] }, 'cannot read lab'],

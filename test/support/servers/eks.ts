@@ -26,6 +26,13 @@ export function signatureOf(url, cluster, secret) {
   return [...scope, toSign].reduce(hmac, Buffer.from(`AWS4${secret}`)).toString('hex');
 }
 
+export const ASSUMED_KEY = 'assumed';
+
+/** STS's reply to AssumeRole. The secret is the usual one, so that the webhook can check tokens signed with it. */
+const ASSUMED = `<AssumeRoleResponse><AssumeRoleResult><Credentials><AccessKeyId>${ASSUMED_KEY}</AccessKeyId>
+<SecretAccessKey>${CREDENTIALS.secretAccessKey}</SecretAccessKey><SessionToken>session</SessionToken>
+<Expiration>2999-01-01T00:00:00Z</Expiration></Credentials></AssumeRoleResult></AssumeRoleResponse>`;
+
 function review({ apiVersion, kind, spec }, names) {
   const url = spec.token.startsWith('k8s-aws-v1.') && presignedUrl(spec.token);
   const signed = (name) =>
@@ -71,6 +78,7 @@ export async function startEks(account = '111122223333') {
         .end(JSON.stringify(body));
     if (url.pathname === '/review')
       return send(200, review(JSON.parse(await text(request)), Object.keys(eks.clusters)));
+    if (request.method === 'POST') return response.end(ASSUMED);
     const region = request.headers.authorization.split('/')[2];
     if (eks.refusedRegions.includes(region)) return send(403, { message: 'Not allowed' }, 'AccessDeniedException');
     const body = answer(url, region);

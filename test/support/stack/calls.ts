@@ -12,7 +12,8 @@ function s3Calls({ method, url, headers }, stack) {
   const context = { 's3:if-none-match': headers['if-none-match'] };
   const calls = [{ action: `s3:${verb}Object${part}`, resource: `arn:aws:s3:::${bucket}/${key}`, context }];
   // A missing key is told from a forbidden one only to those who may list.
-  if (verb === 'Get' && !part) calls.push({ action: 's3:ListBucket', resource: `arn:aws:s3:::${bucket}` });
+  if (verb === 'Get' && !part)
+    calls.push({ action: 's3:ListBucket', resource: `arn:aws:s3:::${bucket}`, ifMissing: true });
   const { Properties } = stack.ofType('S3::Bucket').find(({ arn }) => arn === `arn:aws:s3:::${bucket}`) ?? {};
   const kmsKey =
     Properties?.BucketEncryption.ServerSideEncryptionConfiguration[0].ServerSideEncryptionByDefault.KMSMasterKeyID;

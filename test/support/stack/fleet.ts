@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { GetObjectCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
+import { GetObjectCommand, GetObjectRetentionCommand, ListObjectsV2Command, S3Client } from '@aws-sdk/client-s3';
 import PostalMime from 'postal-mime';
 import { collectorManifest } from '../../../shared/sources/setup.ts';
 import { bundledIn } from '../bundle.ts';
@@ -10,7 +10,7 @@ import { freePort } from '../servers/process.ts';
 import { ACCOUNT, deployLocally, REGION } from './local-stack.ts';
 import { synthesize } from './template.ts';
 
-const FOUND = `found.${REGION}.${ACCOUNT}`;
+const FOUND = `found.eu-west-1.${ACCOUNT}`;
 export const READABLE = ['analytics', 'factory', FOUND, 'prod'];
 const CONFIG = {
   store: 's3://evidence',
@@ -26,7 +26,10 @@ const CONFIG = {
     { name: 'doomed', secret: 'collector/doomed' },
     { name: 'factory', inbox: true, maxAge: '1y' },
   ],
-  discover: [{ regions: [REGION] }],
+  discover: [
+    { regions: [REGION, 'eu-north-1'] },
+    { regions: ['eu-west-1'], roleArn: `arn:aws:iam::${ACCOUNT}:role/rbac-ledger-reader` },
+  ],
   teams: [{ name: 'platform', addresses: 'platform@example.com', clusters: '*' }],
   mail: { from: 'ledger@example.com', compliance: 'ciso@example.com' },
   reviews: { coordinators: 'coordinator@example.com' },
@@ -52,6 +55,9 @@ function outputsOf(aws) {
   const keysUnder = async (Prefix) =>
     (await s3.send(new ListObjectsV2Command({ Bucket: 'evidence', Prefix }))).Contents.map(({ Key }) => Key);
 
+  const lockOf = async (Key) =>
+    (await s3.send(new GetObjectRetentionCommand({ Bucket: 'evidence', Key }))).Retention.RetainUntilDate;
+
   async function entries(kind) {
     const all = await Promise.all(
       (await keysUnder('ledger/')).map(async (key) => ({ key, ...JSON.parse(Buffer.from(await read(key))) })),
@@ -66,7 +72,7 @@ function outputsOf(aws) {
     return parsed.map((mail) => ({ ...mail, to: mail.to[0].address }));
   }
 
-  return { s3, read, keysUnder, entries, newMail };
+  return { s3, read, keysUnder, lockOf, entries, newMail };
 }
 
 /** The stack, deployed over two real API servers that it reaches in every way that it can, and two that fail. */
@@ -98,7 +104,8 @@ export async function deployFleet() {
     },
   ];
   const server = { url: prod.url, ca: btoa(prod.authority.cert) };
-  eks.clusters = { prod: { ...server, entries }, found: server };
+  eks.clusters = { prod: { ...server, entries, region: REGION }, found: { ...server, region: 'eu-west-1' } };
+  eks.refusedRegions = ['eu-north-1'];
   await aws.secret('collector/analytics', await kubeconfigOf('collector'));
   await aws.secret('collector/doomed', await kubeconfigOf('collector'));
   await aws.secret('collector/down', await kubeconfigOf('collector', `https://127.0.0.1:${await freePort()}`));

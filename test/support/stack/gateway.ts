@@ -1,11 +1,16 @@
 import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
 import { createServer, request as httpRequest } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { ASSUMED_KEY } from '../servers/eks.ts';
 import { callsOf } from './calls.ts';
 import { allows } from './iam.ts';
 
 /** The key with which moto's interpreter signs what it does for a state machine. */
 const INTERPRETER = 'ak';
+
+/** An assumed role is held to the actions that the template for other accounts names. */
+const MEMBER_ACTIONS = readFileSync('examples/aws/member-account.yaml', 'utf8').match(/eks:\w+/g);
 
 function roleOf(stack, { headers, accessKey }) {
   if (accessKey === INTERPRETER) return stack.machine.Properties.RoleArn;
@@ -35,11 +40,17 @@ export async function startGateway(stack, route) {
   async function answer(request) {
     const role = roleOf(stack, request);
     const calls = role ? callsOf(request, stack).map((call) => ({ role: role.split('/').at(-1), ...call })) : [];
-    const refused = calls.filter((call) => !allows(stack, role, call));
-    denied.push(...refused);
-    if (refused.length > 0) return { status: 403, headers: { 'x-amzn-errortype': 'AccessDeniedException' } };
+    const permits = (call) =>
+      request.accessKey === ASSUMED_KEY ? MEMBER_ACTIONS.includes(call.action) : allows(stack, role, call);
+    const refused = calls.filter((call) => !permits(call));
+    const refuse = () => {
+      denied.push(...refused);
+      return { status: 403, headers: { 'x-amzn-errortype': 'AccessDeniedException' } };
+    };
+    if (refused.some(({ ifMissing }) => !ifMissing)) return refuse();
     const routed = await route(request);
     const reply = typeof routed === 'string' ? await forward(routed, request) : routed;
+    if (refused.length > 0 && reply.status === 404) return refuse();
     passed.push({
       calls,
       service: request.service,

@@ -1,14 +1,13 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { CreateAliasCommand, CreateKeyCommand, KMSClient } from '@aws-sdk/client-kms';
 import { CreateBucketCommand, PutObjectCommand, PutObjectLockConfigurationCommand, S3Client } from '@aws-sdk/client-s3';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { CreateEmailIdentityCommand, SESv2Client } from '@aws-sdk/client-sesv2';
-import * as sfn from '@aws-sdk/client-sfn';
 import { awsServer } from '../servers/aws.ts';
 import { startMinio } from '../servers/minio.ts';
 import { startMoto } from '../servers/moto.ts';
 import { startGateway } from './gateway.ts';
 import { lambdaService } from './lambda.ts';
+import { stepFunctions } from './step-functions.ts';
 
 /** moto's account, which it puts in every ARN. */
 export const ACCOUNT = '123456789012';
@@ -28,8 +27,6 @@ async function createResources(stack, config) {
     await kms.send(new CreateAliasCommand({ AliasName: alias.AliasName, TargetKeyId: KeyMetadata.KeyId }));
   }
   await new SESv2Client(config).send(new CreateEmailIdentityCommand({ EmailIdentity: 'example.com' }));
-  const { StateMachineName: name, DefinitionString: definition, RoleArn: roleArn } = stack.machine.Properties;
-  await new sfn.SFNClient(config).send(new sfn.CreateStateMachineCommand({ name, definition, roleArn }));
 }
 
 /**
@@ -42,7 +39,8 @@ export async function deployLocally(stack, eks?) {
     const { service, url, body } = request;
     const intercepted = await local.intercept?.(request);
     if (intercepted) return intercepted;
-    if (service === 'eks') return eks.endpoint;
+    if (service === 'states') return steps.answer(request);
+    if (service === 'eks' || service === 'sts') return eks.endpoint;
     // The interpreter signs with a key of its own, which MinIO would refuse.
     if (service === 's3' && url.pathname.split('/')[1] !== workBucket) return minio.endpoint;
     if (service !== 'lambda') return moto.endpoint;
@@ -54,8 +52,7 @@ export async function deployLocally(stack, eks?) {
   const [minio, moto] = await Promise.all([startMinio(), startMoto({ MOTO_PORT: String(gateway.port) })]);
   const { env, clientConfig } = awsServer(`http://127.0.0.1:${gateway.port}`, async () => {});
   const lambda = lambdaService(stack, env);
-  const steps = new sfn.SFNClient(clientConfig);
-  const stateMachineArn = stack.machine.arn;
+  const steps = await stepFunctions(stack, moto);
 
   const local = {
     env,
@@ -63,6 +60,7 @@ export async function deployLocally(stack, eks?) {
     lambda,
     gateway,
     intercept: undefined,
+    ...steps,
 
     put(url, Body) {
       const { host: Bucket, pathname } = new URL(url);
@@ -79,37 +77,12 @@ export async function deployLocally(stack, eks?) {
         .flatMap(({ body }) => JSON.parse(body).Content?.Raw.Data ?? [])
         .map((data) => Buffer.from(data, 'base64')),
 
-    async executions() {
-      return (await steps.send(new sfn.ListExecutionsCommand({ stateMachineArn }))).executions;
-    },
-
-    /** Waits for the execution whose name starts so. */
-    async finished(prefix) {
-      for (;;) {
-        const found = (await local.executions()).find(({ name }) => name.startsWith(prefix));
-        if (!found) throw new Error(`No execution is called ${prefix}.`);
-        if (found.status !== 'RUNNING') return steps.send(new sfn.DescribeExecutionCommand(found));
-        await sleep(1000);
-      }
-    },
-
-    async run(name, job) {
-      await steps.send(new sfn.StartExecutionCommand({ stateMachineArn, name, input: JSON.stringify(job) }));
-      return local.finished(name);
-    },
-
     async stop() {
       for (const { kill } of lambda.running) kill();
       gateway.stop();
       await Promise.all([minio.stop(), moto.stop()]);
     },
   };
-  const settings = JSON.stringify({ stepfunctions: { execute_state_machine: true } });
-  await fetch(`${moto.endpoint}/moto-api/config`, {
-    method: 'POST',
-    body: settings,
-    headers: { 'content-type': 'application/json' },
-  });
   await createResources(stack, clientConfig);
   return local;
 }
