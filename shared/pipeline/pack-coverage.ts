@@ -39,7 +39,15 @@ export function coverageOn(
   const coverage = { ...coverageOf(cluster, closing.policy, new Date(cluster.retired?.at ?? end)), cluster: name };
   const { status, takenAt, reason } = coverage;
   const limits = [...limitsOf(coverage, zone), ...closing.policy.problems];
-  return { ...blank, status, takenAt, reason, doubt: describeDoubt(coverage, zone) ?? null, limits };
+  const withheld = coverage.notCollected.find(({ decisive }) => decisive)?.reason ?? null;
+  return {
+    ...blank,
+    status,
+    takenAt,
+    reason: reason ?? withheld,
+    doubt: describeDoubt(coverage, zone) ?? null,
+    limits,
+  };
 }
 
 const RUN_HEADER = [

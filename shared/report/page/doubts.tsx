@@ -41,7 +41,7 @@ export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: 
       <p>
         <strong>
           {whole ? '' : 'May be incomplete: '}
-          {seen} of {countOf(rows.length, 'cluster')} had a current snapshot.
+          {seen} of {countOf(rows.length, 'cluster')} had a whole, current snapshot.
         </strong>{' '}
         Searched:{' '}
         {printable(
@@ -68,7 +68,7 @@ export function Gaps({ model, query }: Omit<TabProps, 'change'>): VNode | null {
   if (doubted.size === 0) return null;
   return (
     <p class="notice warn">
-      <strong>May be incomplete:</strong> on some days there was no current snapshot of{' '}
+      <strong>May be incomplete:</strong> on some days there was no whole, current snapshot of{' '}
       {printable(listOf([...doubted], 8))}. <a href={hrefOf(query, { tab: 'proof' })}>See the gaps.</a>
     </p>
   );

@@ -31,7 +31,7 @@ const GAPS: Partial<Record<CoverageRow['status'], string>> = {
   stale: 'had only a stale snapshot',
   'never-read': 'was expected, but had never been read',
   'not-on-record': 'was not on record yet',
-  current: 'had a check that failed',
+  current: 'was read or checked only in part',
 };
 
 export function gapsOf({ days, daysWithoutRun }: PackSummary, coverage: CoverageRow[]): string[] {
@@ -86,7 +86,7 @@ export function statementOf(summary: PackSummary, coverage: CoverageRow[]): Sect
     { heading: 'What this pack covers', lines: scope },
     {
       heading: 'Gaps',
-      lines: gaps.length > 0 ? gaps : ['None. Every cluster had a current snapshot at the end of every day.'],
+      lines: gaps.length > 0 ? gaps : ['None. Every cluster had a whole, current snapshot at the end of every day.'],
     },
     { heading: 'Clusters', lines: clusters.map((cluster) => describeCluster(cluster, zone)) },
     { heading: 'What it cannot show', lines: [...BLIND_SPOTS, ...limitsOf(coverage)] },
