@@ -1,4 +1,4 @@
-import { memo, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import { listOf } from '../rbac/describe.ts';
 import type { Grant } from '../rbac/grants.ts';
 import { keyOf } from '../rbac/rules.ts';
@@ -15,14 +15,15 @@ function joined(lists: Rule[][]): Rule[] {
   return [...new Map(distinct.flat().map((rule) => [keyOf(rule), rule])).values()];
 }
 
-const claimed = new WeakMap<Grant, string[]>();
-
-function claimsOf({ setting: { ownerKey }, namespaces }: Cluster, grant: Grant): string[] {
-  return memo(claimed, grant, () => {
-    const home = namespaces.get(grant.namespace ?? accountOf(grant.subject)?.namespace ?? '');
-    const marked: (Marks | undefined)[] = [...grant.bindings, home];
-    return marked.flatMap((marks) => marks?.labels?.[ownerKey] ?? marks?.annotations?.[ownerKey] ?? []);
-  });
+function claimsOf({ setting: { ownerKey }, namespaces }: Cluster, grants: Grant[]): string[] | undefined {
+  let claims: string[] | undefined;
+  const add = (marks: Marks | undefined): void => {
+    const claim = marks?.labels?.[ownerKey] ?? marks?.annotations?.[ownerKey];
+    if (claim && !claims?.includes(claim)) claims = [...(claims ?? []), claim];
+  };
+  for (const { bindings } of grants) bindings.forEach(add);
+  for (const { namespace, subject } of grants) add(namespaces.get(namespace ?? accountOf(subject)?.namespace ?? ''));
+  return claims;
 }
 
 /** Turns a hit into a finding: the paths and rules behind it, and whether it is only Kubernetes' own default. */
@@ -40,7 +41,6 @@ export function findingOf(cluster: Cluster, check: CheckInfo, hit: Hit): Finding
     else stock = true;
   }
   const only = grants.length === 1 ? grants[0] : undefined;
-  const claims = only ? claimsOf(cluster, only) : [...new Set(grants.flatMap((grant) => claimsOf(cluster, grant)))];
   return {
     check: check.id,
     subject,
@@ -51,7 +51,7 @@ export function findingOf(cluster: Cluster, check: CheckInfo, hit: Hit): Finding
     held: only?.rules ?? joined(grants.map((grant) => grant.rules)),
     extent,
     detail,
-    claims: claims.length > 0 ? claims : undefined,
+    claims: claimsOf(cluster, grants),
     accepted: stock ? 'stock' : undefined,
   };
 }

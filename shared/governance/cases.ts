@@ -82,7 +82,7 @@ export function rankCases(cases: Iterable<Case>): Case[] {
       STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) ||
       compareSeverity(a.severity, b.severity) ||
       gravity(b) - gravity(a) ||
-      compareText(a.due, b.due) ||
+      (a.status === 'fix-now' ? 0 : compareText(a.due, b.due)) ||
       b.findings - a.findings ||
       compareText(a.subject, b.subject) ||
       compareText(a.role, b.role),

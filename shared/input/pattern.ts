@@ -1,8 +1,25 @@
+interface Pieces {
+  first: string;
+  middle: string[];
+  last: string | undefined;
+}
+
+const split = new Map<string, Pieces>();
+
+function piecesOf(pattern: string): Pieces {
+  let pieces = split.get(pattern);
+  if (!pieces) {
+    const [first = '', ...middle] = pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll('\\*', '*'));
+    pieces = { first, last: middle.pop(), middle };
+    split.set(pattern, pieces);
+  }
+  return pieces;
+}
+
 /** Whether the text fits a pattern in which `*` is any run of characters and `\*` a star. It never backtracks. */
 export function fits(pattern: string, text: string): boolean {
   if (!pattern.includes('*')) return pattern === text;
-  const [first = '', ...middle] = pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll('\\*', '*'));
-  const last = middle.pop();
+  const { first, middle, last } = piecesOf(pattern);
   if (last === undefined) return first === text;
   if (!text.startsWith(first)) return false;
   let at = first.length;

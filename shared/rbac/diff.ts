@@ -66,11 +66,14 @@ export function diffAccess(before: Access, after: Access, listKept = false): Dif
       record('added', grant, isRedundant(grant) ? { redundant: true } : {});
       continue;
     }
-    const edit = memo(edits, `${idOf(old.rules)},${idOf(grant.rules)}`, () => ({
-      gained: subtract(grant.rules, old.rules),
-      lost: subtract(old.rules, grant.rules),
-    }));
-    if (edit.gained.length + edit.lost.length > 0) record('changed', grant, edit);
+    const [was, is] = [idOf(old.rules), idOf(grant.rules)];
+    const edit =
+      was !== is &&
+      memo(edits, `${was},${is}`, () => ({
+        gained: subtract(grant.rules, old.rules),
+        lost: subtract(old.rules, grant.rules),
+      }));
+    if (edit && edit.gained.length + edit.lost.length > 0) record('changed', grant, edit);
     else record('kept', grant);
   }
   for (const grant of gone.values()) record('removed', grant);

@@ -114,8 +114,9 @@ export function keyOf(rules: Rule | Rule[]): string {
 
 /** What the rules allow and the owners do not. */
 export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
-  const owned = new Set(owners.map(keyOf));
-  const left = rules.filter((each) => !owned.has(keyOf(each)));
+  // An edit to a long role leaves most of its rules as they were.
+  const owned = owners.length > 8 ? new Set(owners.map(keyOf)) : undefined;
+  const left = owned ? rules.filter((each) => !owned.has(keyOf(each))) : rules;
   return merge(left.flatMap((each) => uncovered(each, owners, fieldsOf(each)) as Rule[]));
 }
 
@@ -150,20 +151,23 @@ function overlaps(a: Rule, b: Rule, field: Field): boolean {
   return !!(b[field]?.some((value) => matches(a, field, value)) || a[field]?.some((value) => matches(b, field, value)));
 }
 
+function common(a: Rule, b: Rule, field: Field): string[] {
+  const values = a[field]?.filter((value) => matches(b, field, value)) ?? [];
+  for (const value of b[field] ?? []) if (matches(a, field, value)) values.push(value);
+  return sortedSet(values);
+}
+
 /** What both the rules and the question allow. */
 export function intersect(rules: Rule[], question: Rule): Rule[] {
   const fields = fieldsOf(question);
-  return rules
-    .filter((each) => fields.every((field) => overlaps(each, question, field)))
-    .map((each) => {
-      const both: Rule = { verbs: [] };
-      for (const field of fields) {
-        const ours = each[field]?.filter((value) => matches(question, field, value)) ?? [];
-        const theirs = question[field]?.filter((value) => matches(each, field, value)) ?? [];
-        if (ours.length + theirs.length > 0) both[field] = sortedSet([...ours, ...theirs]);
-      }
-      return both;
-    });
+  const found: Rule[] = [];
+  for (const each of rules) {
+    if (!fields.every((field) => overlaps(each, question, field))) continue;
+    const both: Rule = { verbs: [] };
+    for (const field of fields) if (each[field] || question[field]) both[field] = common(each, question, field);
+    found.push(both);
+  }
+  return found;
 }
 
 /** Returns a look-up of the lists of rules that can have anything in common with a question, by their resources. */
