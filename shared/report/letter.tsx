@@ -6,6 +6,7 @@ import {
   COLOURS,
   clipped,
   FILLS,
+  figure,
   richCell,
   type Table,
   type Tiles,
@@ -76,7 +77,7 @@ function chartHtml({ series, bars }: Chart): ComponentChild {
       <tr>
         {bars.map(({ label, values }) => (
           <td style={`padding:0 3px;vertical-align:bottom;text-align:center;${SMALL}`}>
-            {totalOf(values)}
+            {figure(totalOf(values))}
             {series
               .map(({ tone }, at) => (
                 <div style={`height:${Math.ceil((values[at] ?? 0) * scale)}px;background:${FILLS[tone]}`} />

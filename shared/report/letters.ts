@@ -1,6 +1,5 @@
-import { timeOf } from '../input/dates.ts';
-import { countOf, listOf } from '../rbac/describe.ts';
-import { type Block, capitalised, list, paragraph, severityCell, tableOf, under } from './blocks.ts';
+import { countOf } from '../rbac/describe.ts';
+import { type Block, capitalised, clipped, list, paragraph, severityCell, tableOf, under } from './blocks.ts';
 import { type Letter, letter } from './letter.tsx';
 import type { CaseRow } from './model/cases.ts';
 import type { OwnerSummary } from './model/owners.ts';
@@ -20,11 +19,11 @@ import {
   trendChart,
 } from './sections/summary.ts';
 
-type Head = Provenance['head'];
+export type Head = Provenance['head'];
 
 const MOST_ROWS = 10;
 
-function headBlocks({ seq, hash }: Head): Block[] {
+export function headBlocks({ seq, hash }: Head): Block[] {
   return [
     paragraph(
       `Keep this mail. It holds the ledger's head (entry ${seq}), which shows any later edit of the evidence:`,
@@ -34,7 +33,7 @@ function headBlocks({ seq, hash }: Head): Block[] {
   ];
 }
 
-function caseList(rows: CaseRow[], rest: string): Block[] {
+export function caseList(rows: CaseRow[], rest: string): Block[] {
   return tableOf(rows, {
     columns: [
       ['Who, what and where', 75],
@@ -68,7 +67,7 @@ function actionList({ actions }: Report): Block[] {
       ['Action', 75],
       ['By, and who', 25],
     ],
-    row: ({ what, owner, by }) => [what, { ...byCell(by), note: owner }],
+    row: ({ what, owner, by }) => [clipped(what, 110), { ...byCell(by), note: clipped(owner, 36) }],
   });
 }
 
@@ -76,7 +75,7 @@ function actionList({ actions }: Report): Block[] {
 export function reportLetter(report: Report, head: Head): Letter {
   const title = titleOf(report);
   const { recheck, review, verdict, exceptions } = report;
-  const lapses = [...expiringOf(report), ...exceptions.expired.map(exceptionLapse)];
+  const briefly = (lapse: Lapse): Lapse => ({ ...lapse, what: clipped(lapse.what, 110), note: '' });
   return letter(`${title}: ${recheck ? `${recheck.reason}: ` : ''}${verdict.brief}`, title, [
     paragraph(describeSpan(report), 'muted'),
     ...standing(report),
@@ -84,11 +83,9 @@ export function reportLetter(report: Report, head: Head): Letter {
     paragraph(`${describeActivity(report)}${review ? ` Access review: ${describeSignOff(review)}` : ''}`, 'muted'),
     ...(recheck ? under('What changed', recheckChanges(report)) : []),
     expiringHeading(report),
-    ...lapseTable(
-      lapses.map((lapse) => ({ ...lapse, note: '' })),
-      'None.',
-    ),
+    ...lapseTable(expiringOf(report).map(briefly), 'None.'),
     ...under('What to do first', actionList(report)),
+    ...under('Exceptions that have expired', lapseTable(exceptions.expired.map(exceptionLapse).map(briefly))),
     ...headBlocks(head),
   ]);
 }
@@ -123,74 +120,5 @@ export function ownerLetter(report: Report, share: OwnerSummary, sheet: string):
     ...under('Your exceptions and temporary grants', lapseTable([...valid, ...grants])),
     ...under('Your invalid exceptions, which cover nothing', list(invalid)),
     ...under('How to fix them', list(fixes)),
-  ]);
-}
-
-/** `forwarded`: the owner cannot be reached, so this goes to compliance. */
-export function reminderLetter(owner: string, ended: Lapse[], ending: Lapse[], forwarded: boolean): Letter {
-  const soonest = ending[0]?.daysLeft ?? 0;
-  const when = soonest === 0 ? 'today' : `in ${countOf(soonest, 'day')}`;
-  const counts = [
-    ended.length > 0 && `${ended.length} expired`,
-    ending.length > 0 && `${ending.length} expiring${ending.length > 1 ? ', the first' : ''} ${when}`,
-  ];
-  return letter(
-    `Kubernetes exceptions and temporary access of ${owner}: ${counts.filter(Boolean).join(', ')}`,
-    `Expiring access, for ${owner}`,
-    [
-      ...(forwarded
-        ? [paragraph(`This comes to you because ${owner} has no address, or has left. Please find an owner.`, 'high')]
-        : []),
-      ...under('Expired', lapseTable(ended)),
-      ...under('About to expire', lapseTable(ending)),
-      paragraph(
-        'Once an exception has expired, what it covered is to be fixed at once. Remove the access and the entry, or have it ' +
-          'approved again: "rbac-ledger exceptions renew" drafts the renewal. A temporary grant stays until its binding is deleted.',
-      ),
-    ],
-  );
-}
-
-/** What one run has to tell at once. */
-export interface Alert {
-  head: Head;
-  at: string;
-  timeZone: string;
-  newCritical: CaseRow[];
-  /** The clusters that were read for the first time, and their open cases. */
-  baseline: { clusters: string[]; fixNow: CaseRow[]; open: number };
-  /** The clusters that cannot be vouched for, and why. */
-  doubts: { cluster: string; why: string }[];
-  problems: string[];
-}
-
-export function alertLetter({ head, at, timeZone, newCritical, baseline, doubts, problems }: Alert): Letter {
-  const rest = 'the output of rbac-ledger findings';
-  const news = [
-    newCritical.length > 0 && countOf(newCritical.length, 'new critical case'),
-    doubts.length > 0 &&
-      `cannot vouch for ${listOf(
-        doubts.map(({ cluster }) => cluster),
-        3,
-      )}`,
-    problems.length > 0 && 'a policy file is unreadable',
-    baseline.clusters.length > 0 && `baseline of ${listOf(baseline.clusters, 3)}`,
-  ]
-    .filter(Boolean)
-    .join('; ');
-  const first = `${countOf(baseline.open, 'case is', 'cases are')} open in ${listOf(baseline.clusters, 10)}, ${baseline.fixNow.length} to fix now. From now on, only new critical cases are announced.`;
-  return letter(`Kubernetes access: ${news}`, 'Kubernetes access alert', [
-    paragraph(`Run ${head.seq}, ${timeOf(at, timeZone)}`, 'muted'),
-    {
-      kind: 'verdict',
-      text: `${capitalised(news)}.`,
-      tone: newCritical.length + doubts.length > 0 ? 'critical' : 'muted',
-    },
-    ...under('New critical cases', caseList(newCritical, rest)),
-    ...under('Not covered', list([...doubts.map(({ why }) => why), ...problems])),
-    ...(baseline.clusters.length > 0
-      ? under('First snapshot', [paragraph(first), ...caseList(baseline.fixNow, rest)])
-      : []),
-    ...headBlocks(head),
   ]);
 }

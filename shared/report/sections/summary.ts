@@ -56,7 +56,7 @@ export function standing({ verdict, trend: { points, movement } }: Report): Bloc
   const open = points.at(-1)?.open;
   return [
     { kind: 'verdict', text: verdict.text, tone: TONES[verdict.level] },
-    heading(movement ? `Open cases, and the change since ${movement.since}` : 'Open cases'),
+    heading(movement ? `Open cases, and change since ${formatDay(movement.since, 'd LLL')}` : 'Open cases'),
     {
       kind: 'tiles',
       tiles: SEVERITIES.map((severity) => ({

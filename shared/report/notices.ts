@@ -1,0 +1,76 @@
+import { timeOf } from '../input/dates.ts';
+import { countOf, listOf } from '../rbac/describe.ts';
+import { capitalised, list, paragraph, under } from './blocks.ts';
+import { type Letter, letter } from './letter.tsx';
+import { caseList, type Head, headBlocks } from './letters.ts';
+import type { CaseRow } from './model/cases.ts';
+import { type Lapse, lapseTable } from './sections/cells.ts';
+
+/** `forwarded`: the owner cannot be reached, so this goes to compliance. */
+export function reminderLetter(owner: string, ended: Lapse[], ending: Lapse[], forwarded: boolean): Letter {
+  const soonest = ending[0]?.daysLeft ?? 0;
+  const when = soonest === 0 ? 'today' : `in ${countOf(soonest, 'day')}`;
+  const counts = [
+    ended.length > 0 && `${ended.length} expired`,
+    ending.length > 0 && `${ending.length} expiring${ending.length > 1 ? ', the first' : ''} ${when}`,
+  ];
+  return letter(
+    `Kubernetes exceptions and temporary access of ${owner}: ${counts.filter(Boolean).join(', ')}`,
+    `Expiring access, for ${owner}`,
+    [
+      ...(forwarded
+        ? [paragraph(`This comes to you because ${owner} has no address, or has left. Please find an owner.`, 'high')]
+        : []),
+      ...under('Expired', lapseTable(ended)),
+      ...under('About to expire', lapseTable(ending)),
+      paragraph(
+        'Once an exception has expired, what it covered is to be fixed at once. Remove the access and the entry, or have it ' +
+          'approved again: "rbac-ledger exceptions renew" drafts the renewal. A temporary grant stays until its binding is deleted.',
+      ),
+    ],
+  );
+}
+
+/** What one run has to tell at once. */
+export interface Alert {
+  head: Head;
+  at: string;
+  timeZone: string;
+  newCritical: CaseRow[];
+  /** The clusters that were read for the first time, and their open cases. */
+  baseline: { clusters: string[]; fixNow: CaseRow[]; open: number };
+  /** The clusters that cannot be vouched for, and why. */
+  doubts: { cluster: string; why: string }[];
+  problems: string[];
+}
+
+export function alertLetter({ head, at, timeZone, newCritical, baseline, doubts, problems }: Alert): Letter {
+  const rest = 'the output of rbac-ledger findings';
+  const news = [
+    newCritical.length > 0 && countOf(newCritical.length, 'new critical case'),
+    doubts.length > 0 &&
+      `cannot vouch for ${listOf(
+        doubts.map(({ cluster }) => cluster),
+        3,
+      )}`,
+    problems.length > 0 && 'a policy file is unreadable',
+    baseline.clusters.length > 0 && `baseline of ${listOf(baseline.clusters, 3)}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+  const first = `${countOf(baseline.open, 'case is', 'cases are')} open in ${listOf(baseline.clusters, 10)}, ${baseline.fixNow.length} to fix now. From now on, only new critical cases are announced.`;
+  return letter(`Kubernetes access: ${news}`, 'Kubernetes access alert', [
+    paragraph(`Run ${head.seq}, ${timeOf(at, timeZone)}`, 'muted'),
+    {
+      kind: 'verdict',
+      text: `${capitalised(news)}.`,
+      tone: newCritical.length + doubts.length > 0 ? 'critical' : 'muted',
+    },
+    ...under('New critical cases', caseList(newCritical, rest)),
+    ...under('Not covered', list([...doubts.map(({ why }) => why), ...problems])),
+    ...(baseline.clusters.length > 0
+      ? under('First snapshot', [paragraph(first), ...caseList(baseline.fixNow, rest)])
+      : []),
+    ...headBlocks(head),
+  ]);
+}
