@@ -7,7 +7,8 @@ import { type ChangeTally, newChangeTally, tallyChanges, tallyRisk } from '../re
 import { type ClusterSideChanges, type GuardrailRow, guardrailSummaryOf } from '../report/model/guardrails.ts';
 import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from '../report/model/holders.ts';
 import { type OwnerTally, tallyOwner } from '../report/model/owners.ts';
-import { BRIEF_FINDING_COLUMNS, briefFindingRows, fileStem, GRANT_COLUMNS, grantCells } from '../report/sheets.ts';
+import { BRIEF_FINDING_COLUMNS, briefFindingRows, GRANT_COLUMNS, grantCells } from '../report/populations.ts';
+import { fileStem } from '../report/sheets.ts';
 import { changesSince, loadAccess } from './query-changes.ts';
 import { findingsIn } from './query-findings.ts';
 import { guardrailsOf } from './query-guardrails.ts';

@@ -1,11 +1,5 @@
-import type { Policy } from '../governance/policy.ts';
-import type { Judged } from '../governance/triage.ts';
 import type { Cell } from '../input/sheet.ts';
 import { describeScope } from '../rbac/describe.ts';
-import type { GrantChange } from '../rbac/diff.ts';
-import { kindOf } from '../rbac/subject.ts';
-import { describeChange, type Transient } from './changes.ts';
-import { describeVia, FINDING_COLUMNS, findingCells, findingRecord } from './finding-record.ts';
 import { type CaseSummary, openCases } from './model/cases.ts';
 import { COUNTED } from './model/changes.ts';
 import { allExceptions } from './model/exceptions.ts';
@@ -24,29 +18,6 @@ type Fields<T> = Record<string, (item: T) => Cell>;
 function sheetOf<T>(items: T[], fields: Fields<T>): Sheet {
   const cells = Object.values(fields);
   return { header: Object.keys(fields), rows: items.map((item) => cells.map((cell) => cell(item))) };
-}
-
-export const GRANT_COLUMNS = ['cluster', 'change', 'kind', 'subject', 'role', 'namespace', 'via', 'made by', 'detail'];
-
-/** `not-read`: the grant is from an older snapshot, and nothing was seen of its cluster in the report's span. */
-export function grantCells(cluster: string, grant: GrantChange | Transient, change?: 'not-read'): Cell[] {
-  const { subject, role, namespace, via, managers } = grant;
-  const [kind, detail] =
-    'change' in grant
-      ? [change ?? grant.change, describeChange(grant)]
-      : ['transient', `first seen ${grant.firstSeen}${grant.goneBy ? `, gone by ${grant.goneBy}` : ''}`];
-  const paths = via.map(describeVia).join('; ');
-  return [cluster, kind, kindOf(subject), subject, role, describeScope(namespace), paths, managers?.join('; '), detail];
-}
-
-const FIX = FINDING_COLUMNS.indexOf('fix');
-
-export const BRIEF_FINDING_COLUMNS = FINDING_COLUMNS.toSpliced(FIX, 1);
-
-/** The PDF gives each check's fix once. Here, with its nearest template, it would double the file and its making. */
-export function briefFindingRows(findings: Judged[], takenAt: string, policy: Policy): Cell[][] {
-  const plain = { ...policy, checks: { ...policy.checks, templates: [] } };
-  return findings.map((judged) => findingCells(findingRecord(judged, takenAt, plain)).toSpliced(FIX, 1));
 }
 
 export function casesSheet(cases: CaseSummary): Sheet {
@@ -184,6 +155,16 @@ function expiryChangesSheet({ guardrails, timeZone }: Report): Sheet {
   });
 }
 
+function memberChangesSheet({ changes }: Report): Sheet {
+  return sheetOf(changes.members, {
+    cluster: (row) => row.cluster,
+    change: (row) => row.change,
+    subject: (row) => row.subject,
+    group: (row) => row.group,
+    'seen in between': (row) => row.seenAt,
+  });
+}
+
 /** Every list that the PDF may cap, by the name of its file. Findings and grants are too many to hold, and are streamed. */
 export function sheetsOf(report: Report): Record<string, Sheet> {
   return {
@@ -199,6 +180,7 @@ export function sheetsOf(report: Report): Record<string, Sheet> {
     },
     'exception-history': historySheet(report),
     'guardrail-changes': guardrailChangesSheet(report),
+    'member-changes': memberChangesSheet(report),
     'expiry-changes': expiryChangesSheet(report),
   };
 }

@@ -43,7 +43,7 @@ test('a failed check or an unreadable policy file spoils an otherwise clear verd
   const coverage = [{ ...report.coverage[0], checksNotRun: [{ check: 'wildcard', why: 'failed', reason: 'x' }] }];
   expect(conclude({ ...report, coverage }).verdict).toMatchObject({
     level: 'incomplete',
-    text: expect.stringContaining('prod had a check fail'),
+    text: expect.stringContaining('prod was checked only in part'),
   });
   expect(conclude({ ...report, problems: ['x'] }).verdict).toMatchObject({
     level: 'incomplete',
@@ -161,6 +161,22 @@ test('each owner gets only their own cases and exceptions, and a label adds no r
   expect(to['shop@example.com']).not.toMatch(/bank|EX-9|user:root|stray|%PDF/);
   expect(to['bank@example.com']).toContain('EX-9');
   expect(to['bank@example.com']).not.toMatch(/shop|stray|%PDF/);
+});
+
+test("a recheck that finds no grant changed still tells who joined a cluster's group", async () => {
+  const project = newProject();
+  const admins = (...users) => [
+    bind('group:admins', 'cluster-admin'),
+    { apiVersion: 'user.openshift.io/v1', kind: 'Group', metadata: { name: 'admins' }, users },
+  ];
+  await project.snapshot({ prod: admins('ana') });
+  const { run } = await project.at('2026-11-03T09:00Z').snapshot({ prod: admins('ana', 'eve') });
+  const ledger = ledgerOf(project);
+  const { report, files } = await recheckReport(ledger, await ledger.entry(run), {
+    now: new Date('2026-11-03T09:01Z'),
+  });
+  expect(report.verdict.text).toMatch(/^No grant changed, but 1 group membership did/);
+  expect((await pagesOf(files[0].bytes)).join(' ')).toContain('Joined user:eve group:admins prod');
 });
 
 test("a recheck's report has its own clusters, what came and went since, and is stored once", async () => {

@@ -95,3 +95,11 @@ test('a cluster is alerted on once it stays unreadable', async () => {
   expect(await run('2026-11-03')).toEqual([]);
   expect(await run('2026-11-04')).toMatchObject([{ subject: expect.stringContaining('cannot vouch for down') }]);
 });
+
+test('a dump that is read again raises its alert once', async () => {
+  const { project, sentBy } = await mailing([]);
+  await project.snapshot({ edge: [admin('ana')] });
+  const dump = project.from({ edge: [admin('ana'), admin('bo')] });
+  expect(await sentBy('2026-11-03', 'run', ...dump)).toHaveLength(1);
+  expect(await sentBy('2026-11-04', 'run', ...dump)).toEqual([]);
+});

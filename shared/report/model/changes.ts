@@ -31,24 +31,28 @@ export interface ChangeSummary {
   counts: ChangeCounts | null;
   clusters: (Pick<ClusterChanges, 'cluster' | 'status' | 'from' | 'to'> & { counts: ChangeCounts | null })[];
   rows: ChangeRow[];
+  /** People who joined or left a bound OpenShift Group, which changes who has access and no grant. */
+  members: (ClusterChanges['members'][number] & { cluster: string })[];
 }
 
 type Group = Omit<ChangeRow, 'place'> & { clusters: Set<string>; namespaces: Set<string | null> };
 
 export interface ChangeTally {
   clusters: ChangeSummary['clusters'];
+  members: ChangeSummary['members'];
   groups: Map<string, Group>;
   /** By cluster, then by grant. */
   groupOf: Map<string, Map<string, Group>>;
 }
 
 export function newChangeTally(): ChangeTally {
-  return { clusters: [], groups: new Map(), groupOf: new Map() };
+  return { clusters: [], members: [], groups: new Map(), groupOf: new Map() };
 }
 
 export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void {
   const { cluster, status, from, to, counts, grants, transient = [] } = changes;
   tally.clusters.push({ cluster, status, from, to, counts: to ? { ...counts, transient: transient.length } : null });
+  for (const member of changes.members) tally.members.push({ cluster, ...member });
   function add(change: ChangeKind, grant: GrantId, detail: string): Group {
     const { subject, role, namespace } = grant;
     const group = memo(tally.groups, JSON.stringify([change, subject, role, detail]), (): Group => {
@@ -91,7 +95,7 @@ function unrestOf({ counts }: ChangeSummary['clusters'][number]): number {
   return counts ? counts.added + counts.removed + counts.changed + counts.transient : Number.MAX_SAFE_INTEGER;
 }
 
-export function summariseChanges({ clusters, groups }: ChangeTally): ChangeSummary {
+export function summariseChanges({ clusters, members, groups }: ChangeTally): ChangeSummary {
   const total: ChangeCounts = { ...noCounts(), transient: 0 };
   for (const { counts } of clusters) for (const kind of COUNTED) total[kind] += counts?.[kind] ?? 0;
   const rows = [...groups.values()].map(({ clusters: names, namespaces, ...row }) => ({
@@ -101,6 +105,7 @@ export function summariseChanges({ clusters, groups }: ChangeTally): ChangeSumma
   return {
     counts: clusters.some(({ counts }) => counts) ? total : null,
     clusters: clusters.toSorted((a, b) => unrestOf(b) - unrestOf(a)),
+    members,
     rows: rows.sort(
       (a, b) =>
         riskRank(a) - riskRank(b) ||

@@ -56,7 +56,7 @@ export function guardrailSummaryOf(guardrails: ClusterGuardrails, zone: string):
   };
 }
 
-export type ClusterSideChanges = Pick<ClusterChanges, 'cluster' | keyof SideChanges>;
+export type ClusterSideChanges = Pick<ClusterChanges, 'cluster' | 'guardrails' | 'expiries'>;
 
 export function summariseGuardrails(
   clusters: GuardrailRow[],

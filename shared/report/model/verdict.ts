@@ -53,7 +53,11 @@ function doubtsOf(coverage: CoverageRow[]): string[] {
     ...clause('is unreadable', 'are unreadable', ({ status }) => status === 'unreadable'),
     ...clause('is stale', 'are stale', ({ status }) => status === 'stale'),
     ...clause('has never been read', 'have never been read', ({ status }) => status === 'never-read'),
-    ...clause('had a check fail', 'had a check fail', (row) => row.status === 'current' && !canVouch(row)),
+    ...clause(
+      'was checked only in part',
+      'were checked only in part',
+      (row) => row.status === 'current' && !canVouch(row),
+    ),
     ...clause('was not read in this time', 'were not read in this time', (row) => canVouch(row) && row.snapshots === 0),
   ];
 }
@@ -94,11 +98,18 @@ function describeWork({ cases, coverage }: Facts, complete: boolean): string {
 }
 
 /** A recheck is asked for to learn what changed, so that leads. */
-function describeRecheck({ recheck, changes: { counts, clusters } }: Facts): string | undefined {
+function describeRecheck({ recheck, changes: { counts, clusters, members }, guardrails }: Facts): string | undefined {
   if (!recheck) return undefined;
   if (!counts || clusters.every(({ from, to }) => !from || !to)) return 'nothing could be compared';
   const count = counts.added + counts.removed + counts.changed + counts.transient;
-  return count > 0 ? `${countOf(count, 'grant')} came, went or changed` : 'no grant changed';
+  const beside = [
+    [members.length, 'group membership'],
+    [guardrails.changes.length, 'guardrail'],
+    [guardrails.expiries.length, 'expiry date'],
+  ] as const;
+  const others = inWords(beside.flatMap(([many, noun]) => (many > 0 ? countOf(many, noun) : [])));
+  if (count === 0) return others ? `no grant changed, but ${others} did` : 'no grant changed';
+  return `${countOf(count, 'grant')} came, went or changed${others && `, as did ${others}`}`;
 }
 
 function verdictOf(facts: Facts): Verdict {

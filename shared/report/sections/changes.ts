@@ -66,6 +66,24 @@ function changeTable(report: Report, kind: ChangeKind): Block[] {
   });
 }
 
+function memberTable(report: Report): Block[] {
+  return tableOf(report.changes.members, {
+    columns: [
+      ['Change', 24],
+      ['Who', 30],
+      ['Group', 26],
+      ['Cluster', 20],
+    ],
+    row: ({ change, subject, group, cluster, seenAt }) => [
+      { text: capitalised(change), note: seenAt && `in between, ${dayOf(seenAt, report.timeZone)}` },
+      subject,
+      group,
+      cluster,
+    ],
+    cap: [report.recheck ? 100 : 25, csvName(report, 'member-changes')],
+  });
+}
+
 export function changesSection(report: Report): Block[] {
   const retired = report.retired.map(({ cluster }) => cluster);
   const risk = report.changes.rows.length > 0 ? ' Risk is the worst finding that rests on a grant.' : '';
@@ -75,5 +93,6 @@ export function changesSection(report: Report): Block[] {
     paragraph(`${describeGrantCounts(report)}${risk}${note}`),
     ...byCluster(report),
     ...KINDS.flatMap(([kind, title]) => under(title, changeTable(report, kind))),
+    ...under('Joined or left a group that holds a grant', memberTable(report)),
   ];
 }

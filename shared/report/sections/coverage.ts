@@ -18,7 +18,7 @@ import type { Report } from '../model/report.ts';
 import { csvName, formatDay } from './cells.ts';
 
 function statusCell(row: CoverageRow): RichCell {
-  const names = { current: 'Check failed', stale: 'Stale', unreadable: 'Unreadable', 'never-read': 'Never read' };
+  const names = { current: 'In part', stale: 'Stale', unreadable: 'Unreadable', 'never-read': 'Never read' };
   if (!canVouch(row)) return { text: names[row.status], tone: 'critical', bold: true };
   return row.snapshots > 0 ? { text: 'Current', tone: 'good' } : { text: 'Not read', tone: 'high', bold: true };
 }
@@ -28,12 +28,14 @@ function snapshotCell(row: CoverageRow, zone: string): RichCell {
   return { text: timeOf(row.takenAt, zone), note: canVouch(row) ? undefined : describeAge(row.ageSeconds ?? 0) };
 }
 
-function remarksOn({ reason, gaps, checksNotRun }: CoverageRow): string {
+function remarksOn({ reason, gaps, checksNotRun, notCollected }: CoverageRow): string {
+  const withheld = notCollected.flatMap((each) => (each.decisive ? `No ${each.part}: ${each.reason}` : []));
   const failed = checksNotRun.filter(({ why }) => why === 'failed');
   const checks = failed.map(({ check }) => check);
   const spells = gaps.map(({ from, to }) => `${from} and ${to}`);
   return [
     reason,
+    ...withheld,
     failed.length > 0 && `${listOf(checks, 3)} failed: ${failed[0]?.reason}`,
     gaps.length > 0 && `Not read between ${listOf(spells, 3, '; ')}.`,
   ]

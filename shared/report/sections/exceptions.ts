@@ -32,7 +32,7 @@ function registerTable(rows: ExceptionRow[], more: { none?: string; cap?: [numbe
       { text: row.subject, note: describeCover(row) },
       { text: row.reason, note: remarksOn(row) },
       { text: row.owner, note: `Approved ${row.approved || 'on no date'} by ${row.approvers.join(', ') || 'nobody'}` },
-      expiryCell(row.expires, row.daysLeft),
+      expiryCell(row.expires, row.state === 'invalid' ? null : row.daysLeft),
     ],
     ...more,
   });

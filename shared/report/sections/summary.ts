@@ -96,8 +96,9 @@ export function expiringOf({ exceptions, temporary, timeZone }: Report): Lapse[]
   return [...exceptions.expiring.map(exceptionLapse), ...grants].sort((a, b) => compareText(a.day, b.day));
 }
 
-export function expiringHeading({ exceptions }: Report): Block {
-  return heading(`Exceptions that expire by ${exceptions.horizon}`);
+export function expiringHeading({ exceptions, temporary }: Report): Block {
+  const grants = temporary.some(({ state }) => state === 'expiring') ? ' and temporary grants' : '';
+  return heading(`Exceptions${grants} that expire by ${exceptions.horizon}`);
 }
 
 /** Page one must stay one page whatever the names are, so its cells are cut short. The body has them whole. */
