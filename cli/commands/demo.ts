@@ -43,8 +43,9 @@ export const define: Define = (command, terminal) =>
     .option('--out <dir>', 'where to put it', 'rbac-ledger-demo')
     .action(async ({ out }: { out: string }) => {
       const now = terminal.now();
-      const ledger = openLedger(directoryStore(join(out, STORE)));
-      await clear(out, ledger);
+      const store = directoryStore(join(out, STORE));
+      await clear(out, openLedger(store));
+      const ledger = openLedger(store);
       const files = { [DEFAULT_CONFIG]: CONFIG, ...policyFiles(dayBefore(now, 0)) };
       for (const [name, text] of Object.entries(files)) await writeFile(join(out, name), text);
       const config = parseConfig({ name: DEFAULT_CONFIG, text: CONFIG });

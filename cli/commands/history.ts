@@ -1,10 +1,10 @@
 import { findPerson } from '../../shared/checks/people.ts';
 import { timeOf } from '../../shared/input/dates.ts';
 import { BEGINNING, type GrantEvent, historyOf, type RunSummary, runsIn } from '../../shared/pipeline/history.ts';
-import { withRetired } from '../../shared/pipeline/history-clusters.ts';
 import { otherEntries } from '../../shared/pipeline/history-entries.ts';
 import { momentAt } from '../../shared/pipeline/timeline.ts';
 import type { View } from '../../shared/pipeline/view.ts';
+import { narrowed } from '../../shared/pipeline/view.ts';
 import { describeScope, listOf } from '../../shared/rbac/describe.ts';
 import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import { describeChange } from '../../shared/report/changes.ts';
@@ -104,7 +104,7 @@ export const define: Define = (command, terminal) =>
     .action(async (typed: string | undefined, options: Options) => {
       const subject = typed === undefined ? undefined : parseSubject(typed);
       const workspace = await openWorkspace(command, terminal);
-      const view = withRetired(await workspace.view({ at: options.at }), options.cluster);
+      const view = narrowed(await workspace.view({ at: options.at }), options.cluster);
       const since = await startOf(workspace, view, options.since);
       if (subject) await printGrants(terminal, view, subject, since, options.json);
       else await printRuns(terminal, view, since, options);

@@ -6,10 +6,9 @@ import type { Ledger } from '../ledger/ledger.ts';
 import { memo } from '../rbac/collections.ts';
 import type { PackDay } from '../report/page/data.ts';
 import type { ClusterState } from './fleet.ts';
-import { withRetired } from './history-clusters.ts';
 import { policyHashes } from './judge.ts';
 import type { When } from './timeline.ts';
-import { openView, type View } from './view.ts';
+import { narrowed, openView, type View } from './view.ts';
 
 export interface PackRequest {
   now: Date;
@@ -71,7 +70,7 @@ export async function spanOf(ledger: Ledger, request: PackRequest): Promise<Span
   const { view: whole, ...bounds } = await boundsOf(ledger, request);
   const { zone, start } = bounds;
   const retired = whole.retired.filter((cluster) => (cluster.retired?.at ?? '') >= start);
-  const view = withRetired({ ...whole, retired }, request.clusters);
+  const view = narrowed({ ...whole, retired }, request.clusters);
 
   const policies = new Map<string, Policy>();
   const standingOf = ({ policy, expected, retired: ended }: View): Standing => ({

@@ -80,20 +80,30 @@ export function hasSnapshot(cluster: ClusterState): cluster is ReadCluster {
   return cluster.snapshot !== null;
 }
 
-/** A current name wins over a former one, and a cluster in use over a retired one of the same name. */
-function select(clusters: ClusterState[], latest: Fleet, patterns: string[]): ClusterState[] {
-  if (patterns.length === 0) return clusters;
-  const chosen = patterns.flatMap((pattern) => {
-    const today = (cluster: ClusterState): Named => latest.clusters.find(({ id }) => id === cluster.id) ?? cluster;
-    const called = clusters.filter((cluster) => isCalled(today(cluster), [pattern]));
-    const exact = called.filter((cluster) => today(cluster).name === pattern);
-    const found = exact.length > 0 ? exact : called;
-    if (found.some((cluster) => !cluster.retired)) return found;
-    if (found[0]) throw new InputError(`${found[0].name} is retired. Ask about its past with --at.`);
-    const names = clusters.flatMap((cluster) => (cluster.retired ? [] : cluster.name));
-    throw new InputError(`No cluster on record is called ${pattern}. There are: ${listOf(names, 20)}.`);
-  });
-  return clusters.filter((cluster) => chosen.includes(cluster));
+/** The clusters that a pattern names, by the names they have today. A current name wins over a former one. */
+function calledBy(pattern: string, clusters: ClusterState[], latest: Fleet): ClusterState[] {
+  const today = new Map<string, Named>(latest.clusters.map((cluster) => [cluster.id, cluster]));
+  const called = clusters.filter((cluster) => isCalled(today.get(cluster.id) ?? cluster, [pattern]));
+  const exact = called.filter((cluster) => (today.get(cluster.id) ?? cluster).name === pattern);
+  if (called.length > 0) return exact.length > 0 ? exact : called;
+  const names = clusters.map(({ name }) => name);
+  throw new InputError(`No cluster on record is called ${pattern}. There are: ${listOf(names, 20)}.`);
+}
+
+/** Narrows a view to some clusters. Unlike a query on one moment, a look at the past may name only retired ones. */
+export function narrowed(view: View, patterns: string[] = []): View {
+  if (patterns.length === 0) return view;
+  const chosen = new Set(
+    patterns.flatMap((pattern) => calledBy(pattern, [...view.expected, ...view.retired], view.latest)),
+  );
+  const expected = view.expected.filter((cluster) => chosen.has(cluster));
+  return {
+    ...view,
+    expected,
+    clusters: expected.filter(hasSnapshot),
+    retired: view.retired.filter((cluster) => chosen.has(cluster)),
+    coverage: view.coverage.filter(({ cluster }) => expected.some(({ name }) => name === cluster)),
+  };
 }
 
 export async function openView(
@@ -123,9 +133,8 @@ export async function openView(
     ...moment.clusters,
     ...unread.map(({ name }) => newCluster({ ...latest, clusters: moment.clusters }, name)),
   ];
-  const selected = select(all, latest, patterns).sort((a, b) => compareText(a.name, b.name));
-  const expected = selected.filter((cluster) => !cluster.retired);
-  return {
+  const expected = all.filter((cluster) => !cluster.retired).sort((a, b) => compareText(a.name, b.name));
+  const view: View = {
     ledger,
     head,
     time: moment.time,
@@ -136,7 +145,10 @@ export async function openView(
     latest,
     expected,
     clusters: expected.filter(hasSnapshot),
-    retired: selected.filter((cluster) => cluster.retired),
+    retired: all.filter((cluster) => cluster.retired),
     coverage: expected.map((cluster) => coverageOf(cluster, policy, moment.time)),
   };
+  const ended = patterns.find((pattern) => calledBy(pattern, all, latest).every(({ retired }) => retired));
+  if (ended) throw new InputError(`${ended} is retired. Ask about its past with --at.`);
+  return narrowed(view, patterns);
 }

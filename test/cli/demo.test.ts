@@ -1,14 +1,20 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { directoryStore } from '../../shared/ledger/directory-store.ts';
+import { openLedger } from '../../shared/ledger/ledger.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 
 test.each(['2027-01-02T10:00:00Z', '2027-05-31T23:59:00Z'])(
-  'on %s the demo shows every status and state, and writes its reports',
+  'on %s the demo replaces an earlier one, shows every status and state, and writes its reports',
   async (today) => {
     const project = newProject().at(today);
     const out = join(project.dir, 'demo');
+    project.write('demo/.rbac-ledger-demo', '');
+    await openLedger(directoryStore(join(out, '.rbac-ledger'))).append(new Date(), async () => ({
+      event: { kind: 'run', by: 'demo' },
+    }));
     const result = await project.run('demo', '--out', out);
     expect(result).toMatchObject({
       code: 0,
