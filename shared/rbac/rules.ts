@@ -115,9 +115,13 @@ export function keyOf(rules: Rule | Rule[]): string {
 /** What the rules allow and the owners do not. */
 export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
   // An edit to a long role leaves most of its rules as they were.
-  const owned = owners.length > 8 ? new Set(owners.map(keyOf)) : undefined;
-  const left = owned ? rules.filter((each) => !owned.has(keyOf(each))) : rules;
-  return merge(left.flatMap((each) => uncovered(each, owners, fieldsOf(each)) as Rule[]));
+  const owned = owners.length > 50 ? new Set(owners.map(keyOf)) : undefined;
+  const left = rules.flatMap((each) => {
+    if (owned?.has(keyOf(each))) return [];
+    const meeting = owners.filter((owner) => meets(owner, each));
+    return meeting.length > 0 ? (uncovered(each, meeting, fieldsOf(each)) as Rule[]) : each;
+  });
+  return merge(left);
 }
 
 function isCovered(wanted: Rule, owners: Rule[]): boolean {
@@ -151,6 +155,10 @@ function overlaps(a: Rule, b: Rule, field: Field): boolean {
   return !!(b[field]?.some((value) => matches(a, field, value)) || a[field]?.some((value) => matches(b, field, value)));
 }
 
+function meets(rule: Rule, question: Rule): boolean {
+  return fieldsOf(question).every((field) => overlaps(rule, question, field));
+}
+
 function common(a: Rule, b: Rule, field: Field): string[] {
   const values = a[field]?.filter((value) => matches(b, field, value)) ?? [];
   for (const value of b[field] ?? []) if (matches(a, field, value)) values.push(value);
@@ -162,7 +170,7 @@ export function intersect(rules: Rule[], question: Rule): Rule[] {
   const fields = fieldsOf(question);
   const found: Rule[] = [];
   for (const each of rules) {
-    if (!fields.every((field) => overlaps(each, question, field))) continue;
+    if (!meets(each, question)) continue;
     const both: Rule = { verbs: [] };
     for (const field of fields) if (each[field] || question[field]) both[field] = common(each, question, field);
     found.push(both);
