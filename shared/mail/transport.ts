@@ -1,6 +1,7 @@
 import pRetry from 'p-retry';
+import { h } from 'preact';
+import { render } from 'preact-render-to-string';
 import { InputError } from '../input/errors.ts';
-import { withNote } from '../report/letter.tsx';
 import { type Message, SendError } from './message.ts';
 import { compose } from './mime.ts';
 import type { SesSettings } from './ses.ts';
@@ -24,7 +25,9 @@ function within(message: Message, bytes: number): Message {
   if (tooLarge.length === 0) return message;
   const note = tooLarge.map(({ name, location }) => `${name} is too large to attach. It is at ${location}`).join('; ');
   const attachments = message.attachments.filter((each) => !tooLarge.includes(each));
-  return { ...message, ...withNote(message, note), attachments };
+  const underTitle = render(h('p', { style: 'margin:6px 0;font-weight:600' }, note));
+  const html = message.html.replace(/<\/h1>|$/, (end) => end + underTitle);
+  return { ...message, text: `${note}\n\n${message.text}`, html, attachments };
 }
 
 function isKind(error: unknown, kind: SendError['kind']): boolean {

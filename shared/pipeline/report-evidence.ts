@@ -1,4 +1,3 @@
-import type { Entry } from '../ledger/format.ts';
 import { compareText } from '../rbac/collections.ts';
 import type { Reading } from '../report/model/readings.ts';
 import type { Heading } from '../report/model/report.ts';
@@ -6,7 +5,7 @@ import type { ReviewSummary } from '../report/review-summary.ts';
 import { lateSnapshots } from './fleet.ts';
 import { runsSince } from './query-changes.ts';
 import { reviewOf } from './review-status.ts';
-import type { RunEvent } from './run-record.ts';
+
 import { type Moment, momentAt, type When } from './timeline.ts';
 import type { View } from './view.ts';
 
@@ -17,7 +16,7 @@ export interface Evidence {
   view: View;
   since: When;
   opening: Moment;
-  runs: Entry<RunEvent>[];
+
   /** In order of time. A dump that was read twice counts once. */
   readings: Reading[];
   /** As it stands at the ledger's head, since a period is mostly reviewed after its end. */
@@ -48,7 +47,7 @@ export async function gatherEvidence(view: View, since: When, heading: Heading):
     if (ids.has(reading.cluster) && inSpan(reading) && !firsts.has(key)) firsts.set(key, reading);
   }
   const review = heading.recheck ? null : await reviewOf(ledger, view.head, heading.name);
-  return { heading, view, since, opening, runs, readings: [...firsts.values()], review };
+  return { heading, view, since, opening, readings: [...firsts.values()], review };
 }
 
 /** The last entry that the evidence rests on. Unlike the ledger's head, it does not move as later runs are added. */

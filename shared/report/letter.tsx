@@ -159,9 +159,3 @@ export function letter(subject: string, title: string, blocks: Block[]): Letter 
     html: `<!doctype html>${render(page)}`,
   };
 }
-
-/** A letter with one more paragraph, under its title. */
-export function withNote({ subject, text, html }: Letter, note: string): Letter {
-  const added = render(<p style="margin:6px 0;font-weight:600">{printable(note)}</p>);
-  return { subject, text: `${printable(note)}\n\n${text}`, html: html.replace(/<\/h1>|$/, (end) => end + added) };
-}

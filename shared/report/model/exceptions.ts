@@ -25,7 +25,7 @@ export interface ExceptionSummary {
   events: (ExceptionEvent & { renewals: number })[];
 }
 
-export function isRenewal(was: Exception, now: Exception): boolean {
+function isRenewal(was: Exception, now: Exception): boolean {
   return was.expires !== '' && now.expires > was.expires;
 }
 
@@ -39,7 +39,7 @@ export function identityOf({ id, line, clusters, subject, namespaces, checks }: 
 }
 
 /** Of entries with one id, only the first is valid. */
-export function byIdentity(register: Exception[]): Map<string, Exception> {
+function byIdentity(register: Exception[]): Map<string, Exception> {
   return new Map(register.toReversed().map((entry) => [identityOf(entry), entry]));
 }
 

@@ -1,7 +1,7 @@
 import type { CanvasElement, Content } from 'pdfmake/interfaces';
 import { type Chart, COLOURS, FILLS, figure, totalOf } from '../blocks.ts';
 
-const HEIGHT = 62;
+const HEIGHT = 54;
 const LINE = 12;
 const LEGEND = 76;
 const LABEL = 48;

@@ -26,7 +26,7 @@ function definitionOf(report: Report): TDocumentDefinitions {
     language: 'en',
     displayTitle: true,
     pageSize: 'A4',
-    pageMargins: [MARGIN, 36, MARGIN, 46],
+    pageMargins: [MARGIN, 34, MARGIN, 42],
     defaultStyle: { font: 'Roboto', fontSize: 9, lineHeight: 1.1, color: COLOURS.ink },
     content,
     footer: (page, pages) => ({

@@ -110,7 +110,7 @@ function actionTable(report: Report): Block[] {
       ['By', 10],
     ],
     row: ({ what, why, severity, owner, by }) => [
-      { text: clipped(what, 110), note: clipped(severity ? `${capitalised(severity)}: ${why}` : why, 110) },
+      { text: clipped(what, 100), note: clipped(severity ? `${capitalised(severity)}: ${why}` : why, 100) },
       clipped(owner, 36),
       byCell(by),
     ],
