@@ -128,3 +128,14 @@ test('a period with no snapshot is an error, and an open one is not stored', asy
   expect((await project.run('report', '--period', 'last')).err).toContain('is not a period');
   expect((await ledgerOf(project).head()).seq).toBe(1);
 });
+
+test('an access review after the quarter amends its report once, and a quiet run does not', async () => {
+  const project = newProject();
+  await project.at('2026-12-31T09:00Z').snapshot({ prod: [viewer('ana')] });
+  expect(await reportOn(project.at('2027-01-01T09:00Z'), '2026-Q4')).toMatchObject({ amendment: 0, review: null });
+  await project.json('review', 'start', '--period', '2026-Q4', '--out', `${project.dir}/sheets`);
+  const amended = await reportOn(project, '2026-Q4');
+  expect((await pagesOf(amended.paths.pdf)).join(' ')).toMatch(/1 undecided\. Not signed off/);
+  await project.at('2027-01-02T09:00Z').snapshot({ prod: [viewer('ana')] });
+  expect(await reportOn(project, '2026-Q4')).toMatchObject({ amendment: 1, entry: amended.entry });
+});

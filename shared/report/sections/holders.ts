@@ -1,5 +1,6 @@
 import { countOf, listOf } from '../../rbac/describe.ts';
 import { type Block, type Column, NOT_MEASURED, paragraph, type RichCell, section, tableOf, under } from '../blocks.ts';
+import { type Coverage, canVouch } from '../coverage.ts';
 import { openCases } from '../model/cases.ts';
 import { type HolderRow, isPrivileged, LEVELS, type Level } from '../model/holders.ts';
 import type { Report } from '../model/report.ts';
@@ -27,10 +28,15 @@ function subjectCell({ subject, members, roster }: HolderRow): RichCell {
   return { text: subject, note: members ? listOf(members, 3) : roster && standing[roster] };
 }
 
+/** "None" in the column of a doubtful cluster is only what was last known. */
+function clusterTitle(coverage: Coverage): string {
+  return canVouch(coverage) ? coverage.cluster : `${coverage.cluster} (in doubt)`;
+}
+
 function matrix(report: Report): Block[] {
   const { coverage, holders } = report;
   const byCluster = coverage.length <= WIDEST_MATRIX;
-  const titles = byCluster ? coverage.map(({ cluster }) => cluster) : LEVELS.map((level) => LEVEL_CELLS[level].text);
+  const titles = byCluster ? coverage.map(clusterTitle) : LEVELS.map((level) => LEVEL_CELLS[level].text);
   return tableOf(holders.subjects.filter(isPrivileged), {
     columns: [['Who', 2.6], ...titles.map((title): Column => [title, 1])],
     row: (row) => [
