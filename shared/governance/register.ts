@@ -1,4 +1,3 @@
-import { FAILSAFE_SCHEMA, mergeTag, nullCoreTag } from 'js-yaml';
 import { parseDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
 import { fieldFor, readSheet, splitList } from '../input/sheet.ts';
@@ -62,17 +61,13 @@ function sheetRows(file: TextFile): Row[] {
   return rows.map(({ line, cells, problem }) => ({ line, cells, problems: problem ? [problem, ...stray] : stray }));
 }
 
-// Every scalar stays text, so that ticket 0412 and namespace 1e3 are not read as numbers.
-const ALL_TEXT = FAILSAFE_SCHEMA.withTags(mergeTag, nullCoreTag);
-
 function yamlRows(file: TextFile): Row[] {
-  const { documents, itemLines } = parseYaml(file, ALL_TEXT);
-  const lists = documents.filter((document) => document !== null && document !== undefined);
+  const lines = new Map<unknown, number>();
+  const lists = parseYaml(file, { scalars: 'text', lines });
   if (!lists.every(Array.isArray))
     throw new InputError(`${file.name} must be a list of entries, each starting with "- id:".`);
-  const lines = itemLines();
-  return lists.flat().map((item: unknown, index) => {
-    const row: Row = { line: lines[index] ?? 1, cells: {}, problems: [] };
+  return lists.flat().map((item: unknown) => {
+    const row: Row = { line: lines.get(item) ?? 1, cells: {}, problems: [] };
     const pairs = typeof item === 'object' && item !== null ? Object.entries(item) : [];
     for (const [key, value] of pairs) {
       const field = fieldFor(COLUMNS, key);

@@ -53,7 +53,7 @@ function withoutNulls(value: unknown): unknown {
 
 /** Reads a YAML file against a schema. An error names the file, each field at fault and its fix. */
 export function parseWith<T extends z.ZodType>(schema: T, file: TextFile): z.output<T> {
-  const [document, ...more] = parseYaml(file).documents.filter((each) => each !== null && each !== undefined);
+  const [document, ...more] = parseYaml(file);
   if (more.length > 0) throw new InputError(`${file.name} holds several YAML documents. Remove the --- between them.`);
   const result = schema.safeParse(withoutNulls(document), { error: explain });
   if (result.success) return result.data;

@@ -1,19 +1,14 @@
-import {
-  CORE_SCHEMA,
-  constructFromEvents,
-  EVENT_ID,
-  type Event,
-  mergeTag,
-  parseEvents,
-  type Schema,
-  YAMLException,
-} from 'js-yaml';
+import { CORE_SCHEMA, FAILSAFE_SCHEMA, type LoadOptions, loadAll, types, YAMLException } from 'js-yaml';
 import { InputError } from './errors.ts';
 import type { TextFile } from './text.ts';
 
 const MAX_DEPTH = 100;
-const MAX_ALIASED_NODES = 1_000_000;
-const WITH_MERGE_KEYS = CORE_SCHEMA.withTags(mergeTag);
+const MAX_ALIASED_VALUES = 1_000_000;
+
+const SCHEMAS = {
+  typed: CORE_SCHEMA.extend({ implicit: [types.merge] }),
+  text: FAILSAFE_SCHEMA.extend({ implicit: [types.null, types.merge] }),
+};
 
 /** Faults that cannot be seen in an editor, or that come from pasting. */
 const HINTS: [RegExp, string][] = [
@@ -22,72 +17,67 @@ const HINTS: [RegExp, string][] = [
   [/(^ *|:)\u00a0/m, ' It has a no-break space where a plain space belongs.'],
 ];
 
-export interface Yaml {
-  documents: unknown[];
-  /** The line on which each item of a top-level list starts, in the order of the items. */
-  itemLines(): number[];
+export interface YamlOptions {
+  /** With `text`, ticket 0412 and namespace 1e3 are not read as numbers. */
+  scalars?: keyof typeof SCHEMAS;
+  /** A repeated key replaces the earlier one, as it does for kubectl. */
+  lastKeyWins?: boolean;
+  /** Is filled with the line on which each mapping starts. */
+  lines?: Map<unknown, number>;
 }
 
-export function parseYaml({ name, text }: TextFile, schema: Schema = WITH_MERGE_KEYS): Yaml {
+function recorderOf(lines: Map<unknown, number>): LoadOptions['listener'] {
+  const opened: number[] = [];
+  return (event, { line, result }) => {
+    if (event === 'open') opened.push(line + 1);
+    else {
+      const start = opened.pop() ?? 1;
+      if (!lines.has(result)) lines.set(result, start);
+    }
+  };
+}
+
+/** Aliases share their values when parsed, but whatever walks the result pays for every repeat. */
+function refuseAliasBomb(name: string, documents: unknown[]): void {
+  const sizes = new Map<object, number>();
+  let repeated = 0;
+  function sizeOf(value: unknown): number {
+    if (typeof value !== 'object' || value === null) return 1;
+    const known = sizes.get(value);
+    repeated += known ?? 0;
+    if (repeated > MAX_ALIASED_VALUES)
+      throw new InputError(`${name} has aliases that expand to over a million values.`);
+    if (known) return known;
+    // Until it is measured, an alias to this value is one to itself.
+    sizes.set(value, Number.POSITIVE_INFINITY);
+    const size = Object.values(value).reduce((sum: number, each) => sum + sizeOf(each), 1);
+    sizes.set(value, size);
+    return size;
+  }
+  sizeOf(documents);
+}
+
+/** The documents of a file, without the empty ones. */
+export function parseYaml(
+  { name, text }: TextFile,
+  { scalars = 'typed', lastKeyWins, lines }: YamlOptions = {},
+): unknown[] {
+  const limits = { maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES };
   try {
-    const events = parseEvents(text, { maxDepth: MAX_DEPTH });
-    refuseAliasBomb(name, text, events);
-    const documents = constructFromEvents(events, { source: text, schema, maxTotalMergeKeys: MAX_ALIASED_NODES });
-    return { documents, itemLines: () => itemLines(text, events) };
+    const documents = loadAll(text, null, {
+      ...limits,
+      schema: SCHEMAS[scalars],
+      json: lastKeyWins,
+      listener: lines && recorderOf(lines),
+    });
+    if (text.includes('&')) refuseAliasBomb(name, documents);
+    return documents.filter((document) => document !== null && document !== undefined);
   } catch (cause) {
     if (!(cause instanceof YAMLException)) throw cause;
     // The library's own message quotes the lines around the fault, and its reason the value, which may be a credential.
+    const reason = cause.reason.replace(/ ?(["!<]|: ).*/s, '');
     const line = cause.mark ? `, line ${cause.mark.line + 1}` : '';
     const hint = HINTS.find(([sign]) => sign.test(text))?.[1] ?? '';
-    throw new InputError(`${name}${line} is not valid YAML: ${cause.reason.replace(/ ?(["!<]|: ).*/s, '')}.${hint}`, {
-      cause,
-    });
+    throw new InputError(`${name}${line} is not valid YAML: ${reason}.${hint}`, { cause });
   }
-}
-
-/** Aliases share their nodes when parsed, but whatever walks the result pays for every repeat. */
-function refuseAliasBomb(name: string, text: string, events: Event[]): void {
-  const sizes = new Map<string, number>();
-  const open: { anchor: string; from: number }[] = [];
-  let nodes = 0;
-  let aliased = 0;
-  for (const event of events) {
-    if (event.type === EVENT_ID.POP) {
-      const closed = open.pop();
-      if (closed?.anchor) sizes.set(closed.anchor, nodes - closed.from);
-    } else if (event.type === EVENT_ID.ALIAS) {
-      const size = sizes.get(text.slice(event.anchorStart, event.anchorEnd)) ?? 1;
-      nodes += size;
-      aliased += size;
-      if (aliased > MAX_ALIASED_NODES)
-        throw new InputError(`${name} has aliases that expand to over a million values.`);
-    } else if (event.type === EVENT_ID.SCALAR) {
-      nodes++;
-    } else {
-      const anchor = event.type === EVENT_ID.DOCUMENT ? '' : text.slice(event.anchorStart, event.anchorEnd);
-      // Until it closes, an alias to this node would contain itself.
-      if (anchor) sizes.set(anchor, Number.POSITIVE_INFINITY);
-      open.push({ anchor, from: nodes++ });
-    }
-  }
-}
-
-function itemLines(text: string, events: Event[]): number[] {
-  const lines: number[] = [];
-  const open: Event[] = [];
-  let line = 1;
-  let counted = 0;
-  for (const event of events) {
-    if (event.type === EVENT_ID.POP) {
-      open.pop();
-      continue;
-    }
-    if (open.length === 2 && open[1]?.type === EVENT_ID.SEQUENCE && event.type !== EVENT_ID.DOCUMENT) {
-      const start = 'start' in event ? event.start : 'valueStart' in event ? event.valueStart : event.anchorStart;
-      for (; counted < start; counted++) if (text[counted] === '\n') line++;
-      lines.push(line);
-    }
-    if (event.type !== EVENT_ID.SCALAR && event.type !== EVENT_ID.ALIAS) open.push(event);
-  }
-  return lines;
 }

@@ -1,3 +1,4 @@
+import { dump } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { bind, deployment } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
@@ -83,6 +84,21 @@ test.each(['*Hunter2', '!Hunter2 x', '!Hunter2!x y'])(
     expect(err).not.toContain('Hunter2');
   },
 );
+
+test('YAML that kubectl takes is taken, but not two objects run together', async () => {
+  const project = newProject();
+  const role =
+    'apiVersion: rbac.authorization.k8s.io/v1\nkind: ClusterRole\nmetadata:\n  name: r\n  labels: {app: a, app: b}\n';
+  const rules = 'rules:\n- apiGroups: [""]\n  verbs: [get]\n  resources: [\n  "secrets"\n  ]\n';
+  const binding = dump(bind('user:ana', 'r'));
+  const read = (text) => project.run('snapshot', '--from', `prod=${project.write('all.yaml', text)}`);
+  expect(await read(binding + role + rules)).toMatchObject({
+    code: 2,
+    err: expect.stringContaining('two objects in one document'),
+  });
+  await read(`${binding}---\n${role}${rules}`);
+  expect(await checks(project)).toEqual(['secrets-read']);
+});
 
 test('someone who joins a bound OpenShift group shows in the diff, also after leaving again', async () => {
   const project = newProject();

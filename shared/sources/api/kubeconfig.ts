@@ -31,7 +31,7 @@ export interface Context {
 
 export function parseKubeconfig(file: TextFile, folder: string): Kubeconfig {
   try {
-    const config = fieldsAt(parseYaml(file).documents[0], 'its top level');
+    const config = fieldsAt(parseYaml(file)[0], 'its top level');
     demand((config.kind ?? 'Config') === 'Config', 'its kind is not Config');
     const entries = (key: string): Map<string, Entry> =>
       new Map(

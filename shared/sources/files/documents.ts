@@ -6,6 +6,15 @@ import { type Fields, isFields } from '../fields.ts';
 export const TEMPLATE = /\{\{-?\s*(?:[.$]|\/\*|(?:include|template|tpl|if|range|with|define|default|printf|toYaml)\b)/;
 export const RENDER_FIRST = 'looks like an unrendered Helm template. Render it first, with "helm template".';
 
+/** Charts often repeat a label, and kubectl lets the last win. A repeated `kind` would lose a whole object that way. */
+function yamlDocuments(file: TextFile): unknown[] {
+  const documents = parseYaml(file, { lastKeyWins: true });
+  if (file.text.split(/^(?:---|\.\.\.)/m).some((document) => (document.match(/^kind:/gm)?.length ?? 0) > 1)) {
+    throw new InputError(`${file.name} has two objects in one document. Put a line with --- between them.`);
+  }
+  return documents;
+}
+
 export function documentsOf(file: TextFile): unknown[] {
   const { name, text } = file;
   if (/^\s*[{[]/.test(text)) {
@@ -21,7 +30,7 @@ export function documentsOf(file: TextFile): unknown[] {
     }
   }
   try {
-    return parseYaml(file).documents;
+    return yamlDocuments(file);
   } catch (cause) {
     if (!(cause instanceof InputError) || !TEMPLATE.test(text)) throw cause;
     throw new InputError(`${cause.message} It ${RENDER_FIRST}`, { cause });

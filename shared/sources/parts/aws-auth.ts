@@ -24,7 +24,7 @@ export const ACCESS_ENTRIES_GAP =
 export function awsAuthOf(configMap: Fields): IamMapping[] {
   try {
     const data = fieldsAt(configMap.data, 'data');
-    const parse = (key: string): unknown => parseYaml({ name: key, text: textAt(data[key], key) }).documents[0];
+    const parse = (key: string): unknown => parseYaml({ name: key, text: textAt(data[key], key) })[0];
     const mappings = [
       ...mappingsAt(parse('mapRoles'), 'mapRoles').map((item) => mappingOf(item, 'rolearn')),
       ...mappingsAt(parse('mapUsers'), 'mapUsers').map((item) => mappingOf(item, 'userarn')),
