@@ -107,6 +107,7 @@ async function signOff(workspace: Workspace, options: Options & { by: string; re
 }
 
 export const define: Define = (command, terminal) => {
+  withExamples(command, 'review start --period 2026-Q4', 'review import returned/*.csv', 'review status');
   const step = (name: string, description: string, example: string): Command =>
     withExamples(command.command(name).description(description), example).option('--json', 'print JSON');
   const open = (): Promise<Workspace> => openWorkspace(command, terminal);

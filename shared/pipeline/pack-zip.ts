@@ -1,21 +1,19 @@
 import { Readable } from 'node:stream';
-import { finished } from 'node:stream/promises';
-import { ZipFile } from 'yazl';
+import { promisify } from 'node:util';
+import ZipStream from 'zip-stream';
 import type { PackFile } from './pack-file.ts';
 
 /** Streams files as a zip that unpacks into one folder. */
 export function zipPack(files: AsyncIterable<PackFile>, folder: string): Readable {
-  const zip = new ZipFile();
-  const output = zip.outputStream as Readable;
+  const zip = new ZipStream();
+  const add = promisify(zip.entry.bind(zip));
+  const fail = (error: Error): unknown => zip.destroy(error);
   async function addAll(): Promise<void> {
     for await (const { path, content } of files) {
-      const stream = Readable.from(content, { objectMode: false });
-      zip.addReadStream(stream, `${folder}/${path}`, { compress: !path.endsWith('.gz') });
-      await finished(stream);
+      await add(Readable.from(content, { objectMode: false }).on('error', fail), { name: `${folder}/${path}` });
     }
-    zip.end();
+    zip.finalize();
   }
-  zip.on('error', (error: Error) => output.destroy(error));
-  addAll().catch((error: Error) => output.destroy(error));
-  return output;
+  addAll().catch(fail);
+  return zip;
 }

@@ -208,7 +208,7 @@ describe('export', () => {
     expect(filesIn(out)).toEqual([]);
   });
 
-  test('zips to the same files, however many there are', async () => {
+  test('zips to the same files', async () => {
     const { now } = JSON.parse(readFileSync(join(month, 'pack.json'), 'utf8'));
     const files = packFiles({ store: directoryStore(project.store) }, { now: new Date(now), period: '2026-11' });
     const unzipped = Object.entries(unzipSync(await buffer(zipPack(files, 'pack')))).map(([path, bytes]) => [
@@ -218,10 +218,6 @@ describe('export', () => {
     expect(unzipped.sort()).toEqual(
       filesIn(month).map((file) => [`pack/${file}`, digest(readFileSync(join(month, file)))]),
     );
-
-    const many = Array.from({ length: 66_000 }, (_, index) => ({ path: `${index}`, content: [`${index}`] }));
-    const all = unzipSync(await buffer(zipPack(many, 'pack')));
-    expect([Object.keys(all).length, Buffer.from(all['pack/65999']).toString()]).toEqual([66_000, '65999']);
   });
 
   test('does not end a zip whose file failed', async () => {

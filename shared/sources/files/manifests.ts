@@ -119,10 +119,11 @@ function isAwsAuth({ apiVersion, kind, metadata }: Fields, defaultNamespace: str
   return metadata.name === AWS_AUTH.name && (metadata.namespace || defaultNamespace) === AWS_AUTH.namespace;
 }
 
-/** A quoted template is valid YAML, and would pass for a name. */
+/** A template can be valid YAML: quoted it would pass for a name, and bare it is a mapping with a mapping for its key. */
 function isTemplated({ metadata, rules, roleRef, subjects }: Fields): boolean {
   const { name, namespace } = isFields(metadata) ? metadata : ({} as Fields);
-  return TEMPLATE.test(JSON.stringify([name, namespace, rules, roleRef, subjects]));
+  const text = JSON.stringify([name, namespace, rules, roleRef, subjects]);
+  return TEMPLATE.test(text) || text.includes('{"[object Object]":');
 }
 
 function labelOf({ kind, namespace, name }: Item): string {
