@@ -1,10 +1,10 @@
 import { InputError } from '../shared/input/errors.ts';
 import { fitsAny } from '../shared/input/pattern.ts';
-import type { Config } from '../shared/pipeline/config.ts';
-import type { AwsConfig } from '../shared/pipeline/config-aws.ts';
-import { parseDiscoveredName } from '../shared/pipeline/discovery.ts';
+import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
+import type { Config } from '../shared/pipeline/config/config.ts';
 import { partitionOf } from '../shared/pipeline/jobs.ts';
-import { configuredTargets, reclaimerTargets } from '../shared/pipeline/targets.ts';
+import { parseDiscoveredName } from '../shared/pipeline/run/discovery.ts';
+import { configuredTargets, reclaimerTargets } from '../shared/pipeline/run/targets.ts';
 import { sortedSet } from '../shared/rbac/collections.ts';
 import type { Source } from '../shared/sources/source.ts';
 

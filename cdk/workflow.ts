@@ -5,7 +5,7 @@ import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke, type LambdaInvokeProps } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
 import { WORK } from '../lambdas/layout.ts';
-import type { AwsConfig } from '../shared/pipeline/config-aws.ts';
+import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
 import type { Job } from '../shared/pipeline/jobs.ts';
 import type { Functions } from './functions.ts';
 import { logGroup } from './handler-function.ts';

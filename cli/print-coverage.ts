@@ -1,4 +1,4 @@
-import type { View } from '../shared/pipeline/view.ts';
+import type { View } from '../shared/pipeline/state/view.ts';
 import { groupBy } from '../shared/rbac/collections.ts';
 import { countOf, listOf } from '../shared/rbac/describe.ts';
 import { type Coverage, canVouch, describeDoubt, describeSnapshot } from '../shared/report/coverage.ts';

@@ -1,8 +1,8 @@
 import { UNOWNED } from '../shared/governance/owners.ts';
 import { type Count, isOutstanding, ROW_STATES, type RowResult } from '../shared/governance/review-result.ts';
-import type { SheetOutcome } from '../shared/pipeline/review-import.ts';
-import type { StartedReview } from '../shared/pipeline/review-start.ts';
-import type { ReviewStatus } from '../shared/pipeline/review-status.ts';
+import type { SheetOutcome } from '../shared/pipeline/review/import.ts';
+import type { StartedReview } from '../shared/pipeline/review/start.ts';
+import type { ReviewStatus } from '../shared/pipeline/review/status.ts';
 import { countOf } from '../shared/rbac/describe.ts';
 import { evidenceOf } from '../shared/report/review-sheet.ts';
 import {

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import type { ScopedVia } from '../shared/pipeline/query-access.ts';
+import type { ScopedVia } from '../shared/pipeline/query/access.ts';
 import type { Question } from '../shared/rbac/resources.ts';
 import { describeVia } from '../shared/report/finding-record.ts';
 

@@ -1,7 +1,13 @@
 import { timeOf } from '../shared/input/dates.ts';
-import { changesSince } from '../shared/pipeline/query-changes.ts';
-import { followUpsOf, marksOf, type RecheckEntry, type RecheckRequest, whenOf } from '../shared/pipeline/recheck.ts';
-import { recheckOutcome } from '../shared/pipeline/recheck-outcome.ts';
+import { changesSince } from '../shared/pipeline/query/changes.ts';
+import { recheckOutcome } from '../shared/pipeline/recheck/outcome.ts';
+import {
+  followUpsOf,
+  marksOf,
+  type RecheckEntry,
+  type RecheckRequest,
+  whenOf,
+} from '../shared/pipeline/recheck/recheck.ts';
 import type { ClusterChanges } from '../shared/report/changes.ts';
 import { printCoverage } from './print-coverage.ts';
 import { type Publisher, printPublished } from './publish.ts';

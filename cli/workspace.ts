@@ -7,12 +7,12 @@ import { parseInstant } from '../shared/input/dates.ts';
 import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
 import { openStore } from '../shared/ledger/open-store.ts';
 import { signerFor } from '../shared/ledger/signer.ts';
-import { type Config, defaultConfig, parseConfig, withPaths } from '../shared/pipeline/config.ts';
-import { recordedPolicy } from '../shared/pipeline/fleet.ts';
-import { loadPolicy } from '../shared/pipeline/load-policy.ts';
-import { readText } from '../shared/pipeline/read-file.ts';
-import type { When } from '../shared/pipeline/timeline.ts';
-import { openView, type View } from '../shared/pipeline/view.ts';
+import { type Config, defaultConfig, parseConfig, withPaths } from '../shared/pipeline/config/config.ts';
+import { loadPolicy } from '../shared/pipeline/config/load-policy.ts';
+import { readText } from '../shared/pipeline/config/read-file.ts';
+import { recordedPolicy } from '../shared/pipeline/state/fleet.ts';
+import type { When } from '../shared/pipeline/state/timeline.ts';
+import { openView, type View } from '../shared/pipeline/state/view.ts';
 import { DEFAULT_CONFIG, type QueryOptions } from './options.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -4,10 +4,10 @@ import type { TextFile } from '../shared/input/text.ts';
 import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
 import { s3Store } from '../shared/ledger/s3-store.ts';
 import { signerFor } from '../shared/ledger/signer.ts';
-import { parseConfig } from '../shared/pipeline/config.ts';
-import { recordedPolicy } from '../shared/pipeline/fleet.ts';
-import { loadPolicy } from '../shared/pipeline/load-policy.ts';
-import { readText } from '../shared/pipeline/read-file.ts';
+import { parseConfig } from '../shared/pipeline/config/config.ts';
+import { loadPolicy } from '../shared/pipeline/config/load-policy.ts';
+import { readText } from '../shared/pipeline/config/read-file.ts';
+import { recordedPolicy } from '../shared/pipeline/state/fleet.ts';
 import { CONFIG_FILE, deployedPath, type StackConfig } from './layout.ts';
 import { raise } from './step.ts';
 

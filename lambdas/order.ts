@@ -1,7 +1,7 @@
-import type { Target } from '../shared/pipeline/plan.ts';
-import { followUpRequest, marksOf, type RecheckRequest } from '../shared/pipeline/recheck.ts';
-import { type Call, mergeCalls } from '../shared/pipeline/recheck-events.ts';
-import type { RunHeader } from '../shared/pipeline/run-record.ts';
+import { type Call, mergeCalls } from '../shared/pipeline/recheck/events.ts';
+import { followUpRequest, marksOf, type RecheckRequest } from '../shared/pipeline/recheck/recheck.ts';
+import type { Target } from '../shared/pipeline/run/plan.ts';
+import type { RunHeader } from '../shared/pipeline/state/run-record.ts';
 import { config, ledger, STACK } from './deployed.ts';
 import { WORK } from './layout.ts';
 import { dueOf, type Execution, raise } from './step.ts';

@@ -1,14 +1,14 @@
 import { InputError } from '../../shared/input/errors.ts';
 import { decode } from '../../shared/input/text.ts';
+import { readText } from '../../shared/pipeline/config/read-file.ts';
 import {
   type Asked,
   loadForQuestions,
   onlyCluster,
   pathsOf,
   unknownWordError,
-} from '../../shared/pipeline/query-access.ts';
-import { readText } from '../../shared/pipeline/read-file.ts';
-import type { View } from '../../shared/pipeline/view.ts';
+} from '../../shared/pipeline/query/access.ts';
+import type { View } from '../../shared/pipeline/state/view.ts';
 import { parseAccessReviews } from '../../shared/rbac/access-review.ts';
 import { authorize, impersonated } from '../../shared/rbac/authorizer.ts';
 import { describeRequest, describeRule } from '../../shared/rbac/describe.ts';

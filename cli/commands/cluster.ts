@@ -1,6 +1,6 @@
 import { environmentOf } from '../../shared/governance/policy.ts';
 import { dayOf } from '../../shared/input/dates.ts';
-import { type ClusterEvent, recordClusterEvent } from '../../shared/pipeline/cluster-records.ts';
+import { type ClusterEvent, recordClusterEvent } from '../../shared/pipeline/run/cluster-records.ts';
 import { describeSnapshot } from '../../shared/report/coverage.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';

@@ -7,8 +7,8 @@ import { EXCEPTION_STATES, type ExceptionStanding, isOpen, type Judged } from '.
 import { addToDay, dayOf, parseDay, parseSpan, SPAN } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { fitsAny } from '../../shared/input/pattern.ts';
-import { findingsIn } from '../../shared/pipeline/query-findings.ts';
-import type { View } from '../../shared/pipeline/view.ts';
+import { findingsIn } from '../../shared/pipeline/query/findings.ts';
+import type { View } from '../../shared/pipeline/state/view.ts';
 import { countOf, listOf } from '../../shared/rbac/describe.ts';
 import { someOf, withFilter } from '../finding-filter.ts';
 import type { Define } from '../main.ts';

@@ -1,4 +1,4 @@
-import { writePack } from '../../shared/pipeline/pack-folder.ts';
+import { writePack } from '../../shared/pipeline/pack/folder.ts';
 import { countOf } from '../../shared/rbac/describe.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';

@@ -4,7 +4,7 @@ import { addToCases, type Case, compareUrgency, rankCases } from '../../shared/g
 import { type Filter, passes } from '../../shared/governance/filter.ts';
 import { isOpen, type Judged, STATUSES } from '../../shared/governance/triage.ts';
 import { csvLines, toCsv } from '../../shared/input/sheet.ts';
-import { type Findings, findingsIn } from '../../shared/pipeline/query-findings.ts';
+import { type Findings, findingsIn } from '../../shared/pipeline/query/findings.ts';
 import { memo } from '../../shared/rbac/collections.ts';
 import { countOf } from '../../shared/rbac/describe.ts';
 import { canVouch } from '../../shared/report/coverage.ts';

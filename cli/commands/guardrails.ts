@@ -2,7 +2,7 @@ import { describeException } from '../../shared/guardrails/describe.ts';
 import { failingIn } from '../../shared/guardrails/survey.ts';
 import { dayOf } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { guardrailsIn } from '../../shared/pipeline/query-guardrails.ts';
+import { guardrailsIn } from '../../shared/pipeline/query/guardrails.ts';
 import { countOf, describeScope } from '../../shared/rbac/describe.ts';
 import { explainRefusal } from '../../shared/report/guardrail-refusal.ts';
 import {

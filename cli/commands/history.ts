@@ -1,10 +1,16 @@
 import { findPerson } from '../../shared/checks/people.ts';
 import { timeOf } from '../../shared/input/dates.ts';
-import { BEGINNING, type GrantEvent, historyOf, type RunSummary, runsIn } from '../../shared/pipeline/history.ts';
-import { otherEntries } from '../../shared/pipeline/history-entries.ts';
-import { momentAt } from '../../shared/pipeline/timeline.ts';
-import type { View } from '../../shared/pipeline/view.ts';
-import { narrowed } from '../../shared/pipeline/view.ts';
+import { otherEntries } from '../../shared/pipeline/history/entries.ts';
+import {
+  BEGINNING,
+  type GrantEvent,
+  historyOf,
+  type RunSummary,
+  runsIn,
+} from '../../shared/pipeline/history/history.ts';
+import { momentAt } from '../../shared/pipeline/state/timeline.ts';
+import type { View } from '../../shared/pipeline/state/view.ts';
+import { narrowed } from '../../shared/pipeline/state/view.ts';
 import { describeScope, listOf } from '../../shared/rbac/describe.ts';
 import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import { describeChange } from '../../shared/report/changes.ts';

@@ -2,10 +2,15 @@ import { randomUUID } from 'node:crypto';
 import { Option } from 'commander';
 import { timeOf } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { followUps, LONGEST_FOLLOW_UP } from '../../shared/pipeline/config-aws.ts';
+import { followUps, LONGEST_FOLLOW_UP } from '../../shared/pipeline/config/aws.ts';
 import { nameAt, startJob, workflowArn } from '../../shared/pipeline/jobs.ts';
-import { followUpRequest, pendingFollowUps, type RecheckRequest, type Since } from '../../shared/pipeline/recheck.ts';
-import { configuredTargets, selectTargets } from '../../shared/pipeline/targets.ts';
+import {
+  followUpRequest,
+  pendingFollowUps,
+  type RecheckRequest,
+  type Since,
+} from '../../shared/pipeline/recheck/recheck.ts';
+import { configuredTargets, selectTargets } from '../../shared/pipeline/run/targets.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { repeated, withExamples } from '../options.ts';

@@ -1,4 +1,4 @@
-import { reminderMessages } from '../../shared/pipeline/notify-reminders.ts';
+import { reminderMessages } from '../../shared/pipeline/notify/reminders.ts';
 import type { Define } from '../main.ts';
 import { withExamples } from '../options.ts';
 import { noteDoubts } from '../print-coverage.ts';

@@ -1,6 +1,6 @@
-import { recordedPolicy } from '../../shared/pipeline/fleet.ts';
-import { reportMessages } from '../../shared/pipeline/notify-report.ts';
-import { periodReport } from '../../shared/pipeline/report-period.ts';
+import { reportMessages } from '../../shared/pipeline/notify/report.ts';
+import { periodReport } from '../../shared/pipeline/report/period.ts';
+import { recordedPolicy } from '../../shared/pipeline/state/fleet.ts';
 import type { Define } from '../main.ts';
 import { withExamples } from '../options.ts';
 import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';

@@ -9,8 +9,8 @@ import { openStore } from '../../shared/ledger/open-store.ts';
 import { decodePublicKey, encodePublicKey } from '../../shared/ledger/signature.ts';
 import type { Store } from '../../shared/ledger/store.ts';
 import type { Verification, VerifyOptions } from '../../shared/ledger/verify.ts';
-import type { PackVerification } from '../../shared/pipeline/pack-verify.ts';
-import { verifyStore } from '../../shared/pipeline/verify-store.ts';
+import type { PackVerification } from '../../shared/pipeline/pack/verify.ts';
+import { verifyStore } from '../../shared/pipeline/state/verify-store.ts';
 import { countOf } from '../../shared/rbac/describe.ts';
 import { EVIDENCE, SCOPE, SUMS } from '../../shared/report/page/layout.ts';
 import type { Define } from '../main.ts';
@@ -99,7 +99,7 @@ export const define: Define = (command, terminal) =>
       const trust = await trustOf(options);
       const store = await storeOf(place, command, terminal);
       const pack = isPack(store)
-        ? await (await import('../../shared/pipeline/pack-verify.ts')).verifyPack(store.location, trust)
+        ? await (await import('../../shared/pipeline/pack/verify.ts')).verifyPack(store.location, trust)
         : undefined;
       const result = pack ?? (await verifyStore(store, trust));
       if (result.entries === 0 && result.ok) {

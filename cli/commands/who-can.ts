@@ -1,4 +1,4 @@
-import { type Holder, whoCanAcross } from '../../shared/pipeline/query-access.ts';
+import { type Holder, whoCanAcross } from '../../shared/pipeline/query/access.ts';
 import { countOf, describeRequest, listOf } from '../../shared/rbac/describe.ts';
 import { nameOf } from '../../shared/rbac/subject.ts';
 import type { Define } from '../main.ts';

@@ -1,9 +1,9 @@
-import { closeRun } from '../../shared/pipeline/close.ts';
-import type { Outcome } from '../../shared/pipeline/collect.ts';
 import { startJob } from '../../shared/pipeline/jobs.ts';
-import type { Run, Task } from '../../shared/pipeline/plan.ts';
-import { followUpsOf, isRecheck } from '../../shared/pipeline/recheck.ts';
-import { openView } from '../../shared/pipeline/view.ts';
+import { followUpsOf, isRecheck } from '../../shared/pipeline/recheck/recheck.ts';
+import { closeRun } from '../../shared/pipeline/run/close.ts';
+import type { Outcome } from '../../shared/pipeline/run/collect.ts';
+import type { Run, Task } from '../../shared/pipeline/run/plan.ts';
+import { openView } from '../../shared/pipeline/state/view.ts';
 import { describeDoubt } from '../../shared/report/coverage.ts';
 import { config, ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';

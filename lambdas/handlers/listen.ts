@@ -1,6 +1,6 @@
 import { InputError } from '../../shared/input/errors.ts';
 import { nameAt, startJob } from '../../shared/pipeline/jobs.ts';
-import { type BusEvent, burstEnd, type Call, callOf } from '../../shared/pipeline/recheck-events.ts';
+import { type BusEvent, burstEnd, type Call, callOf } from '../../shared/pipeline/recheck/events.ts';
 import { config } from '../deployed.ts';
 import { WORK } from '../layout.ts';
 import { logger, raise, step } from '../step.ts';

@@ -1,8 +1,8 @@
 import type { Entry } from '../../shared/ledger/format.ts';
-import { alertMessages } from '../../shared/pipeline/notify-alert.ts';
-import { isRecheck } from '../../shared/pipeline/recheck.ts';
-import { recheckOutcome } from '../../shared/pipeline/recheck-outcome.ts';
-import type { RunEvent } from '../../shared/pipeline/run-record.ts';
+import { alertMessages } from '../../shared/pipeline/notify/alert.ts';
+import { recheckOutcome } from '../../shared/pipeline/recheck/outcome.ts';
+import { isRecheck } from '../../shared/pipeline/recheck/recheck.ts';
+import type { RunEvent } from '../../shared/pipeline/state/run-record.ts';
 import { config, ledger } from '../deployed.ts';
 import { send } from '../send.ts';
 import { type Execution, step } from '../step.ts';

@@ -1,6 +1,6 @@
 import { createLarge } from '../../shared/ledger/s3-upload.ts';
-import { packFiles } from '../../shared/pipeline/pack.ts';
-import { zipPack } from '../../shared/pipeline/pack-zip.ts';
+import { packFiles } from '../../shared/pipeline/pack/pack.ts';
+import { zipPack } from '../../shared/pipeline/pack/zip.ts';
 import { config, ledger } from '../deployed.ts';
 import { PACKS } from '../layout.ts';
 import { periodOf } from '../period.ts';

@@ -1,6 +1,6 @@
 import { parseSpan } from '../../shared/input/dates.ts';
-import { planRun } from '../../shared/pipeline/plan.ts';
-import { fleetTargets, selectTargets } from '../../shared/pipeline/targets.ts';
+import { planRun } from '../../shared/pipeline/run/plan.ts';
+import { fleetTargets, selectTargets } from '../../shared/pipeline/run/targets.ts';
 import { config, ledger, todaysPolicy } from '../deployed.ts';
 import { orderOf } from '../order.ts';
 import { type Execution, logger, step } from '../step.ts';

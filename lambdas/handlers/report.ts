@@ -1,5 +1,5 @@
-import { reportMessages } from '../../shared/pipeline/notify-report.ts';
-import { periodReport } from '../../shared/pipeline/report-period.ts';
+import { reportMessages } from '../../shared/pipeline/notify/report.ts';
+import { periodReport } from '../../shared/pipeline/report/period.ts';
 import { config, ledger, todaysPolicy } from '../deployed.ts';
 import { periodOf } from '../period.ts';
 import { send } from '../send.ts';

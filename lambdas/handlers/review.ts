@@ -1,5 +1,5 @@
-import { reviewMessages } from '../../shared/pipeline/review-mail.ts';
-import { startReview } from '../../shared/pipeline/review-start.ts';
+import { reviewMessages } from '../../shared/pipeline/review/mail.ts';
+import { startReview } from '../../shared/pipeline/review/start.ts';
 import { config, ledger, STACK, todaysPolicy } from '../deployed.ts';
 import { periodOf } from '../period.ts';
 import { send } from '../send.ts';

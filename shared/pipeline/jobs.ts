@@ -1,6 +1,6 @@
 import { InputError, messageOf } from '../input/errors.ts';
-import type { AwsConfig } from './config-aws.ts';
-import type { FollowUp, RecheckRequest } from './recheck.ts';
+import type { AwsConfig } from './config/aws.ts';
+import type { FollowUp, RecheckRequest } from './recheck/recheck.ts';
 
 export type ScheduledJob = 'snapshot' | 'monthly' | 'quarterly' | 'reminders' | 'sheets' | 'reclaim';
 

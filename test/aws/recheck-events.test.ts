@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { aws } from '../../shared/pipeline/config-aws.ts';
-import { burstEnd, callOf, mergeCalls } from '../../shared/pipeline/recheck-events.ts';
+import { aws } from '../../shared/pipeline/config/aws.ts';
+import { burstEnd, callOf, mergeCalls } from '../../shared/pipeline/recheck/events.ts';
 import { clusterCreated, guardDutyFinding, recheckEvent } from '../support/stack/events.ts';
 
 const OWN = '111122223333';

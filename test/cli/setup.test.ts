@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { table } from '../../cli/table.ts';
-import { parseConfig } from '../../shared/pipeline/config.ts';
+import { parseConfig } from '../../shared/pipeline/config/config.ts';
 import { newProject } from '../support/project.ts';
 
 test.each([

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { aws } from '../../shared/pipeline/config-aws.ts';
-import { callOf } from '../../shared/pipeline/recheck-events.ts';
+import { aws } from '../../shared/pipeline/config/aws.ts';
+import { callOf } from '../../shared/pipeline/recheck/events.ts';
 import { startMoto } from '../support/servers/moto.ts';
 import { clusterCreated, guardDutyFinding } from '../support/stack/events.ts';
 import { synthesize } from '../support/stack/template.ts';

@@ -4,9 +4,9 @@ import { runChecks } from '../../shared/checks/run-checks.ts';
 import { settingFor } from '../../shared/governance/policy.ts';
 import { track } from '../../shared/governance/tracking.ts';
 import { triage } from '../../shared/governance/triage.ts';
-import { defaultConfig } from '../../shared/pipeline/config.ts';
-import { loadPolicy } from '../../shared/pipeline/load-policy.ts';
-import { risksIn } from '../../shared/pipeline/pack-risks.ts';
+import { defaultConfig } from '../../shared/pipeline/config/config.ts';
+import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
+import { risksIn } from '../../shared/pipeline/pack/risks.ts';
 import { accessOf } from '../../shared/rbac/grants.ts';
 import { allow } from '../support/manifests.ts';
 

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { transportFor } from '../../shared/mail/transport.ts';
-import { deliver } from '../../shared/pipeline/notify-deliver.ts';
+import { deliver } from '../../shared/pipeline/notify/deliver.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 import { ledgerOf, mailConfig, reportOn, startSmtp } from '../support/reports.ts';

@@ -1,11 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { parseConfig } from '../../shared/pipeline/config.ts';
-import { recordedPolicy } from '../../shared/pipeline/fleet.ts';
-import { importSheets } from '../../shared/pipeline/review-import.ts';
-import { refusalMessages, reviewMessages } from '../../shared/pipeline/review-mail.ts';
-import { settledSheets } from '../../shared/pipeline/review-routing.ts';
-import { startReview } from '../../shared/pipeline/review-start.ts';
+import { parseConfig } from '../../shared/pipeline/config/config.ts';
+import { importSheets } from '../../shared/pipeline/review/import.ts';
+import { refusalMessages, reviewMessages } from '../../shared/pipeline/review/mail.ts';
+import { settledSheets } from '../../shared/pipeline/review/routing.ts';
+import { startReview } from '../../shared/pipeline/review/start.ts';
+import { recordedPolicy } from '../../shared/pipeline/state/fleet.ts';
 import { freePort } from '../support/servers/process.ts';
 import { reviewProject } from './support.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadReport, storedReports } from '../../shared/pipeline/report-store.ts';
+import { loadReport, storedReports } from '../../shared/pipeline/report/store.ts';
 import { ANA, FLEET, ROLES, reviewProject, without } from './support.ts';
 
 test("a review after the quarter's end amends its report, and a quiet run after that does not", async () => {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { reviewEvidenceOf, reviewOf } from '../../shared/pipeline/review-status.ts';
+import { reviewEvidenceOf, reviewOf } from '../../shared/pipeline/review/status.ts';
 import { allow, bind, clusterRole } from '../support/manifests.ts';
 import { ANA, BEN, DEVS, FLEET, ROLES, readCsv, reviewProject, startedReview, without } from './support.ts';
 

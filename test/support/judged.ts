@@ -1,8 +1,8 @@
 import { clusterOf } from '../../shared/checks/cluster.ts';
 import { runChecks } from '../../shared/checks/run-checks.ts';
 import { settingFor } from '../../shared/governance/policy.ts';
-import { parseConfig } from '../../shared/pipeline/config.ts';
-import { loadPolicy } from '../../shared/pipeline/load-policy.ts';
+import { parseConfig } from '../../shared/pipeline/config/config.ts';
+import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
 import { DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { accessOf } from '../../shared/rbac/grants.ts';
 import { bindingManifest, roleManifest } from '../../shared/rbac/manifests.ts';

@@ -1,0 +1,76 @@
+import { dayOf } from '../../input/dates.ts';
+import type { Cell } from '../../input/sheet.ts';
+import { type Coverage, describeDoubt } from '../../report/coverage.ts';
+import type { CoverageRow } from '../../report/page/data.ts';
+import { runsIn } from '../history/history.ts';
+import type { ClusterState } from '../state/fleet.ts';
+import { coverageOf } from '../state/view.ts';
+import { describeOrigin } from './cluster.ts';
+import type { Day, Span } from './days.ts';
+import { type PackFile, sheetFile } from './file.ts';
+
+/** The parts whose absence hides who has access. Others only hide findings. */
+const ACCESS_GAPS: Record<string, string> = {
+  accessEntries: 'EKS access entries',
+  awsAuth: 'The AWS identities of aws-auth',
+  groups: "OpenShift's groups",
+};
+
+function limitsOf({ notCollected, blindSpots }: Coverage, zone: string): string[] {
+  const lacking = notCollected.flatMap(({ part, carriedFrom }) => {
+    const known = carriedFrom ? `those of ${dayOf(carriedFrom, zone)} stand in` : 'access through them is not shown';
+    return ACCESS_GAPS[part] ? `${ACCESS_GAPS[part]} were not collected, so ${known}.` : [];
+  });
+  return [...lacking, ...blindSpots];
+}
+
+export function coverageOn(
+  { day, end, opening, closing }: Day,
+  { id }: ClusterState,
+  name: string,
+  zone: string,
+): CoverageRow {
+  const cluster = closing?.clusters.get(id);
+  const blank = { day, cluster: name, takenAt: null, reason: null, doubt: null, limits: [] };
+  if (!closing || !cluster) {
+    return { ...blank, status: 'not-on-record', doubt: `${name} is not on record yet. Nothing is known of it.` };
+  }
+  if (opening?.clusters.get(id)?.retired) return { ...blank, status: 'retired' };
+  const coverage = { ...coverageOf(cluster, closing.policy, new Date(cluster.retired?.at ?? end)), cluster: name };
+  const { status, takenAt, reason } = coverage;
+  const limits = [...limitsOf(coverage, zone), ...closing.policy.problems];
+  const withheld = coverage.notCollected.find(({ decisive }) => decisive)?.reason ?? null;
+  return {
+    ...blank,
+    status,
+    takenAt,
+    reason: reason ?? withheld,
+    doubt: describeDoubt(coverage, zone) ?? null,
+    limits,
+  };
+}
+
+const RUN_HEADER = [
+  ...['run', 'recorded', 'trigger', 'reason', 'by', 'rbac-ledger version', 'cluster', 'result', 'taken', 'source'],
+  ...['resource version', 'added', 'removed', 'changed', 'kept', 'snapshot hash', 'entry hash'],
+];
+
+/** A row for each cluster of each run. The day of each run is added to `runDays` as the file is read. */
+export function runsFile({ view, start, zone }: Span, runDays: string[]): PackFile {
+  async function* rows(): AsyncGenerator<Cell[]> {
+    for await (const { run, recordedAt, trigger, reason, by, tool, hash, clusters } of runsIn(view, start)) {
+      if (run <= view.seq) runDays.push(dayOf(recordedAt, zone));
+      for (const result of clusters) {
+        const head = [run, recordedAt, trigger, reason, by, tool, result.name, result.status];
+        if ('reason' in result) {
+          yield [...head, null, result.reason, ...Array<Cell>(6).fill(null), hash];
+          continue;
+        }
+        const { takenAt, origin, counts, manifest } = result;
+        const source = [takenAt, describeOrigin(origin), origin.kind === 'api' ? origin.resourceVersion : null];
+        yield [...head, ...source, counts.added, counts.removed, counts.changed, counts.kept, manifest, hash];
+      }
+    }
+  }
+  return sheetFile('runs.csv', RUN_HEADER, rows());
+}

@@ -1,0 +1,97 @@
+import { lastInstantOf, parsePeriod } from '../../governance/period.ts';
+import type { Policy } from '../../governance/policy.ts';
+import { addToDay, dayOf, endOfDay, startOfDay } from '../../input/dates.ts';
+import { InputError } from '../../input/errors.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { memo } from '../../rbac/collections.ts';
+import type { PackDay } from '../../report/page/data.ts';
+import { policyHashes } from '../run/judge.ts';
+import type { ClusterState } from '../state/fleet.ts';
+import type { When } from '../state/timeline.ts';
+import { narrowed, openView, type View } from '../state/view.ts';
+
+export interface PackRequest {
+  now: Date;
+  /** Such as 2026-Q4. Without it, the pack is for the day of `at`. */
+  period?: string;
+  /** Where the pack ends. Left out, that is the end of the period, or now. */
+  at?: When;
+  /** Patterns of cluster names. None selects all. */
+  clusters?: string[];
+}
+
+/** What was on record at one instant. */
+export interface Standing {
+  policy: Policy;
+  clusters: Map<string, ClusterState>;
+}
+
+export interface Day extends PackDay {
+  /** Null before the first snapshot. */
+  opening: Standing | null;
+  closing: Standing | null;
+}
+
+export interface Span {
+  title: string;
+  zone: string;
+  start: string;
+  days: Day[];
+  /** The pack's clusters at its end, but for those that were retired before it began. */
+  view: View;
+}
+
+/** A pack holds only what is on record, so it never reads today's config. */
+function viewAt(ledger: Ledger, now: Date, at: When): Promise<View> {
+  return openView(ledger, { now, at, policy: () => Promise.reject(new Error('A view of the past needs no policy.')) });
+}
+
+async function boundsOf(ledger: Ledger, { now, period, at }: PackRequest): Promise<Omit<Span, 'days'>> {
+  // The far future stands for the present, which a clock that has stepped back cannot tell.
+  const present = await viewAt(ledger, now, { time: new Date(8.64e15) });
+  const zone = present.policy.timeZone;
+  const asked = at ? await viewAt(ledger, now, at) : present;
+  if (!period) {
+    const title = dayOf(asked.time, zone);
+    return { title, zone, start: startOfDay(title, zone).toISOString(), view: asked };
+  }
+  const bounds = parsePeriod(period, present.policy);
+  const reached = asked.time.toISOString();
+  if (reached < bounds.start) {
+    throw new InputError(at ? `--at is before ${bounds.name} begins.` : `${bounds.name} has not begun.`);
+  }
+  const view = reached < bounds.end ? asked : await viewAt(ledger, now, { time: lastInstantOf(bounds) });
+  const whole = view.time >= lastInstantOf(bounds);
+  return { title: whole ? bounds.name : `${bounds.name} so far`, zone, start: bounds.start, view };
+}
+
+/** Each day is answered by the very view that `--at` gives for it. */
+export async function spanOf(ledger: Ledger, request: PackRequest): Promise<Span> {
+  const { view: whole, ...bounds } = await boundsOf(ledger, request);
+  const { zone, start } = bounds;
+  const retired = whole.retired.filter((cluster) => (cluster.retired?.at ?? '') >= start);
+  const view = narrowed({ ...whole, retired }, request.clusters);
+
+  const policies = new Map<string, Policy>();
+  const standingOf = ({ policy, expected, retired: ended }: View): Standing => ({
+    policy: memo(policies, policyHashes(policy).whole, () => policy),
+    clusters: new Map([...expected, ...ended].map((cluster) => [cluster.id, cluster])),
+  });
+  const standingAt = (time: Date): Promise<Standing | null> =>
+    viewAt(ledger, request.now, { time }).then(standingOf, (error: unknown) => {
+      // The only bad input left is a time before the first snapshot.
+      if (error instanceof InputError) return null;
+      throw error;
+    });
+
+  const days: Day[] = [];
+  const lastDay = dayOf(view.time, zone);
+  let opening = await standingAt(new Date(Date.parse(start) - 1));
+  for (let day = dayOf(start, zone); day <= lastDay; day = addToDay(day, { days: 1 })) {
+    const end = day === lastDay ? view.time : endOfDay(day, zone);
+    const closing = day === lastDay ? standingOf(view) : await standingAt(end);
+    days.push({ day, start: startOfDay(day, zone).toISOString(), end: end.toISOString(), opening, closing });
+    opening = closing;
+  }
+  return { ...bounds, days, view };
+}

@@ -1,0 +1,72 @@
+import { parsePeriod } from '../../governance/period.ts';
+import type { Cell } from '../../input/sheet.ts';
+import { readRequired } from '../../ledger/objects.ts';
+import { describeSources, GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails.ts';
+import { printable } from '../../report/printable.ts';
+import { describeReview } from '../../report/review-summary.ts';
+import { TEMPORARY_COLUMNS, temporaryRow } from '../../report/temporary.ts';
+import { guardrailsOf } from '../query/guardrails.ts';
+import { temporaryGrantsIn } from '../query/temporary.ts';
+import { contentOf, loadReport, storedReports } from '../report/store.ts';
+import { allReviews } from '../review/record.ts';
+import { reviewEvidenceOf } from '../review/status.ts';
+import type { Span } from './days.ts';
+import { type PackFile, safeName, sheetFile } from './file.ts';
+
+/** Guardrails and temporary grants, as they stood at the pack's end. */
+export async function* standingFiles({ view, zone }: Span): AsyncGenerator<PackFile> {
+  async function* guardrails(): AsyncGenerator<Cell[]> {
+    for (const cluster of view.clusters) {
+      const found = await guardrailsOf(view, cluster);
+      const lacking = describeSources(found, zone).join(' ');
+      const rows = found.namespaces.map((row) => guardrailRow(found, row));
+      for (const row of rows.length > 0 ? rows : [GUARDRAIL_COLUMNS.map(() => '')])
+        yield [cluster.name, ...row, lacking];
+    }
+  }
+  yield sheetFile('guardrails.csv', ['cluster', ...GUARDRAIL_COLUMNS, 'sources'], guardrails());
+  const temporary = (await temporaryGrantsIn(view)).map((grant) => temporaryRow(grant, zone));
+  yield sheetFile('grants/temporary.csv', TEMPORARY_COLUMNS, temporary);
+}
+
+function touches(span: Span, { start, end }: { start: string; end: string }): boolean {
+  return start <= span.view.time.toISOString() && end > span.start;
+}
+
+async function* reportFiles(span: Span): AsyncGenerator<PackFile> {
+  const { ledger, head } = span.view;
+  for (const entry of await storedReports(ledger, head, span.start)) {
+    const { name, amendment } = entry.event;
+    if (!touches(span, entry.event)) continue;
+    const folder = `reports/${name}${amendment > 0 ? `-amendment-${amendment}` : ''}`;
+    for (const file of (await loadReport(ledger, entry)).files) {
+      yield { path: `${folder}/${file.name}`, content: contentOf(file) };
+    }
+  }
+}
+
+async function* reviewFiles(span: Span): AsyncGenerator<PackFile> {
+  const { ledger, head, policy } = span.view;
+  for (const { start, imports, signOffs } of await allReviews(ledger, head)) {
+    const period = parsePeriod(start.event.period, policy);
+    const evidence = touches(span, period) && (await reviewEvidenceOf(ledger, head, period.name));
+    if (!evidence) continue;
+    const folder = `reviews/${period.name}`;
+    const paragraphs = [...describeReview(evidence.summary), ...signOffs.map(({ event }) => event.statement)];
+    yield { path: `${folder}/summary.txt`, content: [`${paragraphs.map(printable).join('\n\n')}\n`] };
+    yield { path: `${folder}/decisions.csv`, content: [evidence.csv] };
+    // A returned sheet is kept as it came, formulas and all, so it is not given a name that opens in a spreadsheet.
+    for (const { seq, event } of imports) {
+      for (const [index, { name, document }] of event.sheets.entries()) {
+        const path = `${folder}/returned/entry-${seq}-${index + 1}-${safeName(name.replace(/\.\w+$/, ''))}.txt`;
+        yield { path, content: [await readRequired(ledger.store, document)] };
+      }
+    }
+  }
+}
+
+/** The reports and reviews that speak of any of the pack's time. They are recorded after it, up to the ledger's head. */
+export async function* documentFiles(span: Span): AsyncGenerator<PackFile> {
+  yield* reportFiles(span);
+  yield* reviewFiles(span);
+}

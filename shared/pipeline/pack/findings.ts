@@ -1,0 +1,46 @@
+import { isCalled, type Policy } from '../../governance/policy.ts';
+import type { Exception } from '../../governance/register.ts';
+import { type ExceptionStanding, isOpen } from '../../governance/triage.ts';
+import type { Cell } from '../../input/sheet.ts';
+import { FINDING_COLUMNS, findingCells, findingRecord } from '../../report/finding-record.ts';
+import type { ExceptionRow, FindingRow } from '../../report/page/data.ts';
+import type { Packer } from '../../report/page/packed.ts';
+import type { Findings } from '../query/findings.ts';
+import type { Span } from './days.ts';
+import { type PackFile, sheetFile } from './file.ts';
+
+/** The findings at the pack's end, and those that closed within it. Open and excepted ones go to the page's table too. */
+export function findingsFile({ start }: Span, { view, byCluster }: Findings, table: Packer<FindingRow>): PackFile {
+  async function* rows(): AsyncGenerator<Cell[]> {
+    for await (const { cluster: state, findings } of byCluster()) {
+      for (const judged of findings) {
+        const { closed } = judged.finding;
+        if (closed && closed.at < start) continue;
+        const record = findingRecord(judged, state.snapshot.takenAt, view.policy);
+        yield findingCells(record);
+        if (closed || !(isOpen(judged) || judged.status === 'excepted')) continue;
+        const { cluster, subject, namespace, check, severity, status, owner, due, exception, detail } = record;
+        table.add({ cluster, subject, namespace, check, severity, status, owner, due, exception, detail });
+      }
+    }
+  }
+  return sheetFile('findings.csv', FINDING_COLUMNS, rows());
+}
+
+function termsOf({ id, clusters, subject, namespaces, checks, approvers, approved, expires }: Exception): string {
+  return JSON.stringify([id, clusters, subject, namespaces, checks, approvers, approved, expires]);
+}
+
+/** The register at the pack's end, then each entry that it held earlier in the pack's time. */
+export function registerOf({ days, view }: Span, standings: ExceptionStanding[], whole: boolean): ExceptionRow[] {
+  const current = new Set(standings.map(termsOf));
+  const policies = new Set<Policy>(days.flatMap(({ opening }) => opening?.policy ?? []));
+  const earlier = new Map([...policies].flatMap(({ register }) => register).map((entry) => [termsOf(entry), entry]));
+  const withdrawn = [...earlier].flatMap(([terms, entry]): ExceptionRow[] =>
+    current.has(terms) ? [] : [{ ...entry, state: 'withdrawn', flags: [] }],
+  );
+  const clusters = [...view.expected, ...view.retired];
+  return [...standings, ...withdrawn].filter(
+    (entry) => whole || clusters.some((each) => isCalled(each, entry.clusters)),
+  );
+}

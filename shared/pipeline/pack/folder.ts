@@ -1,0 +1,46 @@
+import { mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import { codeOf, InputError } from '../../input/errors.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { isLitter, PAGE } from '../../report/page/layout.ts';
+import type { PackRequest } from './days.ts';
+import type { PackFacts } from './derived.ts';
+import { packFiles } from './pack.ts';
+
+export interface WrittenPack extends PackFacts {
+  /** The absolute path of index.html. */
+  page: string;
+  files: number;
+}
+
+async function refuseIfUsed(folder: string): Promise<void> {
+  const names = await readdir(folder).catch((cause: unknown) => {
+    if (codeOf(cause) === 'ENOENT') return [];
+    throw codeOf(cause) === 'ENOTDIR' ? new InputError(`${folder} is a file. Give --out a folder.`, { cause }) : cause;
+  });
+  if (!names.every(isLitter)) {
+    throw new InputError(`${folder} is not empty, and a pack must hold nothing else. Give --out a new folder.`);
+  }
+}
+
+/** Writes a pack into a new or empty folder. If that fails, it takes back what it wrote. */
+export async function writePack(ledger: Ledger, folder: string, request: PackRequest): Promise<WrittenPack> {
+  await refuseIfUsed(folder);
+  const made: string[] = [];
+  const facts: PackFacts[] = [];
+  let files = 0;
+  try {
+    for await (const { path, content } of packFiles(ledger, request, (told) => facts.push(told))) {
+      const target = join(folder, path);
+      const parent = await mkdir(dirname(target), { recursive: true });
+      const file = await open(target, 'wx');
+      made.push(parent ?? target);
+      await writeFile(file, content).finally(() => file.close());
+      files++;
+    }
+  } catch (error) {
+    for (const path of made) await rm(path, { recursive: true, force: true });
+    throw error;
+  }
+  return { ...(facts[0] as PackFacts), page: resolve(folder, PAGE), files };
+}

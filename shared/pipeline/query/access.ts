@@ -1,0 +1,106 @@
+import pMap from 'p-map';
+import { membership } from '../../checks/people.ts';
+import { InputError } from '../../input/errors.ts';
+import { whoCan, whoCanInPart } from '../../rbac/authorizer.ts';
+import { compareText, groupBy } from '../../rbac/collections.ts';
+import { listOf } from '../../rbac/describe.ts';
+import { ACCESS_PARTS, type Access, accessOf, type Grant, type Via } from '../../rbac/grants.ts';
+import { type Question, type Resolved, resolve } from '../../rbac/resources.ts';
+import type { Snapshot } from '../../rbac/snapshot.ts';
+import type { Subject } from '../../rbac/subject.ts';
+import { loadSnapshot } from '../state/fleet.ts';
+import type { ReadCluster, View } from '../state/view.ts';
+
+export interface Asked {
+  snapshot: Snapshot;
+  access: Access;
+  members: Map<Subject, Subject[]>;
+}
+
+export async function loadForQuestions({ ledger, policy }: View, cluster: ReadCluster): Promise<Asked> {
+  const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest, [...ACCESS_PARTS, 'discovery', 'groups']);
+  return { snapshot, access: accessOf(snapshot), members: membership(policy.checks.roster, snapshot.groups) };
+}
+
+/** For questions that have one answer. */
+export function onlyCluster({ expected, clusters, coverage }: View): ReadCluster {
+  if (expected.length > 1) {
+    throw new InputError(
+      `Say which cluster with --cluster: ${listOf(
+        expected.map(({ name }) => name),
+        20,
+      )}.`,
+    );
+  }
+  if (clusters[0]) return clusters[0];
+  throw new InputError(
+    `${expected[0]?.name ?? 'The store'} has no snapshot to answer from. ${coverage[0]?.reason ?? ''}`.trim(),
+  );
+}
+
+export function unknownWordError({ unknown }: Resolved): InputError {
+  return new InputError(
+    `No cluster serves, and no role names, the ${unknown}. Check the spelling; a custom resource can be written as NAME.GROUP.`,
+  );
+}
+
+export type ScopedVia = Via & { namespace: string | null };
+
+export function pathsOf(grants: Grant[]): ScopedVia[] {
+  return grants.flatMap(({ via, namespace }) => via.map((each) => ({ ...each, namespace })));
+}
+
+export interface Holder {
+  cluster: string;
+  subject: Subject;
+  via: ScopedVia[];
+  /** The people in a group, where they are known. */
+  members?: Subject[];
+  /** Only on these objects. */
+  names?: string[];
+  /** It rests on an access policy whose rules are not known, so it may or may not be allowed. */
+  uncertain?: true;
+}
+
+export interface Holders {
+  resolved: Resolved | undefined;
+  subjects: Holder[];
+  /** Those who can do it only in some namespace, or on some objects. */
+  narrower: Holder[];
+}
+
+export async function whoCanAcross(view: View, question: Question): Promise<Holders> {
+  const answers = await pMap(
+    view.clusters,
+    async (cluster) => {
+      const { snapshot, access, members } = await loadForQuestions(view, cluster);
+      const resolved = resolve(snapshot, question);
+      const holder = (grants: [Grant, ...Grant[]], names?: string[]): Holder => ({
+        cluster: cluster.name,
+        subject: grants[0].subject,
+        via: pathsOf(grants),
+        members: members.get(grants[0].subject),
+        names,
+        uncertain: grants.every(({ doubt }) => doubt === 'unknown') || undefined,
+      });
+      const whole = groupBy(whoCan(access, resolved.request), (grant) => grant.subject);
+      const partial = whoCanInPart(access, resolved.request, resolved.namespaced).filter(
+        ({ grant }) => !whole.has(grant.subject),
+      );
+      const bySubject = (a: Holder, b: Holder): number => compareText(a.subject, b.subject);
+      return {
+        resolved,
+        subjects: [...whole.values()].map((grants) => holder(grants)).sort(bySubject),
+        narrower: partial.map(({ grant, names }) => holder([grant], names)).sort(bySubject),
+      };
+    },
+    { concurrency: 4 },
+  );
+  const resolved = (answers.find((each) => !each.resolved.unknown) ?? answers[0])?.resolved;
+  if (resolved?.unknown) throw unknownWordError(resolved);
+  return {
+    resolved,
+    subjects: answers.flatMap((each) => each.subjects),
+    narrower: answers.flatMap((each) => each.narrower),
+  };
+}

@@ -1,0 +1,160 @@
+import { pMapIterable } from 'p-map';
+import type { Entry } from '../../ledger/format.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { compareText, groupBy } from '../../rbac/collections.ts';
+import { changeOf, compareGrants, diffAccess, type GrantChange, noCounts } from '../../rbac/diff.ts';
+import { ACCESS_PARTS, type Access, accessOf, grantKey } from '../../rbac/grants.ts';
+import type { ClusterChanges, Transient } from '../../report/changes.ts';
+import { type ClusterState, lateSnapshots, loadSnapshot } from '../state/fleet.ts';
+import { entriesSince, isRun, type RunCluster, type RunEvent, type Taken } from '../state/run-record.ts';
+import { momentAt, type When } from '../state/timeline.ts';
+import type { View } from '../state/view.ts';
+import { NO_SIDE_CHANGES, sideChangesBetween, storedSideChanges } from './side-changes.ts';
+
+export async function loadAccess(ledger: Ledger, manifest: string): Promise<Access> {
+  return accessOf(await loadSnapshot(ledger, manifest, ACCESS_PARTS));
+}
+
+function unchanged(
+  { name, snapshot }: ClusterState,
+  status: ClusterChanges['status'],
+  reason?: string,
+): ClusterChanges {
+  return {
+    cluster: name,
+    status,
+    reason,
+    from: snapshot?.takenAt ?? null,
+    to: null,
+    counts: noCounts(),
+    grants: [],
+    ...NO_SIDE_CHANGES,
+  };
+}
+
+async function inRun(
+  ledger: Ledger,
+  cluster: ClusterState,
+  result: RunCluster | undefined,
+  kept: boolean,
+): Promise<ClusterChanges> {
+  if (!result) return unchanged(cluster, 'not-in-run');
+  if ('reason' in result)
+    return unchanged(cluster, result.status === 'unreadable' ? 'unreadable' : 'not-in-run', result.reason);
+  const { status, counts, takenAt, previousAt, changes, manifest } = result;
+  if (status === 'late')
+    return unchanged(cluster, 'not-in-run', `Its snapshot of ${takenAt} is on record, but a newer one is in force.`);
+  let grants = changes ? await ledger.get<GrantChange[]>(changes) : [];
+  if (kept) {
+    const changed = new Set(grants.map(grantKey));
+    const rest = (await loadAccess(ledger, manifest)).grants.filter((grant) => !changed.has(grantKey(grant)));
+    grants = grants.concat(rest.map((grant) => changeOf('kept', grant))).sort(compareGrants);
+  }
+  const side = await storedSideChanges(ledger, result);
+  return { cluster: cluster.name, status, from: previousAt, to: takenAt, counts, grants, ...side };
+}
+
+/** What one run found, for each expected cluster. */
+export function changesInRun(view: View, run: Entry<RunEvent>, kept = false): AsyncIterable<ClusterChanges> {
+  const results = new Map(run.event.clusters.map((result) => [result.id, result]));
+  return pMapIterable(view.expected, (cluster) => inRun(view.ledger, cluster, results.get(cluster.id), kept), {
+    concurrency: 4,
+  });
+}
+
+/** A snapshot, with its changes from the one before if they are on record. */
+type Sighting = Pick<Taken, 'takenAt' | 'manifest'> & Partial<Pick<Taken, 'changes' | 'sideChanges' | 'previousAt'>>;
+
+async function transientGrants(
+  ledger: Ledger,
+  sightings: Sighting[],
+  ends: Access[],
+  start: string,
+): Promise<Transient[]> {
+  const seen = new Map<string, Transient>();
+  let atEnds: Set<string> | undefined;
+  const lists = pMapIterable(
+    sightings,
+    async (sighting): Promise<[Sighting, GrantChange[]]> => {
+      if (sighting.previousAt) return [sighting, sighting.changes ? await ledger.get(sighting.changes) : []];
+      return [sighting, (await loadAccess(ledger, sighting.manifest)).grants.map((grant) => changeOf('added', grant))];
+    },
+    { concurrency: 8 },
+  );
+  for await (const [{ takenAt, previousAt }, changes] of lists) {
+    for (const { change, subject, role, namespace, via, managers } of changes) {
+      atEnds ??= new Set(ends.flatMap((access) => access.grants.map(grantKey)));
+      const key = grantKey({ subject, role, namespace });
+      const firstSeen = change === 'removed' ? (previousAt ?? '') : takenAt;
+      if (atEnds.has(key) || (firstSeen <= start && !seen.has(key))) continue;
+      const grant = seen.get(key) ?? { subject, role, namespace, via, managers, firstSeen };
+      seen.set(key, { ...grant, goneBy: change === 'removed' ? takenAt : null });
+    }
+  }
+  return [...seen.values()].sort(compareGrants);
+}
+
+/** The runs recorded from an instant to the view's end, and those that recorded its imported snapshots later. */
+export async function runsSince(view: View, instant: Date): Promise<Entry<RunEvent>[]> {
+  const runs: Entry<RunEvent>[] = [];
+  for await (const entry of entriesSince(
+    view.ledger,
+    view.head,
+    instant.toISOString(),
+    Math.max(view.seq, view.lastRun),
+  )) {
+    if (isRun(entry)) runs.push({ ...entry, files: {} });
+  }
+  return runs;
+}
+
+/**
+ * Compares each cluster's snapshot in force at `since` with the one in the view. A cluster first seen in between is
+ * compared from its baseline. Clusters retired in between are included up to their last snapshot.
+ */
+export async function* changesSince(view: View, since: When, kept = false): AsyncGenerator<ClusterChanges> {
+  const { ledger } = view;
+  const start = await momentAt(ledger, view.head, since);
+  const starts = new Map(start.clusters.map((cluster) => [cluster.id, cluster]));
+  const inOrder = (await runsSince(view, start.time)).flatMap(({ seq, event }) =>
+    event.clusters.flatMap((result) => ('reason' in result || result.status === 'late' ? [] : { ...result, run: seq })),
+  );
+  const late = (await lateSnapshots(ledger, view.latest)).map(({ cluster, snapshot }) => ({
+    id: cluster,
+    ...snapshot,
+  }));
+  const sightingsOf = groupBy<Sighting & { id: string; run: number }, string>([...inOrder, ...late], ({ id }) => id);
+
+  async function compare(cluster: ClusterState): Promise<ClusterChanges> {
+    const opening = starts.get(cluster.id)?.snapshot;
+    const closing = cluster.snapshot;
+    const idle = cluster.failure ? 'unreadable' : 'not-in-run';
+    if (!closing || (opening && closing.run === opening.run) || closing.takenAt < (opening?.takenAt ?? '')) {
+      return unchanged(cluster, idle, cluster.failure?.reason ?? 'No snapshot was taken in this time.');
+    }
+    const sightings = (sightingsOf.get(cluster.id) ?? [])
+      .filter(
+        ({ takenAt, run }) =>
+          takenAt <= closing.takenAt &&
+          (!opening || takenAt > opening.takenAt || (takenAt === opening.takenAt && run > opening.run)),
+      )
+      .sort((a, b) => compareText(a.takenAt, b.takenAt) || a.run - b.run);
+    const first = opening ?? sightings.shift() ?? closing;
+    const after = await loadAccess(ledger, closing.manifest);
+    const before = first.manifest === closing.manifest ? after : await loadAccess(ledger, first.manifest);
+    const status = cluster.failure ? 'unreadable' : first.run === closing.run ? 'baseline' : 'compared';
+    return {
+      cluster: cluster.name,
+      status,
+      reason: cluster.failure?.reason,
+      from: status === 'baseline' ? null : first.takenAt,
+      to: closing.takenAt,
+      ...diffAccess(before, after, kept),
+      ...(await sideChangesBetween(ledger, [first, closing], sightings, [before, after])),
+      transient: await transientGrants(ledger, sightings, [before, after], first.takenAt),
+    };
+  }
+
+  const ended = view.retired.filter((cluster) => !starts.get(cluster.id)?.retired);
+  yield* pMapIterable([...view.expected, ...ended], compare, { concurrency: 2 });
+}

@@ -1,0 +1,44 @@
+import type { Policy } from '../../governance/policy.ts';
+import type { Exception } from '../../governance/register.ts';
+import { dayOf } from '../../input/dates.ts';
+import { type ExceptionHistory, identityOf, registerEvents } from '../../report/model/exceptions.ts';
+import { isRun } from '../state/run-record.ts';
+import type { Evidence } from './evidence.ts';
+
+/** The entry whose policy is in force. Before anything was recorded, that is the run which imported the snapshots. */
+function policyEntryOf({ seq, lastRun }: { seq: number; lastRun: number }): number {
+  return seq || lastRun;
+}
+
+/** What happened to the register in a report's span, from the policies stored with the runs. */
+export async function exceptionHistory({ view, opening, heading }: Evidence): Promise<ExceptionHistory> {
+  const { ledger, policy } = view;
+  const zone = policy.timeZone;
+  const history: ExceptionHistory = { events: [], renewals: new Map() };
+  let register: Exception[] | null = null;
+  function moveTo(next: Exception[], at: Date | string, inSpan: boolean): void {
+    // What the first register held may be far older than the ledger, so only its approval dates can tell what is new.
+    const before = register ?? next.filter(({ approved }) => approved < dayOf(heading.start, zone));
+    for (const each of registerEvents(before, next, dayOf(at, zone))) {
+      const identity = identityOf(each.entry);
+      const earlier = each.event === 'added' ? 0 : (history.renewals.get(identity) ?? 0);
+      const renewals = earlier + Number(each.event === 'renewed');
+      history.renewals.set(identity, renewals);
+      if (inSpan) history.events.push({ ...each, renewals });
+    }
+    register = next;
+  }
+
+  // Renewals are counted from the ledger's start, unless no exception outlived the runs before the span.
+  const opened = policyEntryOf(opening);
+  const startsEmpty = opening.policy !== null && (await ledger.get<Policy>(opening.policy)).register.length === 0;
+  if (startsEmpty) register = [];
+  let hash: string | undefined;
+  for await (const entry of ledger.entries(startsEmpty ? opened + 1 : 1, policyEntryOf(view))) {
+    if (!isRun(entry) || entry.event.policy === hash) continue;
+    hash = entry.event.policy;
+    moveTo((await ledger.get<Policy>(hash)).register, entry.recordedAt, entry.seq > opened);
+  }
+  moveTo(policy.register, view.time, true);
+  return history;
+}

@@ -1,0 +1,95 @@
+import type { ExceptionStanding } from '../../governance/triage.ts';
+import { changeOf } from '../../rbac/diff.ts';
+
+import { GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails.ts';
+import { type CaseTally, newCaseTally, tallyCase } from '../../report/model/cases.ts';
+import { type ChangeTally, newChangeTally, tallyChanges, tallyRisk } from '../../report/model/changes.ts';
+import { type ClusterSideChanges, type GuardrailRow, guardrailSummaryOf } from '../../report/model/guardrails.ts';
+import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from '../../report/model/holders.ts';
+import { type OwnerTally, tallyOwner } from '../../report/model/owners.ts';
+import { BRIEF_FINDING_COLUMNS, briefFindingRows, GRANT_COLUMNS, grantCells } from '../../report/populations.ts';
+import { fileStem } from '../../report/sheets.ts';
+import { changesSince, loadAccess } from '../query/changes.ts';
+import { findingsIn } from '../query/findings.ts';
+import { guardrailsOf } from '../query/guardrails.ts';
+import type { View } from '../state/view.ts';
+import type { Evidence } from './evidence.ts';
+import { sheetWriter } from './sheets.ts';
+import type { ReportFile } from './store.ts';
+
+interface Tallies {
+  changes: ChangeTally;
+  cases: CaseTally;
+  owners: OwnerTally;
+  holders: HolderTally;
+  guardrails: GuardrailRow[];
+  side: ClusterSideChanges[];
+}
+
+export interface Tallied extends Tallies {
+  /** The view with its checks as they ran for this report. */
+  view: View;
+  standings: ExceptionStanding[];
+  files: ReportFile[];
+}
+
+async function passGrants({ view, since, heading }: Evidence, tallies: Tallies): Promise<ReportFile[]> {
+  const grants = await sheetWriter(`${fileStem(heading)}-grants`, GRANT_COLUMNS);
+  const changed = await sheetWriter(`${fileStem(heading)}-changes`, GRANT_COLUMNS);
+  // The expected clusters come first and in order, then those retired since.
+  const expected = view.expected.values();
+  for await (const changes of changesSince(view, since, true)) {
+    const { cluster, to, transient = [], guardrails, expiries } = changes;
+    tallies.side.push({ cluster, guardrails, expiries });
+    tallyChanges(tallies.changes, changes);
+    const differing = changes.grants.filter(({ change }) => change !== 'kept');
+    await changed.add([...differing, ...transient].map((grant) => grantCells(cluster, grant)));
+    const snapshot = expected.next().value?.snapshot;
+    if (!snapshot) continue;
+    const held = to
+      ? changes.grants.filter(({ change }) => change !== 'removed')
+      : (await loadAccess(view.ledger, snapshot.manifest)).grants.map((grant) => changeOf('kept', grant));
+    for (const { subject } of held) tallyGrant(tallies.holders, cluster, subject);
+    await grants.add(held.map((grant) => grantCells(cluster, grant, to ? undefined : 'not-read')));
+  }
+  return [...changed.files(), ...grants.files()];
+}
+
+async function passGuardrails({ view, heading }: Evidence, tallies: Tallies): Promise<ReportFile[]> {
+  const sheet = await sheetWriter(`${fileStem(heading)}-guardrails`, ['cluster', ...GUARDRAIL_COLUMNS]);
+  for (const cluster of view.clusters) {
+    const found = await guardrailsOf(view, cluster);
+    tallies.guardrails.push(guardrailSummaryOf(found, view.policy.timeZone));
+    await sheet.add(found.namespaces.map((row) => [cluster.name, ...guardrailRow(found, row)]));
+  }
+  return sheet.files();
+}
+
+/** Reads the fleet a cluster at a time, counting for the model and writing the populations as it goes. */
+export async function tallyFleet(evidence: Evidence): Promise<Tallied> {
+  const { heading, opening } = evidence;
+  const tallies: Tallies = {
+    changes: newChangeTally(),
+    cases: newCaseTally(),
+    owners: new Map(),
+    holders: newHolderTally(),
+    guardrails: [],
+    side: [],
+  };
+  const files = [...(await passGrants(evidence, tallies)), ...(await passGuardrails(evidence, tallies))];
+  const sheet = await sheetWriter(`${fileStem(heading)}-findings`, BRIEF_FINDING_COLUMNS);
+  const findings = await findingsIn(evidence.view);
+  const { policy } = findings.view;
+  const after = opening.time.toISOString();
+  for await (const { cluster, findings: all } of findings.byCluster()) {
+    const inSpan = all.filter(({ finding }) => !finding.closed || finding.closed.at > after);
+    for (const judged of inSpan) {
+      tallyCase(tallies.cases, judged);
+      tallyOwner(tallies.owners, policy.teams, judged);
+      tallyHolder(tallies.holders, judged);
+      tallyRisk(tallies.changes, cluster.name, judged.finding);
+    }
+    await sheet.add(briefFindingRows(inSpan, cluster.snapshot.takenAt, policy));
+  }
+  return { ...tallies, view: findings.view, standings: findings.exceptions(), files: [...sheet.files(), ...files] };
+}

@@ -1,0 +1,154 @@
+import { isCalled, maxAgeOf, type Named, type Policy } from '../../governance/policy.ts';
+import { parseSpan, timeOf } from '../../input/dates.ts';
+import { InputError } from '../../input/errors.ts';
+import type { Entry } from '../../ledger/format.ts';
+import type { Ledger } from '../../ledger/ledger.ts';
+import { compareText } from '../../rbac/collections.ts';
+import { listOf } from '../../rbac/describe.ts';
+import { ACCESS_PARTS } from '../../rbac/grants.ts';
+import type { Part } from '../../rbac/snapshot.ts';
+import type { Coverage } from '../../report/coverage.ts';
+import { type ClusterState, type Fleet, fleetAfter, newCluster, type SnapshotRecord } from './fleet.ts';
+import { momentAt, type When } from './timeline.ts';
+
+export type ReadCluster = ClusterState & { snapshot: SnapshotRecord };
+
+/** The fleet as a query sees it: now, under today's policy, or as it was on record at some point. */
+export interface View {
+  ledger: Ledger;
+  head: Entry;
+  /** The clock by which it is judged. */
+  time: Date;
+  historic: boolean;
+  /** The last entry recorded by then, and the last run that it rests on. */
+  seq: number;
+  lastRun: number;
+  policy: Policy;
+  /** The whole fleet as the head has it, whatever was selected. */
+  latest: Fleet;
+  /** The selected clusters that are expected, and those of them that have a snapshot. */
+  expected: ClusterState[];
+  clusters: ReadCluster[];
+  retired: ClusterState[];
+  coverage: Coverage[];
+}
+
+export interface Lens {
+  now: Date;
+  /** Today's policy. It is not loaded for a point in the past. */
+  policy(): Promise<Policy>;
+  at?: When;
+  /** Patterns of cluster names. None selects all. */
+  clusters?: string[];
+}
+
+const HOLD_ACCESS: Part[] = [...ACCESS_PARTS, 'groups'];
+
+const BLIND_SPOTS: Record<string, string> = {
+  gke: 'Google Cloud IAM also grants access to this cluster, and is not read.',
+  aks: 'Azure role assignments also grant access to this cluster, and are not read.',
+  openshift: "OpenShift's SecurityContextConstraints also grant access, and are not read.",
+  eks: 'Until it uses access entries, the IAM identity that created this cluster is an administrator recorded nowhere.',
+};
+
+export function coverageOf(cluster: ClusterState, policy: Policy, time: Date): Coverage {
+  const { name, snapshot, failure } = cluster;
+  const age = snapshot ? time.getTime() - Date.parse(snapshot.takenAt) : 0;
+  const stale = Math.abs(age) > parseSpan(maxAgeOf(policy, cluster)).toMillis();
+  const { gaps = {}, carried = {}, platform } = snapshot ?? {};
+  return {
+    cluster: name,
+    status: failure ? 'unreadable' : !snapshot ? 'never-read' : stale ? 'stale' : 'current',
+    takenAt: snapshot?.takenAt ?? null,
+    ageSeconds: snapshot && Math.trunc(age / 1000) + 0,
+    imported: snapshot?.origin.kind === 'import',
+    reason: failure?.reason ?? null,
+    notCollected: (Object.keys({ ...gaps, ...carried }) as Part[]).map((part) => ({
+      part,
+      reason: gaps[part] ?? 'It was not in this reading.',
+      carriedFrom: carried[part] ?? null,
+      // Files seldom hold workloads. A server that withholds them may be hiding who borrows a default identity.
+      decisive:
+        part in gaps && (HOLD_ACCESS.includes(part) || (part === 'workloads' && snapshot?.origin.kind === 'api')),
+    })),
+    checksNotRun: snapshot?.judgement.skipped ?? [],
+    blindSpots: [BLIND_SPOTS[platform ?? ''] ?? []].flat(),
+  };
+}
+
+export function hasSnapshot(cluster: ClusterState): cluster is ReadCluster {
+  return cluster.snapshot !== null;
+}
+
+/** The clusters that a pattern names, by the names they have today. A current name wins over a former one. */
+function calledBy(pattern: string, clusters: ClusterState[], latest: Fleet): ClusterState[] {
+  const today = new Map<string, Named>(latest.clusters.map((cluster) => [cluster.id, cluster]));
+  const called = clusters.filter((cluster) => isCalled(today.get(cluster.id) ?? cluster, [pattern]));
+  const exact = called.filter((cluster) => (today.get(cluster.id) ?? cluster).name === pattern);
+  if (called.length > 0) return exact.length > 0 ? exact : called;
+  const names = clusters.map(({ name }) => name);
+  throw new InputError(`No cluster on record is called ${pattern}. There are: ${listOf(names, 20)}.`);
+}
+
+/** Narrows a view to some clusters. Unlike a query on one moment, a look at the past may name only retired ones. */
+export function narrowed(view: View, patterns: string[] = []): View {
+  if (patterns.length === 0) return view;
+  const chosen = new Set(
+    patterns.flatMap((pattern) => calledBy(pattern, [...view.expected, ...view.retired], view.latest)),
+  );
+  const expected = view.expected.filter((cluster) => chosen.has(cluster));
+  return {
+    ...view,
+    expected,
+    clusters: expected.filter(hasSnapshot),
+    retired: view.retired.filter((cluster) => chosen.has(cluster)),
+    coverage: view.coverage.filter(({ cluster }) => expected.some(({ name }) => name === cluster)),
+  };
+}
+
+export async function openView(
+  ledger: Ledger,
+  { now, policy: todays, at, clusters: patterns = [] }: Lens,
+): Promise<View> {
+  const head = await ledger.head();
+  const latest = await fleetAfter(ledger, head);
+  if (!head || !latest.policy) {
+    throw new InputError(
+      `There is no snapshot in ${ledger.store.location}. Run \`rbac-ledger snapshot\`, or pass --store.`,
+    );
+  }
+  // Today ends in the future, and nothing is known of that yet.
+  const present = new Date(Math.max(now.getTime(), Date.parse(head.recordedAt)));
+  const moment = at
+    ? await momentAt(ledger, head, 'time' in at && at.time > present ? { time: present } : at)
+    : { ...latest, time: now, seq: head.seq };
+  if (!moment.policy || (at && !moment.clusters.some(hasSnapshot))) {
+    const zone = (await ledger.get<Policy>(latest.policy)).timeZone;
+    throw new InputError(`${timeOf(moment.time, zone)} is before the first snapshot, so nothing is on record for it.`);
+  }
+  const policy = at ? await ledger.get<Policy>(moment.policy) : await todays();
+  const known = new Set(moment.clusters.flatMap(({ name, formerNames }) => [name, ...formerNames]));
+  const unread = policy.checks.clusters.filter(({ name }) => !name.includes('*') && !known.has(name));
+  const all = [
+    ...moment.clusters,
+    ...unread.map(({ name }) => newCluster({ ...latest, clusters: moment.clusters }, name)),
+  ];
+  const expected = all.filter((cluster) => !cluster.retired).sort((a, b) => compareText(a.name, b.name));
+  const view: View = {
+    ledger,
+    head,
+    time: moment.time,
+    historic: at !== undefined,
+    seq: moment.seq,
+    lastRun: moment.lastRun,
+    policy,
+    latest,
+    expected,
+    clusters: expected.filter(hasSnapshot),
+    retired: all.filter((cluster) => cluster.retired),
+    coverage: expected.map((cluster) => coverageOf(cluster, policy, moment.time)),
+  };
+  const ended = patterns.find((pattern) => calledBy(pattern, all, latest).every(({ retired }) => retired));
+  if (ended) throw new InputError(`${ended} is retired. Ask about its past with --at.`);
+  return narrowed(view, patterns);
+}
