@@ -1,4 +1,6 @@
+import { statSync } from 'node:fs';
 import type { Command } from 'commander';
+import { InputError } from '../shared/input/errors.ts';
 import type { Message } from '../shared/mail/message.ts';
 import { writeEml } from '../shared/mail/mime.ts';
 import { transportFor } from '../shared/mail/transport.ts';
@@ -32,12 +34,14 @@ export interface Publisher {
   publish(messages: Message[], made?: MadeReport): Promise<Published>;
 }
 
-/** Open it before the work, so that missing mail settings stop a command before it records anything. */
+/** Open it before the work, so that missing mail settings or a bad folder stop a command before it records anything. */
 export async function openPublisher(
   { terminal, config, ledger }: Workspace,
   { out, send }: OutputOptions,
 ): Promise<Publisher> {
   const transport = send ? await transportFor(config.mail) : null;
+  if (statSync(out, { throwIfNoEntry: false })?.isFile())
+    throw new InputError(`${out} is a file. Give --out a folder.`);
   return {
     async publish(messages, made) {
       const files = made ? await writeReport(made, out) : { pdf: null, csv: [] };

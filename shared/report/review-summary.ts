@@ -48,6 +48,8 @@ export interface OutstandingRow extends Pick<RowResult, 'id' | 'owner' | 'subjec
 
 /** Where a review stands. Nothing in it moves with the clock alone, so it changes only when there is news. */
 export interface ReviewSummary extends ReviewHeader {
+  /** Clusters whose snapshot for `asOf` arrived after the population was frozen, so that it was not reviewed. */
+  arrivedLate: string[];
   startedAt: string;
   startedBy: string;
   totals: Totals;
@@ -84,8 +86,8 @@ export function reviewDoubts({ coverage, timeZone }: ReviewHeader): string[] {
   });
 }
 
-export function describePopulation(review: ReviewHeader, rows: number): string {
-  const { asOf, timeZone, grants, defaults, coverage, periodWasOpen } = review;
+export function describePopulation(review: ReviewHeader & { arrivedLate?: string[] }, rows: number): string {
+  const { asOf, timeZone, grants, defaults, coverage, periodWasOpen, arrivedLate = [] } = review;
   const read = coverage.filter(({ takenAt }) => takenAt !== null).length;
   const doubtful = coverage.filter((each) => reviewDoubts({ ...review, coverage: [each] }).length > 0);
   const names = doubtful.map(({ cluster }) => cluster);
@@ -94,6 +96,9 @@ export function describePopulation(review: ReviewHeader, rows: number): string {
       `${periodWasOpen ? ', before the period ended' : ''}: ${countOf(grants - defaults, 'grant')} in ` +
       `${countOf(rows, 'row')} to decide, and ${countOf(defaults, 'unchanged Kubernetes default')}.`,
     ...(names.length > 0 ? [`The population may be incomplete for ${listOf(names, 10)}.`] : []),
+    ...(arrivedLate.length > 0
+      ? [`Evidence for ${listOf(arrivedLate, 10)} arrived after the review began, and was not reviewed.`]
+      : []),
   ].join(' ');
 }
 

@@ -103,3 +103,36 @@ test('a dump that is read again raises its alert once', async () => {
   expect(await sentBy('2026-11-03', 'run', ...dump)).toHaveLength(1);
   expect(await sentBy('2026-11-04', 'run', ...dump)).toEqual([]);
 });
+
+test('a critical finding from a run that sent nothing is announced by the next that does, once', async () => {
+  const { project, sentBy } = await mailing([]);
+  await project.snapshot({ prod: [bind('user:ana', 'view')] });
+  await project.snapshot({ prod: [admin('eve')] });
+  const run = (day) => sentBy(day, 'run', ...project.from({ prod: [admin('eve')] }));
+  expect(await run('2026-11-03')).toMatchObject([{ text: expect.stringContaining('user:eve') }]);
+  expect(await run('2026-11-04')).toEqual([]);
+});
+
+test('a cluster that is imported by hand raises an alert when it goes stale', async () => {
+  const { project, sentBy } = await mailing([]);
+  const quiet = [bind('user:ana', 'view')];
+  await project.snapshot({ prod: quiet, lab: quiet });
+  expect(await sentBy('2026-11-09', 'run', ...project.from({ prod: quiet }))).toMatchObject([
+    { text: expect.stringContaining('lab is stale') },
+  ]);
+});
+
+test('an --out that is a file stops a run before it records anything', async () => {
+  const project = newProject();
+  const result = await project.run(
+    'run',
+    ...project.from({ prod: [admin('eve')] }),
+    '--out',
+    project.write('taken', ''),
+  );
+  expect([result.code, result.err, (await project.run('diff')).err]).toEqual([
+    2,
+    expect.stringContaining('is a file'),
+    expect.stringContaining('no snapshot'),
+  ]);
+});

@@ -22,3 +22,11 @@ test("a review after the quarter's end amends its report, and a quiet run after 
     { totals: { kept: { rows: 4 }, removed: { rows: 1 } }, signOffs: [{ by: 'ciso@example.com', matches: true }] },
   ]);
 });
+
+test('a cluster whose evidence arrives after the review began is named as not reviewed', async () => {
+  const review = await reviewProject();
+  await review.start();
+  expect((await review.run('review', 'status')).out).not.toContain('not reviewed');
+  await review.snapshot({ other: FLEET.prod }, '--taken-at', '2026-12-31T11:00:00Z');
+  expect((await review.run('review', 'status')).out).toContain('Evidence for other arrived after the review began');
+});

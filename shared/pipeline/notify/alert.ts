@@ -1,7 +1,6 @@
 import { findingKey } from '../../checks/finding.ts';
 import { addToCases, type Case, rankCases } from '../../governance/cases.ts';
 import { isOpen, type Judged } from '../../governance/triage.ts';
-
 import type { Entry } from '../../ledger/format.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Message } from '../../mail/message.ts';
@@ -12,7 +11,7 @@ import type { MailConfig } from '../config/mail.ts';
 import { findingsIn } from '../query/findings.ts';
 import { viewAfter } from '../report/recheck.ts';
 import { type ClusterState, fleetAfter } from '../state/fleet.ts';
-import { isRun, type RunEvent } from '../state/run-record.ts';
+import { entriesSince, isRun, type RunEvent } from '../state/run-record.ts';
 import { getFindings } from '../state/stored-findings.ts';
 import type { View } from '../state/view.ts';
 import { mailLog, wasSent } from './deliver.ts';
@@ -71,16 +70,24 @@ function staysUnread({ expected, coverage }: View, run: Entry<RunEvent>): boolea
   const tried = new Set(run.event.clusters.map(({ name }) => name));
   return (
     expected.some(({ name, failure }) => tried.has(name) && (failure?.runs ?? 0) > 1) ||
-    coverage.some((each) => tried.has(each.cluster) && each.status !== 'unreadable' && !canVouch(each))
+    coverage.some(
+      (each) => each.status === 'stale' || (tried.has(each.cluster) && each.status === 'current' && !canVouch(each)),
+    )
   );
 }
 
-async function alertOf(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig): Promise<Message[]> {
+/** `onlyCritical` is for an earlier run that sent no mail. What else it had to tell, a later run sees for itself. */
+async function alertOf(
+  ledger: Ledger,
+  run: Entry<RunEvent>,
+  mail: AlertConfig,
+  onlyCritical = false,
+): Promise<Message[]> {
   const view = await viewAfter(ledger, run);
   const { timeZone, problems } = view.policy;
   const found = await findingsOfRun(view, run);
-  if (found.newCritical.length + found.baseline.clusters.length + problems.length === 0 && !staysUnread(view, run))
-    return [];
+  const otherNews = found.baseline.clusters.length + problems.length > 0 || staysUnread(view, run);
+  if (found.newCritical.length === 0 && (onlyCritical || !otherNews)) return [];
   const doubts = view.coverage.flatMap((each) => {
     const why = describeDoubt(each, timeZone);
     return why ? { cluster: each.cluster, why } : [];
@@ -92,16 +99,20 @@ async function alertOf(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig):
   ];
 }
 
-/** A run's one alert, if it has anything to tell, after those of recent runs that were claimed and never got through. */
+/** A run's one alert, if it has anything to tell, after those of recent runs that never got through or never went out. */
 export async function alertMessages(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig): Promise<Message[]> {
   const since = new Date(Date.parse(run.recordedAt) - RETRY_MS).toISOString();
   const log = await mailLog(ledger, since);
   const messages: Message[] = [];
-  for (const [id, { entry }] of log.claims) {
-    const seq = Number(/^alert-run-(\d+)$/.exec(id)?.[1]);
-    if (!(seq < run.seq) || entry.event.to.every((to) => wasSent(log, id, to))) continue;
-    const earlier = await ledger.entry(seq);
-    if (isRun(earlier) && earlier.recordedAt >= since) messages.push(...(await alertOf(ledger, earlier, mail)));
+  for await (const earlier of entriesSince(ledger, run, since, run.seq - 1)) {
+    if (!isRun(earlier)) continue;
+    const id = `alert-run-${earlier.seq}`;
+    const claim = log.claims.get(id);
+    // A scheduled run always sends, so one without a claim had nothing to tell.
+    const owed = claim
+      ? !claim.entry.event.to.every((to) => wasSent(log, id, to))
+      : earlier.event.trigger !== 'schedule';
+    if (owed) messages.push(...(await alertOf(ledger, earlier, mail, !claim)));
   }
   return [...messages, ...(await alertOf(ledger, run, mail))];
 }

@@ -56,10 +56,14 @@ const RUN_HEADER = [
 ];
 
 /** A row for each cluster of each run. The day of each run is added to `runDays` as the file is read. */
-export function runsFile({ view, start, zone }: Span, runDays: string[]): PackFile {
+export function runsFile({ view, start, zone, days }: Span, runDays: string[]): PackFile {
   async function* rows(): AsyncGenerator<Cell[]> {
     for await (const { run, recordedAt, trigger, reason, by, tool, hash, clusters } of runsIn(view, start)) {
-      if (run <= view.seq) runDays.push(dayOf(recordedAt, zone));
+      // An import that was recorded after the pack's end counts on the day that it was taken, as in the reports.
+      const times =
+        run <= view.seq ? [recordedAt] : clusters.flatMap((each) => ('takenAt' in each ? each.takenAt : []));
+      const own = new Set(times.map((time) => dayOf(time, zone)));
+      runDays.push(...days.flatMap(({ day }) => (own.has(day) ? day : [])));
       for (const result of clusters) {
         const head = [run, recordedAt, trigger, reason, by, tool, result.name, result.status];
         if ('reason' in result) {

@@ -8,6 +8,7 @@ import { groupBy, sortedSet } from '../../rbac/collections.ts';
 import { resultCsv } from '../../report/review-sheet.ts';
 import type { Review, ReviewSummary, SignOff } from '../../report/review-summary.ts';
 import { fleetAfter } from '../state/fleet.ts';
+import { momentAt } from '../state/timeline.ts';
 import { openView, type View } from '../state/view.ts';
 import { evidenceFor } from './evidence.ts';
 import { decisionsOf, findReview, type ReviewRecord, type ReviewSignOffEvent } from './record.ts';
@@ -59,6 +60,14 @@ async function signOffOf(ledger: Ledger, entry: Entry<ReviewSignOffEvent>, rows:
   };
 }
 
+async function arrivedLate(ledger: Ledger, head: Entry, asOf: string, frozen: Review['snapshots']): Promise<string[]> {
+  const reviewed = new Map(frozen.map(({ clusterId, manifest }) => [clusterId, manifest]));
+  const { clusters } = await momentAt(ledger, head, { time: new Date(asOf) });
+  return clusters.flatMap(({ id, name, snapshot, retired }) =>
+    snapshot && !retired && snapshot.manifest !== reviewed.get(id) ? name : [],
+  );
+}
+
 /** Where a review stands at an entry. With no `present`, it rests on the ledger alone. */
 export async function reviewStatus(
   ledger: Ledger,
@@ -72,7 +81,7 @@ export async function reviewStatus(
   const review = await ledger.get<Review>(population);
   const decisions = decisionsByRow(await decisionsOf(ledger, record));
   const evidence = await evidenceFor(view, review, decisions);
-  const { rows: frozen, snapshots: _snapshots, policy: _policy, ...header } = review;
+  const { rows: frozen, snapshots, policy: _policy, ...header } = review;
   const rows = frozen.map((row) => resultOf(row, decisions.get(row.id) ?? [], evidence.get(row.id) ?? []));
   const result: ReviewResult = {
     review: review.id,
@@ -89,6 +98,7 @@ export async function reviewStatus(
   const removed = rows.filter(({ state }) => state === 'removed');
   const summary: ReviewSummary = {
     ...header,
+    arrivedLate: await arrivedLate(ledger, head, review.asOf, snapshots),
     startedAt: record.start.recordedAt,
     startedBy: by,
     totals: totalsOf(rows),

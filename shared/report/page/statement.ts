@@ -46,7 +46,7 @@ export function gapsOf({ days, daysWithoutRun }: PackSummary, coverage: Coverage
     );
     return `${what}: ${when}. ${rows.at(-1)?.reason ?? ''}`.trim();
   });
-  if (daysWithoutRun.length > 0) lines.push(`No run was recorded on: ${describeDays(daysWithoutRun, days)}.`);
+  if (daysWithoutRun.length > 0) lines.push(`There was no run on: ${describeDays(daysWithoutRun, days)}.`);
   return lines;
 }
 
