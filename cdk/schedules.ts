@@ -16,7 +16,7 @@ function times(at: string, every = '1d'): string {
   return `${minute} ${hours === 24 ? hour : `${hour % hours}/${hours}`}`;
 }
 
-export function cronsOf({ aws, fiscalYearStart, reviews }: StackConfig): Partial<Record<ScheduledJob, string>> {
+function cronsOf({ aws, fiscalYearStart, reviews }: StackConfig): Partial<Record<ScheduledJob, string>> {
   const quarterStarts = [0, 3, 6, 9].map((months) => ((fiscalYearStart - 1) % 3) + 1 + months);
   return {
     snapshot: `${times(aws.snapshots.at, aws.snapshots.every)} * * ? *`,

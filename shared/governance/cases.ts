@@ -88,9 +88,3 @@ export function rankCases(cases: Iterable<Case>): Case[] {
       compareText(a.role, b.role),
   );
 }
-
-export function casesOf(findings: Iterable<Judged>): Case[] {
-  const cases = new Map<string, Case>();
-  for (const judged of findings) addToCases(cases, judged);
-  return rankCases(cases.values());
-}

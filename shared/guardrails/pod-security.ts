@@ -4,7 +4,7 @@ import type { Namespace } from '../rbac/snapshot.ts';
 export const LEVELS = ['privileged', 'baseline', 'restricted'] as const;
 export type Level = (typeof LEVELS)[number];
 
-export const MODES = ['enforce', 'audit', 'warn'] as const;
+const MODES = ['enforce', 'audit', 'warn'] as const;
 
 /** A mode with no label has the server's default, which the API does not show. */
 export type PodSecurity = Partial<Record<(typeof MODES)[number], { level: Level; version: string }>>;

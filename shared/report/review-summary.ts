@@ -102,7 +102,7 @@ export function describePopulation(review: ReviewHeader & { arrivedLate?: string
   ].join(' ');
 }
 
-export function describeTotals(totals: Totals): string {
+function describeTotals(totals: Totals): string {
   return (
     `Of ${countOf(totals.all.rows, 'row')}: ${totals.kept.rows} kept, ${totals.removed.rows} revoked and proven gone, ` +
     `${totals['to-remove'].rows} revoked but not proven gone, ${totals.excepted.rows} excepted, ` +

@@ -2,12 +2,9 @@ import pMap from 'p-map';
 import type { Context } from '../../guardrails/protections.ts';
 import { surveyOf } from '../../guardrails/survey.ts';
 import { GUARDRAIL_PARTS, type GuardrailPart, NOT_INSTALLED } from '../../rbac/guardrail-parts.ts';
-import type { ClusterChanges } from '../../report/changes.ts';
 import { type ClusterGuardrails, type GuardrailSource, isNotPermitted } from '../../report/guardrails.ts';
 import { loadSnapshot, memoryOf, type SnapshotRecord } from '../state/fleet.ts';
-import type { When } from '../state/timeline.ts';
 import type { ReadCluster, View } from '../state/view.ts';
-import { changesSince } from './changes.ts';
 
 function sourceOf(part: GuardrailPart, context: Context, { gaps, carried }: SnapshotRecord): GuardrailSource {
   const content = context[part];
@@ -44,15 +41,4 @@ export async function guardrailsOf(
 /** The guardrails of each cluster that has a snapshot. The view's coverage speaks for the others. */
 export function guardrailsIn(view: View): Promise<ClusterGuardrails[]> {
   return pMap(view.clusters, (cluster) => guardrailsOf(view, cluster), { concurrency: 4 });
-}
-
-export type ClusterGuardrailChanges = Omit<ClusterChanges, 'counts' | 'grants' | 'transient'>;
-
-/** `changesSince` gives the same beside the grants, so a caller of that has no need of this. */
-export async function guardrailChangesSince(view: View, since: When): Promise<ClusterGuardrailChanges[]> {
-  const clusters: ClusterGuardrailChanges[] = [];
-  for await (const { cluster, status, reason, from, to, guardrails, expiries, members } of changesSince(view, since)) {
-    clusters.push({ cluster, status, reason, from, to, guardrails, expiries, members });
-  }
-  return clusters;
 }
