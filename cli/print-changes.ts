@@ -1,6 +1,6 @@
 import { timeOf } from '../shared/input/dates.ts';
 import { countOf, describeScope, listOf } from '../shared/rbac/describe.ts';
-import { type ClusterChanges, describeChange } from '../shared/report/changes.ts';
+import { type ClusterChanges, describeChange, describeTransient } from '../shared/report/changes.ts';
 import { describeBinding } from '../shared/report/finding-record.ts';
 import { describeGuardrailChange, describeGuardrailObject } from '../shared/report/guardrail-changes.ts';
 import { describeExpiryChange } from '../shared/report/temporary.ts';
@@ -24,14 +24,16 @@ function headline(changes: ClusterChanges, zone: string): string {
     ...(expiries.length > 0 ? [countOf(expiries.length, 'moved expiry', 'moved expiries')] : []),
     ...(members.length > 0 ? [countOf(members.length, 'change of group members', 'changes of group members')] : []),
   ].join('; ');
-  return `${cluster}: ${totals} (${timeOf(from, zone)} to ${timeOf(to, zone)})${status === 'unreadable' ? `. Since then ${state}` : ''}`;
+  const start = `${changes.firstRead ? 'first read ' : ''}${timeOf(from, zone)}`;
+  return `${cluster}${changes.retired ? ', until it was retired' : ''}: ${totals} (${start} to ${timeOf(to, zone)})${status === 'unreadable' ? `. Since then ${state}` : ''}`;
 }
 
 function grantRows(changes: ClusterChanges, zone: string): string[][] {
-  const transient = (changes.transient ?? []).map((grant) => {
-    const until = grant.goneBy ? `, gone by ${timeOf(grant.goneBy, zone)}` : '';
-    return { ...grant, change: 'transient', detail: `seen ${timeOf(grant.firstSeen, zone)}${until}` };
-  });
+  const transient = (changes.transient ?? []).map((grant) => ({
+    ...grant,
+    change: 'transient',
+    detail: describeTransient(grant, (instant) => timeOf(instant, zone)),
+  }));
   const grants = [
     ...changes.grants.map((grant) => ({ ...grant, detail: describeChange(grant) })),
     ...changes.expiries.map((moved) => ({ ...moved, change: 'expiry', detail: describeExpiryChange(moved, zone) })),

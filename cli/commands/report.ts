@@ -20,6 +20,8 @@ export const define: Define = (command, terminal) =>
 
       terminal.progress(`Reporting on ${options.period}`);
       const made = await periodReport(ledger, options.period, { now: terminal.now(), policy: workspace.policy });
+      if (made.entry && command.optsWithGlobals().exceptions)
+        terminal.note('A period that has ended is judged by the register on record, not --exceptions.');
       // Without mail settings nothing is sent, and the teams on record are the best guess for a preview.
       const { teams } = (config.mail ? null : await recordedPolicy(ledger)) ?? config;
       const published = await publisher.publish(reportMessages(made, { mail: config.mail, teams }), made);

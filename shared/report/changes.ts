@@ -27,10 +27,15 @@ export interface ClusterChanges extends SideChanges {
   to: string | null;
   counts: Counts;
   grants: GrantChange[];
-  /** Grants that were seen in between, and at neither end. */
+  /** It had no snapshot at the first point, so it is compared from its first. */
+  firstRead?: true;
+  /** It was retired after `to`, so what it kept until then is held no longer. */
+  retired?: true;
+  /** Access that was seen in between, and at neither end. None of it is in the counts. */
   transient?: Transient[];
 }
 
+/** A whole grant, or with `gained`, what a grant that is at either end allowed for a time. */
 export interface Transient extends Omit<GrantChange, 'change'> {
   /** The first snapshot that had it, and the first after that to lack it. */
   firstSeen: string;
@@ -38,7 +43,7 @@ export interface Transient extends Omit<GrantChange, 'change'> {
 }
 
 /** What a reader needs to know of a change beyond its subject, role and scope. */
-export function describeChange({ gained = [], lost = [], redundant }: GrantChange): string {
+export function describeChange({ gained = [], lost = [], redundant }: Partial<GrantChange>): string {
   return [
     gained.length > 0 && `gained ${describeRules(gained)}`,
     lost.length > 0 && `lost ${describeRules(lost)}`,
@@ -46,4 +51,13 @@ export function describeChange({ gained = [], lost = [], redundant }: GrantChang
   ]
     .filter(Boolean)
     .join('. ');
+}
+
+/** `when` words an instant. */
+export function describeTransient(
+  grant: Pick<Transient, 'gained' | 'firstSeen' | 'goneBy'>,
+  when: (instant: string) => string,
+): string {
+  const seen = `first seen ${when(grant.firstSeen)}${grant.goneBy ? `, gone by ${when(grant.goneBy)}` : ''}`;
+  return [describeChange(grant), seen].filter(Boolean).join('; ');
 }

@@ -54,7 +54,7 @@ function recheckChanges({ changes, timeZone }: Report): Block[] {
       ['Who and where', 76],
     ],
     row: (row) => [
-      { text: capitalised(row.change), note: row.risk ? `${row.risk} risk` : undefined },
+      { text: capitalised(row.change), note: row.risk ? `${row.risk} risk` : row.unjudged && 'risk not known' },
       { text: row.subject, note: `${row.role} (${row.place}) ${describeChangeRow(row, timeZone)}`.trim() },
     ],
     cap: [MOST_ROWS, "the report's CSV of changes"],

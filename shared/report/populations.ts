@@ -4,7 +4,7 @@ import type { Cell } from '../input/sheet.ts';
 import { describeScope } from '../rbac/describe.ts';
 import type { GrantChange } from '../rbac/diff.ts';
 import { kindOf } from '../rbac/subject.ts';
-import { describeChange, type Transient } from './changes.ts';
+import { describeChange, describeTransient, type Transient } from './changes.ts';
 import { describeVia, FINDING_COLUMNS, findingCells, findingRecord } from './finding-record.ts';
 
 export const GRANT_COLUMNS = ['cluster', 'change', 'kind', 'subject', 'role', 'namespace', 'via', 'made by', 'detail'];
@@ -15,7 +15,7 @@ export function grantCells(cluster: string, grant: GrantChange | Transient, chan
   const [kind, detail] =
     'change' in grant
       ? [change ?? grant.change, describeChange(grant)]
-      : ['transient', `first seen ${grant.firstSeen}${grant.goneBy ? `, gone by ${grant.goneBy}` : ''}`];
+      : ['transient', describeTransient(grant, String)];
   const paths = via.map(describeVia).join('; ');
   return [cluster, kind, kindOf(subject), subject, role, describeScope(namespace), paths, managers?.join('; '), detail];
 }

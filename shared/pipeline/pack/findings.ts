@@ -6,17 +6,17 @@ import { FINDING_COLUMNS, findingCells, findingRecord } from '../../report/findi
 import type { ExceptionRow, FindingRow } from '../../report/page/data.ts';
 import type { Packer } from '../../report/page/packed.ts';
 import type { Findings } from '../query/findings.ts';
+import { findingsAfter } from '../report/span-findings.ts';
 import type { Span } from './days.ts';
 import { type PackFile, sheetFile } from './file.ts';
 
 /** The findings at the pack's end, and those that closed within it. Open and excepted ones go to the page's table too. */
-export function findingsFile({ start }: Span, { view, byCluster }: Findings, table: Packer<FindingRow>): PackFile {
+export function findingsFile({ start }: Span, all: Findings, table: Packer<FindingRow>): PackFile {
   async function* rows(): AsyncGenerator<Cell[]> {
-    for await (const { cluster: state, findings } of byCluster()) {
+    for await (const { cluster: state, findings } of findingsAfter(all, new Date(Date.parse(start) - 1))) {
       for (const judged of findings) {
         const { closed } = judged.finding;
-        if (closed && closed.at < start) continue;
-        const record = findingRecord(judged, state.snapshot.takenAt, view.policy);
+        const record = findingRecord(judged, state.snapshot.takenAt, all.view.policy);
         yield findingCells(record);
         if (closed || !(isOpen(judged) || judged.status === 'excepted')) continue;
         const { cluster, subject, namespace, check, severity, status, owner, due, exception, detail } = record;

@@ -4,12 +4,13 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { compareText, groupBy } from '../../rbac/collections.ts';
 import { changeOf, compareGrants, diffAccess, type GrantChange, noCounts } from '../../rbac/diff.ts';
 import { ACCESS_PARTS, type Access, accessOf, grantKey } from '../../rbac/grants.ts';
-import type { ClusterChanges, Transient } from '../../report/changes.ts';
+import type { ClusterChanges } from '../../report/changes.ts';
 import { type ClusterState, lateSnapshots, loadSnapshot } from '../state/fleet.ts';
-import { entriesSince, isRun, type RunCluster, type RunEvent, type Taken } from '../state/run-record.ts';
+import { entriesSince, isRun, type RunCluster, type RunEvent } from '../state/run-record.ts';
 import { momentAt, type When } from '../state/timeline.ts';
 import type { View } from '../state/view.ts';
 import { NO_SIDE_CHANGES, sideChangesBetween, storedSideChanges } from './side-changes.ts';
+import { type Sighting, transientGrants } from './transient.ts';
 
 export async function loadAccess(ledger: Ledger, manifest: string): Promise<Access> {
   return accessOf(await loadSnapshot(ledger, manifest, ACCESS_PARTS));
@@ -62,38 +63,6 @@ export function changesInRun(view: View, run: Entry<RunEvent>, kept = false): As
   });
 }
 
-/** A snapshot, with its changes from the one before if they are on record. */
-type Sighting = Pick<Taken, 'takenAt' | 'manifest'> & Partial<Pick<Taken, 'changes' | 'sideChanges' | 'previousAt'>>;
-
-async function transientGrants(
-  ledger: Ledger,
-  sightings: Sighting[],
-  ends: Access[],
-  start: string,
-): Promise<Transient[]> {
-  const seen = new Map<string, Transient>();
-  let atEnds: Set<string> | undefined;
-  const lists = pMapIterable(
-    sightings,
-    async (sighting): Promise<[Sighting, GrantChange[]]> => {
-      if (sighting.previousAt) return [sighting, sighting.changes ? await ledger.get(sighting.changes) : []];
-      return [sighting, (await loadAccess(ledger, sighting.manifest)).grants.map((grant) => changeOf('added', grant))];
-    },
-    { concurrency: 8 },
-  );
-  for await (const [{ takenAt, previousAt }, changes] of lists) {
-    for (const { change, subject, role, namespace, via, managers } of changes) {
-      atEnds ??= new Set(ends.flatMap((access) => access.grants.map(grantKey)));
-      const key = grantKey({ subject, role, namespace });
-      const firstSeen = change === 'removed' ? (previousAt ?? '') : takenAt;
-      if (atEnds.has(key) || (firstSeen <= start && !seen.has(key))) continue;
-      const grant = seen.get(key) ?? { subject, role, namespace, via, managers, firstSeen };
-      seen.set(key, { ...grant, goneBy: change === 'removed' ? takenAt : null });
-    }
-  }
-  return [...seen.values()].sort(compareGrants);
-}
-
 /** The runs recorded from an instant to the view's end, and those that recorded its imported snapshots later. */
 export async function runsSince(view: View, instant: Date): Promise<Entry<RunEvent>[]> {
   const runs: Entry<RunEvent>[] = [];
@@ -108,6 +77,19 @@ export async function runsSince(view: View, instant: Date): Promise<Entry<RunEve
   return runs;
 }
 
+/** By cluster id and in order of time: the snapshots recorded from an instant on, and all that came late. */
+export async function sightingsSince(view: View, instant: Date): Promise<Map<string, (Sighting & { run: number })[]>> {
+  const inOrder = (await runsSince(view, instant)).flatMap(({ seq, event }) =>
+    event.clusters.flatMap((result) => ('reason' in result || result.status === 'late' ? [] : { ...result, run: seq })),
+  );
+  const late = (await lateSnapshots(view.ledger, view.latest)).map(({ cluster, snapshot }) => ({
+    id: cluster,
+    ...snapshot,
+  }));
+  const all = [...inOrder, ...late].sort((a, b) => compareText(a.takenAt, b.takenAt) || a.run - b.run);
+  return groupBy(all, ({ id }) => id);
+}
+
 /**
  * Compares each cluster's snapshot in force at `since` with the one in the view. A cluster first seen in between is
  * compared from its baseline. Clusters retired in between are included up to their last snapshot.
@@ -116,14 +98,7 @@ export async function* changesSince(view: View, since: When, kept = false): Asyn
   const { ledger } = view;
   const start = await momentAt(ledger, view.head, since);
   const starts = new Map(start.clusters.map((cluster) => [cluster.id, cluster]));
-  const inOrder = (await runsSince(view, start.time)).flatMap(({ seq, event }) =>
-    event.clusters.flatMap((result) => ('reason' in result || result.status === 'late' ? [] : { ...result, run: seq })),
-  );
-  const late = (await lateSnapshots(ledger, view.latest)).map(({ cluster, snapshot }) => ({
-    id: cluster,
-    ...snapshot,
-  }));
-  const sightingsOf = groupBy<Sighting & { id: string; run: number }, string>([...inOrder, ...late], ({ id }) => id);
+  const sightingsOf = await sightingsSince(view, start.time);
 
   async function compare(cluster: ClusterState): Promise<ClusterChanges> {
     const opening = starts.get(cluster.id)?.snapshot;
@@ -132,13 +107,11 @@ export async function* changesSince(view: View, since: When, kept = false): Asyn
     if (!closing || (opening && closing.run === opening.run) || closing.takenAt < (opening?.takenAt ?? '')) {
       return unchanged(cluster, idle, cluster.failure?.reason ?? 'No snapshot was taken in this time.');
     }
-    const sightings = (sightingsOf.get(cluster.id) ?? [])
-      .filter(
-        ({ takenAt, run }) =>
-          takenAt <= closing.takenAt &&
-          (!opening || takenAt > opening.takenAt || (takenAt === opening.takenAt && run > opening.run)),
-      )
-      .sort((a, b) => compareText(a.takenAt, b.takenAt) || a.run - b.run);
+    const sightings = (sightingsOf.get(cluster.id) ?? []).filter(
+      ({ takenAt, run }) =>
+        takenAt <= closing.takenAt &&
+        (!opening || takenAt > opening.takenAt || (takenAt === opening.takenAt && run > opening.run)),
+    );
     const first = opening ?? sightings.shift() ?? closing;
     const after = await loadAccess(ledger, closing.manifest);
     const before = first.manifest === closing.manifest ? after : await loadAccess(ledger, first.manifest);
@@ -149,9 +122,16 @@ export async function* changesSince(view: View, since: When, kept = false): Asyn
       reason: cluster.failure?.reason,
       from: status === 'baseline' ? null : first.takenAt,
       to: closing.takenAt,
+      ...(!opening && { firstRead: true }),
+      ...(cluster.retired && { retired: true }),
       ...diffAccess(before, after, kept),
       ...(await sideChangesBetween(ledger, [first, closing], sightings, [before, after])),
-      transient: await transientGrants(ledger, sightings, [before, after], first.takenAt),
+      transient: await transientGrants(
+        ledger,
+        (manifest) => loadAccess(ledger, manifest),
+        [first, ...sightings],
+        [before, after],
+      ),
     };
   }
 

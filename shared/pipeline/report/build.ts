@@ -3,7 +3,7 @@ import { CATALOGUE_VERSION } from '../../checks/catalogue.ts';
 import { lastInstantOf, periodAt } from '../../governance/period.ts';
 import { addToDay, dayOf, daysBetween } from '../../input/dates.ts';
 import { checksBehind, summariseCases } from '../../report/model/cases.ts';
-import { summariseChanges } from '../../report/model/changes.ts';
+import { summariseChanges, tallyRisk } from '../../report/model/changes.ts';
 import { summariseExceptions } from '../../report/model/exceptions.ts';
 import { summariseGuardrails } from '../../report/model/guardrails.ts';
 import { summariseHolders } from '../../report/model/holders.ts';
@@ -17,7 +17,7 @@ import { policyHashes } from '../run/judge.ts';
 import { isRun } from '../state/run-record.ts';
 import { coverageSummary } from './coverage.ts';
 import { type Evidence, lastEntryOf } from './evidence.ts';
-import { exceptionHistory } from './exceptions.ts';
+import { exceptionHistory, existedBy } from './exceptions.ts';
 import { sheetWriter } from './sheets.ts';
 import type { MadeReport, ReportFile } from './store.ts';
 import { type Tallied, tallyFleet } from './tally.ts';
@@ -47,11 +47,13 @@ async function modelOf(evidence: Evidence, tallied: Tallied): Promise<Report> {
   const { heading, view } = evidence;
   const { policy, time } = view;
   const zone = policy.timeZone;
-  const { points, opening } = await earlierTrend(evidence);
+  const { points, opening } = await earlierTrend(evidence, (cluster, finding) =>
+    tallyRisk(tallied.changes, cluster, finding),
+  );
   const closing = new Map([...tallied.cases.open].map(([key, { severity }]) => [key, severity]));
   const cases = summariseCases(tallied.cases, opening, zone);
   // A recheck may see only some clusters, so it cannot call an exception unused, and keeps to those that it met.
-  const standings = tallied.standings.filter(({ matches }) => !heading.recheck || matches > 0);
+  const standings = tallied.standings.filter((entry) => (heading.recheck ? entry.matches > 0 : existedBy(view, entry)));
   const exceptions = summariseExceptions(standings, await exceptionHistory(evidence), horizonOf(evidence));
   const temporary = (await temporaryGrantsIn(view)).map((grant) => {
     const ending = grant.state === 'active' && grant.expires && dayOf(grant.expires, zone) <= exceptions.horizon;

@@ -43,8 +43,8 @@ export function coverageSummary({ view, opening, readings, heading }: Evidence):
     ...summary,
     // A recheck starts part of the way through a day, whose run may have come before.
     missedDays: summary.missedDays.filter((day) => !heading.recheck || day !== dayOf(first, zone)),
-    retired: view.retired.flatMap(({ id, name, retired }) =>
-      retired && !before.get(id)?.retired ? { cluster: name, ...retired } : [],
+    retired: view.retired.flatMap(({ id, name, retired, snapshot }) =>
+      retired && !before.get(id)?.retired ? { cluster: name, ...retired, grants: snapshot?.grants ?? 0 } : [],
     ),
   };
 }

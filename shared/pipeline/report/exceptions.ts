@@ -1,13 +1,15 @@
 import type { Policy } from '../../governance/policy.ts';
 import type { Exception } from '../../governance/register.ts';
 import { dayOf } from '../../input/dates.ts';
+import { compareText } from '../../rbac/collections.ts';
 import { type ExceptionHistory, identityOf, registerEvents } from '../../report/model/exceptions.ts';
 import { isRun } from '../state/run-record.ts';
+import type { View } from '../state/view.ts';
 import type { Evidence } from './evidence.ts';
 
-/** The entry whose policy is in force. Before anything was recorded, that is the run which imported the snapshots. */
-function policyEntryOf({ seq, lastRun }: { seq: number; lastRun: number }): number {
-  return seq || lastRun;
+/** A time that ended before the ledger began is judged by its import's register, which may hold later approvals. */
+export function existedBy({ seq, time, policy }: View, { approved }: Exception): boolean {
+  return seq > 0 || approved <= dayOf(time, policy.timeZone);
 }
 
 /** What happened to the register in a report's span, from the policies stored with the runs. */
@@ -24,21 +26,28 @@ export async function exceptionHistory({ view, opening, heading }: Evidence): Pr
       const earlier = each.event === 'added' ? 0 : (history.renewals.get(identity) ?? 0);
       const renewals = earlier + Number(each.event === 'renewed');
       history.renewals.set(identity, renewals);
-      if (inSpan) history.events.push({ ...each, renewals });
+      const day = register === null && each.entry.approved < each.day ? each.entry.approved : each.day;
+      if (inSpan) history.events.push({ ...each, day, renewals });
     }
     register = next;
   }
 
   // Renewals are counted from the ledger's start, unless no exception outlived the runs before the span.
-  const opened = policyEntryOf(opening);
-  const startsEmpty = opening.policy !== null && (await ledger.get<Policy>(opening.policy)).register.length === 0;
+  const opened = opening.seq;
+  const startsEmpty =
+    opened > 0 && opening.policy !== null && (await ledger.get<Policy>(opening.policy)).register.length === 0;
   if (startsEmpty) register = [];
   let hash: string | undefined;
-  for await (const entry of ledger.entries(startsEmpty ? opened + 1 : 1, policyEntryOf(view))) {
+  for await (const entry of ledger.entries(startsEmpty ? opened + 1 : 1, view.seq)) {
     if (!isRun(entry) || entry.event.policy === hash) continue;
     hash = entry.event.policy;
     moveTo((await ledger.get<Policy>(hash)).register, entry.recordedAt, entry.seq > opened);
   }
-  moveTo(policy.register, view.time, true);
+  moveTo(
+    policy.register.filter((entry) => existedBy(view, entry)),
+    view.time,
+    true,
+  );
+  history.events.sort((a, b) => compareText(a.day, b.day));
   return history;
 }

@@ -3,7 +3,13 @@ import { changeOf } from '../../rbac/diff.ts';
 
 import { GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails.ts';
 import { type CaseTally, newCaseTally, tallyCase } from '../../report/model/cases.ts';
-import { type ChangeTally, newChangeTally, tallyChanges, tallyRisk } from '../../report/model/changes.ts';
+import {
+  type ChangeTally,
+  newChangeTally,
+  tallyChanges,
+  tallyRisk,
+  tallyUnjudged,
+} from '../../report/model/changes.ts';
 import { type ClusterSideChanges, type GuardrailRow, guardrailSummaryOf } from '../../report/model/guardrails.ts';
 import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from '../../report/model/holders.ts';
 import { type OwnerTally, tallyOwner } from '../../report/model/owners.ts';
@@ -15,6 +21,7 @@ import { guardrailsOf } from '../query/guardrails.ts';
 import type { View } from '../state/view.ts';
 import type { Evidence } from './evidence.ts';
 import { sheetWriter } from './sheets.ts';
+import { findingsAfter } from './span-findings.ts';
 import type { ReportFile } from './store.ts';
 
 interface Tallies {
@@ -80,9 +87,10 @@ export async function tallyFleet(evidence: Evidence): Promise<Tallied> {
   const sheet = await sheetWriter(`${fileStem(heading)}-findings`, BRIEF_FINDING_COLUMNS);
   const findings = await findingsIn(evidence.view);
   const { policy } = findings.view;
-  const after = opening.time.toISOString();
-  for await (const { cluster, findings: all } of findings.byCluster()) {
-    const inSpan = all.filter(({ finding }) => !finding.closed || finding.closed.at > after);
+  for await (const { cluster, findings: inSpan, late } of findingsAfter(findings, opening.time)) {
+    for (const finding of late) tallyRisk(tallies.changes, cluster.name, finding);
+    if (cluster.snapshot.judgement.skipped.some(({ why }) => why === 'failed'))
+      tallyUnjudged(tallies.changes, cluster.name);
     for (const judged of inSpan) {
       tallyCase(tallies.cases, judged);
       tallyOwner(tallies.owners, policy.teams, judged);

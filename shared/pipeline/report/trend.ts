@@ -7,7 +7,6 @@ import type { Tracked } from '../../governance/tracking.ts';
 import { isOpen, triage } from '../../governance/triage.ts';
 import { addToDay, dayOf, daysBetween, endOfDay } from '../../input/dates.ts';
 import { fits } from '../../input/pattern.ts';
-import type { Ledger } from '../../ledger/ledger.ts';
 import { memo } from '../../rbac/collections.ts';
 import { type OpenCases, pointOf, type TrendPoint } from '../../report/model/trend.ts';
 import { getFindings } from '../state/stored-findings.ts';
@@ -44,9 +43,9 @@ interface Risks {
   exceptable: Tracked[];
 }
 
-async function risksIn(ledger: Ledger, hash: string, isNamed: (finding: Tracked) => boolean): Promise<Risks> {
+function risksIn(findings: Tracked[], isNamed: (finding: Tracked) => boolean): Risks {
   const risks: Risks = { open: new Map(), exceptable: [] };
-  for (const finding of await getFindings(ledger, hash)) {
+  for (const finding of findings) {
     if (finding.closed || finding.accepted) continue;
     if (isNamed(finding)) risks.exceptable.push(finding);
     else keepWorst(risks.open, caseKey({ finding }), finding.severity);
@@ -67,8 +66,14 @@ function withoutClaims(policy: Policy): Policy {
   return { ...policy, teams: policy.teams.map((team) => ({ ...team, clusters: [], namespaces: [], subjects: [] })) };
 }
 
-/** The trend before a report's own count, and the cases behind its first point. */
-export async function earlierTrend(evidence: Evidence): Promise<{ points: TrendPoint[]; opening: OpenCases | null }> {
+/**
+ * The trend before a report's own count, and the cases behind its first point. `atFirst` is handed the findings
+ * that were open then, so that nothing need read them again.
+ */
+export async function earlierTrend(
+  evidence: Evidence,
+  atFirst: (cluster: string, finding: Tracked) => void,
+): Promise<{ points: TrendPoint[]; opening: OpenCases | null }> {
   const { ledger, expected, retired, time: now, policy } = evidence.view;
   const views = await pMap(pointsOf(evidence), (at) => openView(ledger, { now, policy: async () => policy, at }), {
     concurrency: 2,
@@ -80,13 +85,17 @@ export async function earlierTrend(evidence: Evidence): Promise<{ points: TrendP
   }));
   const isNamed = namedIn(views.flatMap((view) => view.policy.register));
   // A cluster at a time, so that findings which did not change between points are read once and then let go.
-  for (const { id } of [...expected, ...retired]) {
+  for (const { id, name } of [...expected, ...retired]) {
     const read = new Map<string, Promise<Risks>>();
     for (const { view, judging, cases } of points) {
       const cluster = view.clusters.find((each) => each.id === id);
       if (!cluster) continue;
       for (const hash of [cluster.snapshot.judgement.findings, cluster.fleetFindings ?? []].flat()) {
-        const { open, exceptable } = await memo(read, hash, () => risksIn(ledger, hash, isNamed));
+        const { open, exceptable } = await memo(read, hash, async () => {
+          const findings = await getFindings(ledger, hash);
+          if (view === views[0]) for (const finding of findings) if (!finding.closed) atFirst(name, finding);
+          return risksIn(findings, isNamed);
+        });
         for (const [key, severity] of open) keepWorst(cases, key, severity);
         for (const judged of judging.judge(cluster, exceptable).filter(isOpen))
           keepWorst(cases, caseKey(judged), judged.finding.severity);

@@ -32,6 +32,8 @@ export interface CaseRow {
 }
 
 export interface ResolvedRow extends CaseRow {
+  /** When it opened, or last came back. */
+  since: string;
   /** The day on which the last of it went, and how many days it had been open. */
   resolved: string;
   days: number;
@@ -49,6 +51,8 @@ export interface CaseSummary {
   speed: { cases: number; medianDays: number; longestDays: number } | null;
   /** Cases that closed without a fix. */
   closedOtherwise: Record<Exclude<Closure, 'resolved'>, number>;
+  /** Critical cases that were open when their cluster was retired. */
+  abandoned: CaseRow[];
 }
 
 /** Cases, gathered a cluster at a time. One subject and role can be open in one place and excepted in another. */
@@ -56,6 +60,7 @@ export interface CaseTally {
   open: Map<string, Case>;
   excepted: Map<string, Case>;
   resolved: Map<string, Case>;
+  abandoned: Map<string, Case>;
   spells: Map<string, { from: string; to: string }>;
   closedOtherwise: Record<Exclude<Closure, 'resolved'>, Set<string>>;
 }
@@ -65,6 +70,7 @@ export function newCaseTally(): CaseTally {
     open: new Map(),
     excepted: new Map(),
     resolved: new Map(),
+    abandoned: new Map(),
     spells: new Map(),
     closedOtherwise: { superseded: new Set(), policy: new Set(), retired: new Set() },
   };
@@ -72,7 +78,7 @@ export function newCaseTally(): CaseTally {
 
 /** A closed finding must have closed within the report's span. */
 export function tallyCase(tally: CaseTally, judged: Judged): void {
-  const { closed, firstSeen, reopened = firstSeen } = judged.finding;
+  const { closed, severity, firstSeen, reopened = firstSeen } = judged.finding;
   if (!closed) {
     if (isOpen(judged)) addToCases(tally.open, judged);
     else if (judged.status === 'excepted') addToCases(tally.excepted, judged);
@@ -82,6 +88,7 @@ export function tallyCase(tally: CaseTally, judged: Judged): void {
     if (reopened < spell.from) spell.from = reopened;
     if (closed.at > spell.to) spell.to = closed.at;
   } else tally.closedOtherwise[closed.how].add(caseKey(judged));
+  if (closed?.how === 'retired' && severity === 'critical' && isOpen(judged)) addToCases(tally.abandoned, judged);
 }
 
 /** The guardrail that a case is about, if it is about one and not about a holder. */
@@ -115,7 +122,7 @@ function resolvedRows({ resolved, spells, open, excepted }: CaseTally, zone: str
     const { from = '', to = '' } = spells.get(key) ?? {};
     const day = dayOf(to, zone);
     const partly = open.has(key) || excepted.has(key);
-    return { ...caseRow(each), resolved: day, days: daysBetween(dayOf(from, zone), day), partly };
+    return { ...caseRow(each), since: from, resolved: day, days: daysBetween(dayOf(from, zone), day), partly };
   });
   return rows.sort((a, b) => Number(a.partly) - Number(b.partly) || compareSeverity(a.severity, b.severity));
 }
@@ -144,6 +151,7 @@ export function summariseCases(tally: CaseTally, opening: Map<string, Severity> 
     resolved,
     speed: speedOf(resolved),
     closedOtherwise: { superseded: superseded.size, policy: policy.size, retired: retired.size },
+    abandoned: rankCases(tally.abandoned.values()).map((each) => caseRow(each)),
   };
 }
 

@@ -3,7 +3,7 @@ import type { ExceptionStanding } from '../../governance/triage.ts';
 
 export interface ExceptionEvent {
   event: 'added' | 'renewed' | 'amended' | 'withdrawn';
-  /** The day of the run that first saw it. */
+  /** The day of the run that first saw it, or for an entry of the first register, of its approval. */
   day: string;
   entry: Exception;
   /** What it was before a renewal or an amendment. */

@@ -29,6 +29,8 @@ export interface Expected {
 export interface CoverageRow extends Coverage, Pick<Expected, 'environment' | 'owner' | 'source' | 'manifest'> {
   snapshots: number;
   failures: number;
+  /** The day of its first snapshot, if it had none at the start. */
+  firstRead: string | null;
   /** Spells longer than its `maxAge` with no snapshot, as the days of the snapshots on either side. */
   gaps: { from: string; to: string }[];
 }
@@ -36,7 +38,8 @@ export interface CoverageRow extends Coverage, Pick<Expected, 'environment' | 'o
 export interface CoverageSummary {
   /** Every expected cluster. */
   coverage: CoverageRow[];
-  retired: { cluster: string; at: string; reason: string }[];
+  /** Those retired in the span, with how many grants each last had. */
+  retired: { cluster: string; at: string; reason: string; grants: number }[];
   /** Each day of the span, with how many clusters were read, and how many were tried in vain. */
   days: { day: string; read: number; failed: number }[];
   /** Whole days on which no cluster was read or tried, though some cluster is expected daily. */
@@ -55,7 +58,8 @@ function rowOf(expected: Expected, readings: Reading[], zone: string): CoverageR
     return Date.parse(time) - Date.parse(before) > maxAgeMs ? { from: dayOf(before, zone), to: dayOf(time, zone) } : [];
   });
   const counts = { snapshots: taken.length, failures: readings.length - taken.length };
-  return { ...coverage, environment, owner, source, manifest, ...counts, gaps };
+  const firstRead = !openingAt && taken[0] ? dayOf(taken[0], zone) : null;
+  return { ...coverage, environment, owner, source, manifest, ...counts, firstRead, gaps };
 }
 
 interface Span {

@@ -1,13 +1,12 @@
 import { checkInfo } from '../../checks/catalogue.ts';
 import type { Severity } from '../../checks/finding.ts';
 import { UNOWNED } from '../../governance/owners.ts';
-import { dayOf } from '../../input/dates.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
 import { capitalised, clipped } from '../blocks.ts';
 import { canVouch } from '../coverage.ts';
 import { type CaseRow, guardrailOf } from './cases.ts';
-import type { CoverageRow } from './readings.ts';
+import { type CoverageRow, dayRanges } from './readings.ts';
 import type { Facts, Report } from './report.ts';
 
 export interface Verdict {
@@ -35,7 +34,7 @@ function inWords(items: string[]): string {
   return [items.slice(0, -1).join(', '), items.at(-1)].filter(Boolean).join(' and ');
 }
 
-function named(clusters: CoverageRow[]): string {
+function named(clusters: { cluster: string }[]): string {
   const names = clusters.map(({ cluster }) => clipped(cluster, 40));
   return names.length > 3 || names.join().length > 45 ? countOf(names.length, 'cluster') : inWords(names);
 }
@@ -62,14 +61,43 @@ function doubtsOf(coverage: CoverageRow[]): string[] {
   ];
 }
 
+function were(clusters: { cluster: string }[]): string {
+  return `${named(clusters)} ${clusters.length === 1 ? 'was' : 'were'}`;
+}
+
+/** Of a cluster with no snapshot at the start, nothing is known before its first. */
+function lateStarts({ coverage, retired }: Facts): string[] {
+  const read = coverage.filter(({ takenAt }) => takenAt);
+  const allNew = retired.length === 0 && read.every(({ firstRead }) => firstRead);
+  const days = sortedSet(read.flatMap(({ firstRead }) => firstRead ?? []));
+  const begins = allNew ? days.shift() : undefined;
+  const later = read.filter(({ firstRead }) => firstRead && firstRead !== begins);
+  const when = days.length > 1 ? `between ${days[0]} and ${days.at(-1)}` : `on ${days[0]}`;
+  return [
+    begins ? `the record begins on ${begins}` : [],
+    later.length > 0 ? `${were(later)} first read ${when}` : [],
+  ].flat();
+}
+
+function describeRetired({ retired, cases: { abandoned } }: Facts): string {
+  const open = abandoned.length > 0 ? ` with ${countOf(abandoned.length, 'critical case')} open` : '';
+  return retired.length > 0 ? `${were(retired)} retired${open}` : '';
+}
+
+/** Critical cases that opened and closed in the span with no exception, which no count of open cases shows. */
+function fleeting({ cases, start }: Facts): CaseRow[] {
+  return cases.resolved.filter((row) => row.severity === 'critical' && row.status !== 'excepted' && row.since >= start);
+}
+
 /** What a reader should know even of the clusters that can be vouched for. */
-function caveatsOf({ coverage, missedDays, problems, days, start, timeZone, recheck }: Facts): string {
+function caveatsOf(facts: Facts): string {
+  const { coverage, missedDays, problems } = facts;
   const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
   const interrupted = coverage.filter((row) => !isDoubtful(row) && row.failures + row.gaps.length > 0);
-  const firstDay = days[0]?.day ?? '';
   const caveats = [
     problems.length > 0 && `${countOf(problems.length, 'policy file')} could not be read`,
-    !recheck && firstDay > dayOf(start, timeZone) && `the record begins on ${firstDay}`,
+    ...lateStarts(facts),
+    describeRetired(facts),
     missedDays.length > 0 && `${countOf(missedDays.length, 'day')} had no run`,
     interrupted.length > 0 && `${named(interrupted)} went unread for a time`,
     lacking.length > 0 && `some checks lacked their input on ${named(lacking)}`,
@@ -83,7 +111,7 @@ function describeCoverage(facts: Facts): string {
   const whole = coverage.length === 1 ? 'the one cluster is covered' : `all ${coverage.length} clusters are covered`;
   const partial = `${trusted > 0 ? 'only ' : ''}${trusted} of ${countOf(coverage.length, 'cluster')} can be vouched for`;
   const caveat = caveatsOf(facts);
-  if (coverage.length === 0) return 'no cluster is in use';
+  if (coverage.length === 0) return ['no cluster is in use', caveat].filter(Boolean).join('; ');
   if (trusted === coverage.length) return caveat ? `${whole}, though ${caveat}` : whole;
   return `${partial} (${doubtsOf(coverage).join('; ')})${caveat && `; ${caveat}`}`;
 }
@@ -98,33 +126,43 @@ function describeWork({ cases, coverage }: Facts, complete: boolean): string {
 }
 
 /** A recheck is asked for to learn what changed, so that leads. */
-function describeRecheck({ recheck, changes: { counts, clusters, members }, guardrails }: Facts): string | undefined {
+function describeRecheck({ recheck, changes: { touched, clusters, members }, guardrails }: Facts): string | undefined {
   if (!recheck) return undefined;
-  if (!counts || clusters.every(({ from, to }) => !from || !to)) return 'nothing could be compared';
-  const count = counts.added + counts.removed + counts.changed + counts.transient;
+  const apart = clusters.filter(({ from, to }) => !from || !to);
+  if (apart.length === clusters.length) return 'nothing could be compared';
+  const but = apart.length > 0 ? ` (${named(apart)} could not be compared)` : '';
   const beside = [
     [members.length, 'group membership'],
     [guardrails.changes.length, 'guardrail'],
     [guardrails.expiries.length, 'expiry date'],
   ] as const;
   const others = inWords(beside.flatMap(([many, noun]) => (many > 0 ? countOf(many, noun) : [])));
-  if (count === 0) return others ? `no grant changed, but ${others} did` : 'no grant changed';
-  return `${countOf(count, 'grant')} came, went or changed${others && `, as did ${others}`}`;
+  if (touched === 0) return `no grant changed${others && `, but ${others} did`}${but}`;
+  return `${countOf(touched, 'grant')} came, went or changed${others && `, as did ${others}`}${but}`;
 }
 
 function verdictOf(facts: Facts): Verdict {
-  const { cases, coverage, problems, exceptions } = facts;
+  const { cases, coverage, problems, exceptions, missedDays, recheck } = facts;
   const complete = coverage.length > 0 && !coverage.some(isDoubtful) && problems.length === 0;
   const [now, later, expiring] = [cases.fixNow.length, cases.fixBy.length, exceptions.expiring.length];
   const lapsing = expiring > 0 ? `; ${countOf(expiring, 'exception is', 'exceptions are')} about to expire` : '';
-  const pending = later + expiring + facts.missedDays.length > 0 ? 'act' : 'clear';
+  const passed = fleeting(facts).length;
+  const came = passed > 0 && `${countOf(passed, 'critical case')} came and went`;
+  // A recheck answers for the whole of the time that it was asked about.
+  const unseen = recheck ? lateStarts(facts) : [];
+  const loose = later + expiring + missedDays.length + passed + cases.abandoned.length + unseen.length;
+  const pending = loose > 0 ? 'act' : 'clear';
   const news = describeRecheck(facts);
-  const clauses = [news, describeWork(facts, complete) + lapsing, describeCoverage(facts)].filter(Boolean);
+  const clauses = [news, describeWork(facts, complete) + lapsing, came, describeCoverage(facts)].filter(Boolean);
   const brief = [
     news,
     now > 0 && `${countOf(now, 'case')} to fix now`,
     now === 0 && later > 0 && `${countOf(later, 'case')} to fix`,
+    came,
+    cases.abandoned.length > 0 && describeRetired(facts),
     !complete && 'coverage incomplete',
+    ...unseen,
+    missedDays.length > 0 && `${countOf(missedDays.length, 'day')} missed`,
     expiring > 0 && `${countOf(expiring, 'exception')} expiring`,
   ];
   return {
@@ -156,8 +194,13 @@ function caseAction({ subject, role, checks, place, severity, owners, status, du
   };
 }
 
+function pastAction(row: CaseRow, what: string): Action {
+  return { ...caseAction(row), what, by: null };
+}
+
 /** What blinds the audit comes first, since it may hide anything. */
-function actionsOf({ coverage, problems, cases, exceptions }: Facts): Action[] {
+function actionsOf(facts: Facts): Action[] {
+  const { coverage, problems, cases, exceptions, missedDays } = facts;
   const blind = coverage.filter((row) => !canVouch(row));
   const urgent = (what: string, why: string, owner: string): Action => ({ what, why, severity: null, owner, by: null });
   const blindOwners = listOf(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
@@ -173,10 +216,30 @@ function actionsOf({ coverage, problems, cases, exceptions }: Facts): Action[] {
       : []),
     ...problems.slice(0, 1).map((problem) => urgent('Mend the policy', problem, UNOWNED)),
     ...cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
+    ...fleeting(facts).map((row) =>
+      pastAction(
+        row,
+        guardrailOf(row)
+          ? `Find out why ${guardrailOf(row)} was weakened`
+          : `Find out why ${row.subject} held ${row.role}`,
+      ),
+    ),
+    ...cases.abandoned.map((row) =>
+      pastAction(row, `Confirm that ${listOf(row.clusters, 2)} is gone, and with it the access of ${row.subject}`),
+    ),
     ...dated.sort((a, b) => compareText(a.by, b.by)),
     ...exceptions.invalid.map(({ id, problems, owner }) =>
       urgent(`Correct ${id}`, problems.join('; '), owner || UNOWNED),
     ),
+    ...(missedDays.length > 0
+      ? [
+          urgent(
+            `Find out why ${countOf(missedDays.length, 'day')} had no run`,
+            listOf(dayRanges(missedDays), 3),
+            UNOWNED,
+          ),
+        ]
+      : []),
   ].slice(0, MOST_ACTIONS);
 }
 

@@ -11,6 +11,7 @@ import {
   tableOf,
   under,
 } from '../blocks.ts';
+import { describeTransient } from '../changes.ts';
 import { type ChangeKind, type ChangeRow, COUNTED } from '../model/changes.ts';
 import type { Report } from '../model/report.ts';
 import { csvName, holderCell } from './cells.ts';
@@ -33,8 +34,8 @@ function byCluster(report: Report): Block[] {
       ['Snapshots compared', 28],
       ...COUNTED.map((kind): Column => [capitalised(kind), 11, 'numeric']),
     ],
-    row: ({ cluster, status, from, to, counts }) => [
-      { text: cluster, note: status === 'unreadable' ? 'unreadable at the end' : undefined },
+    row: ({ cluster, status, from, to, counts, retired }) => [
+      { text: cluster, note: retired ? 'retired' : status === 'unreadable' ? 'unreadable at the end' : undefined },
       to ? compared(from, to) : { text: 'none taken', tone: 'critical' },
       ...COUNTED.map((kind) => counts?.[kind] ?? NOT_MEASURED),
     ],
@@ -44,7 +45,8 @@ function byCluster(report: Report): Block[] {
 
 export function describeChangeRow({ detail, seen, grants }: ChangeRow, zone: string): string {
   if (!seen) return detail || (grants > 1 ? countOf(grants, 'grant') : '');
-  return `first seen ${dayOf(seen.first, zone)}${seen.goneBy ? `, gone by ${dayOf(seen.goneBy, zone)}` : ''}`;
+  const when = describeTransient({ firstSeen: seen.first, goneBy: seen.goneBy }, (instant) => dayOf(instant, zone));
+  return detail ? `${detail}; ${when}` : when;
 }
 
 function changeTable(report: Report, kind: ChangeKind): Block[] {
@@ -57,7 +59,7 @@ function changeTable(report: Report, kind: ChangeKind): Block[] {
       ['Detail', 153],
     ],
     row: (row) => [
-      row.risk ? severityCell(row.risk) : { text: 'None', tone: 'muted' },
+      row.risk ? severityCell(row.risk) : { text: row.unjudged ? 'Not known' : 'None', tone: 'muted' },
       holderCell(row),
       row.place,
       describeChangeRow(row, report.timeZone),
@@ -87,7 +89,8 @@ function memberTable(report: Report): Block[] {
 export function changesSection(report: Report): Block[] {
   const retired = report.retired.map(({ cluster }) => cluster);
   const risk = report.changes.rows.length > 0 ? ' Risk is the worst finding that rests on a grant.' : '';
-  const note = retired.length > 0 ? ` Retired, and counted up to their last snapshots: ${listOf(retired)}.` : '';
+  const note =
+    retired.length > 0 ? ` Retired, with their changes counted up to their last snapshots: ${listOf(retired)}.` : '';
   return [
     section('What changed'),
     paragraph(`${describeGrantCounts(report)}${risk}${note}`),

@@ -77,11 +77,17 @@ export function trendChart({ trend: { points } }: Report): Block[] {
   return bars.length > 1 ? [{ kind: 'chart', series: SEVERITY_SERIES, bars }] : [];
 }
 
-export function describeGrantCounts({ changes: { counts, clusters } }: Report): string {
+function describeCounts({ changes: { counts, clusters } }: Report): string {
   if (!counts) return 'No snapshot was taken in this time, so what changed is not known.';
   if (clusters.every(({ from, counts: own }) => !own || from === null))
     return `The baseline holds ${countOf(counts.kept, 'grant')}, with nothing earlier to compare them with.`;
   return `Grants: ${COUNTED.map((kind) => `${figure(counts[kind])} ${kind}`).join(', ')}.`;
+}
+
+export function describeGrantCounts(report: Report): string {
+  const gone = report.retired.reduce((sum, { grants }) => sum + grants, 0);
+  const apart = gone > 0 ? ` Not counted as kept: ${countOf(gone, 'grant')} of retired clusters.` : '';
+  return describeCounts(report) + apart;
 }
 
 export function describeActivity(report: Report): string {
