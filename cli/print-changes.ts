@@ -10,7 +10,7 @@ import type { Terminal } from './terminal.ts';
 function headline(changes: ClusterChanges, zone: string): string {
   const { cluster, status, counts, from, to, reason, transient = [], guardrails, expiries, members } = changes;
   if (status === 'baseline')
-    return `${cluster}: baseline of ${counts.kept} grants. The next snapshot is compared with it.`;
+    return `${cluster}: baseline of ${countOf(counts.kept, 'grant')}. The next snapshot is compared with it.`;
   const state =
     status === 'unreadable'
       ? `UNREADABLE, so nothing counts as removed. ${reason}`

@@ -47,14 +47,16 @@ export interface ChangeTally {
   clusters: ChangeSummary['clusters'];
   members: ChangeSummary['members'];
   groups: Map<string, Group>;
+  /** Few subjects have a change, so most findings are passed over on this alone. */
+  subjects: Set<Subject>;
   /** By cluster, then by grant. */
   groupOf: Map<string, Map<string, Group[]>>;
-  /** By cluster, then by subject and scope: the grants that were held at neither end of the span. */
+  /** By cluster, then by subject and scope: the grants that no opening or closing findings speak for. */
   passing: Map<string, Map<string, Group[]>>;
 }
 
 export function newChangeTally(): ChangeTally {
-  return { clusters: [], members: [], groups: new Map(), groupOf: new Map(), passing: new Map() };
+  return { clusters: [], members: [], groups: new Map(), subjects: new Set(), groupOf: new Map(), passing: new Map() };
 }
 
 function file(index: ChangeTally['groupOf'], cluster: string, grant: GrantId, group: Group): void {
@@ -72,6 +74,7 @@ export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void 
     const group = memo(tally.groups, JSON.stringify([change, subject, role, detail]), (): Group => {
       return { change, subject, role, detail, risk: null, grants: 0, clusters: new Set(), namespaces: new Set() };
     });
+    tally.subjects.add(subject);
     group.grants++;
     group.clusters.add(cluster);
     group.namespaces.add(namespace);
@@ -94,7 +97,7 @@ export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void 
 /** Marks the changes behind a finding with its severity. The cluster's changes must have been tallied. */
 export function tallyRisk(tally: ChangeTally, cluster: string, finding: Tracked): void {
   const groups = tally.groupOf.get(cluster);
-  if (!groups || finding.accepted) return;
+  if (!groups || finding.accepted || !tally.subjects.has(finding.subject)) return;
   const { subject, namespace, severity } = finding;
   for (const { role } of finding.via) {
     for (const group of groups.get(grantKey({ subject, role, namespace })) ?? [])

@@ -1,6 +1,7 @@
 import { checkInfo } from '../../checks/catalogue.ts';
 import type { Severity } from '../../checks/finding.ts';
 import { UNOWNED } from '../../governance/owners.ts';
+import { dayOf } from '../../input/dates.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
 import { capitalised, clipped } from '../blocks.ts';
@@ -66,7 +67,7 @@ function were(clusters: { cluster: string }[]): string {
 }
 
 /** Of a cluster with no snapshot at the start, nothing is known before its first. */
-function lateStarts({ coverage, retired }: Facts): string[] {
+function lateStarts({ coverage, retired, recheck, start, timeZone }: Facts): string[] {
   const read = coverage.filter(({ takenAt }) => takenAt);
   const allNew = retired.length === 0 && read.every(({ firstRead }) => firstRead);
   const days = sortedSet(read.flatMap(({ firstRead }) => firstRead ?? []));
@@ -74,7 +75,7 @@ function lateStarts({ coverage, retired }: Facts): string[] {
   const later = read.filter(({ firstRead }) => firstRead && firstRead !== begins);
   const when = days.length > 1 ? `between ${days[0]} and ${days.at(-1)}` : `on ${days[0]}`;
   return [
-    begins ? `the record begins on ${begins}` : [],
+    begins && (recheck || begins > dayOf(start, timeZone)) ? `the record begins on ${begins}` : [],
     later.length > 0 ? `${were(later)} first read ${when}` : [],
   ].flat();
 }
@@ -161,7 +162,7 @@ function verdictOf(facts: Facts): Verdict {
     came,
     cases.abandoned.length > 0 && describeRetired(facts),
     !complete && 'coverage incomplete',
-    ...unseen,
+    ...(facts.changes.touched === 0 ? unseen : []),
     missedDays.length > 0 && `${countOf(missedDays.length, 'day')} missed`,
     expiring > 0 && `${countOf(expiring, 'exception')} expiring`,
   ];
