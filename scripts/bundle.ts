@@ -1,7 +1,7 @@
 import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
-import { build } from 'esbuild';
+import { build, type Plugin } from 'esbuild';
 import { FONT_FILES } from '../shared/report/pdf/font-files.ts';
 import { inlinePage } from './build-page.ts';
 
@@ -27,6 +27,19 @@ async function copyPdfFiles(outdir: string): Promise<void> {
   await copyFile(resolve('unicode-properties/data.trie'), join(outdir, 'data.trie'));
 }
 
+/** Leaves out a megabyte that esbuild cannot prove unused, and that every start would pay to parse. */
+const trim: Plugin = {
+  name: 'trim',
+  setup({ onLoad }) {
+    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export { default as en } from './en.js';" }));
+    // The kubeconfig code imports the whole generated client for these two.
+    onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({
+      contents:
+        "export { createConfiguration } from './configuration.js'; export { ServerConfiguration } from './servers.js';",
+    }));
+  },
+};
+
 /** Bundles entry points into a folder that runs by itself. Code behind a dynamic import goes in chunks of its own. */
 export async function bundle(entryPoints: string[], outdir: string): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
@@ -44,7 +57,9 @@ export async function bundle(entryPoints: string[], outdir: string): Promise<voi
     legalComments: 'linked',
     banner: { js: SHIMS },
     define: { BUNDLED: 'true' },
-    plugins: [inlinePage],
+    // node-fetch brings its own copy of Node's URL, with a table of all Unicode.
+    alias: { 'whatwg-url': 'node:url' },
+    plugins: [inlinePage, trim],
     metafile: true,
     logLevel: 'warning',
   });

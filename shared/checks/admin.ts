@@ -8,7 +8,7 @@ import { holdingsWith, severityIn } from './permission.ts';
 const EVERYTHING = [ALL_RESOURCES];
 
 function fullControl(cluster: Cluster): Hit[] {
-  const isAll = (rules: Rule[]): boolean => covers(rules, EVERYTHING);
+  const isAll = (rules: Rule[]): boolean => rules.some(hasWildcard) && covers(rules, EVERYTHING);
   return holdingsWith(cluster, isAll, ({ rules }) => (isAll(rules) ? EVERYTHING : []));
 }
 

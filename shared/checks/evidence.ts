@@ -1,7 +1,6 @@
 import { sortedSet } from '../rbac/collections.ts';
 import { listOf } from '../rbac/describe.ts';
-import type { Grant } from '../rbac/grants.ts';
-import { keyOf } from '../rbac/rules.ts';
+import type { Grant, Via } from '../rbac/grants.ts';
 import type { Marks, Rule } from '../rbac/snapshot.ts';
 import { accountOf } from '../rbac/subject.ts';
 import type { CheckInfo, Hit } from './check.ts';
@@ -11,8 +10,14 @@ import { borrowersOf, DEFAULT_SUBJECTS, isStock } from './stock.ts';
 
 function joined(lists: Rule[][]): Rule[] {
   const distinct = [...new Set(lists)];
-  if (distinct.length === 1 && distinct[0]) return distinct[0];
-  return [...new Map(distinct.flat().map((rule) => [keyOf(rule), rule])).values()];
+  return distinct.length === 1 && distinct[0] ? distinct[0] : ([] as Rule[]).concat(...distinct);
+}
+
+/** A binding copied into many namespaces is one path. */
+function pathsOf(grants: Grant[]): Via[] {
+  const paths = new Map<string, Via>();
+  for (const { via } of grants) for (const each of via) paths.set(`${each.role}/${each.binding}/${each.through}`, each);
+  return [...paths.values()];
 }
 
 function claimsOf({ setting: { ownerKey }, namespaces }: Cluster, grants: Grant[]): string[] | undefined {
@@ -46,7 +51,7 @@ export function findingOf(cluster: Cluster, check: CheckInfo, hit: Hit): Finding
     subject,
     namespace,
     severity,
-    via: only?.via ?? [...new Map(grants.flatMap(({ via }) => via).map((via) => [JSON.stringify(via), via])).values()],
+    via: only?.via ?? pathsOf(grants),
     rules: only ? behind(only) : joined(grants.map(behind)),
     held: only?.rules ?? joined(grants.map((grant) => grant.rules)),
     extent,

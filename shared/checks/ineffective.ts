@@ -1,4 +1,4 @@
-import { groupBy } from '../rbac/collections.ts';
+import { groupBy, memo } from '../rbac/collections.ts';
 import { DEFAULTS } from '../rbac/defaults.ts';
 import { AUTHORIZATION_ONLY } from '../rbac/resources.ts';
 import { VERBS } from '../rbac/rules.ts';
@@ -16,23 +16,29 @@ export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) =
   const served = groupBy([...(discovery?.resources ?? []), ...AUTHORIZATION_ONLY], (resource) => resource.group);
   const isServed = (group: string): boolean => !discovery || served.has(group) || discovery.groups.includes(group);
   // Operators invent resources in their own groups just to ask the authorizer about them, so only Kubernetes' are known.
-  const isComplete = (group: string): boolean =>
-    DEFAULTS.discovery.groups.includes(group) && !!discovery?.resources.some((resource) => resource.group === group);
+  const complete = new Set(
+    discovery?.resources.map(({ group }) => group).filter((group) => DEFAULTS.discovery.groups.includes(group)),
+  );
   const lacks = (group: string, resource: string): boolean => {
     const [name = ''] = resource.split('/');
     if (name === '*' || (group === 'authentication.k8s.io' && IDENTITIES.includes(name))) return false;
-    return isComplete(group) && !served.get(group)?.some((each) => each.name === name);
+    return complete.has(group) && !served.get(group)?.some((each) => each.name === name);
   };
+
+  const remembered = (test: (value: string) => boolean): ((value: string) => boolean) => {
+    const known = new Map<string, boolean>();
+    return (value) => memo(known, value, () => test(value));
+  };
+  const isResource = remembered((resource) => !malformed(resource.replace(/^\*\/(?=[^*])|(?<=^userextras)\/.*/, '')));
+  const isGroup = remembered((group) => !malformed(group) && !/^(core|v1)$|\//.test(group));
 
   return ({ verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }) => {
     if (verbs.every((verb) => !VERBS.has(verb) && VERBS.has(verb.toLowerCase()))) return 'verbs must be in lower case';
     if (nonResourceURLs) return undefined;
     if (resourceNames?.every((name) => name === '*')) return '* is not a wildcard in resourceNames';
-    const named = resources.filter(
-      (resource) => !malformed(resource.replace(/^\*\/(?=[^*])|(?<=^userextras)\/.*/, '')),
-    );
+    const named = resources.filter(isResource);
     if (named.length === 0) return `${resources[0]} matches no resource`;
-    const groups = apiGroups.filter((group) => !malformed(group) && !/^(core|v1)$|\//.test(group));
+    const groups = apiGroups.filter(isGroup);
     if (groups.length === 0) return `${apiGroups[0]} is not an API group`;
     const live = groups.filter((group) => group === '*' || isServed(group));
     if (live.length === 0) return `this cluster does not serve ${groups[0]}`;

@@ -26,8 +26,8 @@ export interface Permission extends CheckInfo, Pick<Check, 'uses'> {
 
 /** Drops the verbs that a list of names makes useless, and treats the empty name as the whole collection. */
 function usable(rule: Rule, all: Rule[]): Rule[] {
+  if (!rule.resourceNames) return [rule];
   const { resourceNames, ...unnamed } = rule;
-  if (!resourceNames) return [rule];
   const topLevel = rule.resources?.every((resource) => !resource.includes('/') && resource !== '*');
   const nameless = (verb: string): boolean => verb === 'deletecollection' || (verb === 'create' && !!topLevel);
   // Server-side apply creates an object by name, given patch as well.
@@ -50,11 +50,13 @@ export function asking({
   const answers = { confined: new Map<Rule[], Rule[]>(), clusterWide: new Map<Rule[], Rule[]>() };
   return ({ rules, namespace }) => {
     const wide = namespace === null || clusterWide.length === 0;
-    return memo(wide ? answers.clusterWide : answers.confined, rules, () =>
-      (wide ? everywhere : anywhere)
-        .flatMap((question) => intersect(rules, question))
-        .flatMap((rule) => usable(rule, rules)),
-    );
+    return memo(wide ? answers.clusterWide : answers.confined, rules, () => {
+      const allowed: Rule[] = [];
+      for (const question of wide ? everywhere : anywhere) {
+        for (const rule of intersect(rules, question)) allowed.push(...usable(rule, rules));
+      }
+      return allowed;
+    });
   };
 }
 
@@ -79,7 +81,14 @@ function hitsAmong(holdings: Iterable<Holding>, behind: (grant: Grant) => Rule[]
   const hits: Hit[] = [];
   const matters = (grant: Grant): boolean => behind(grant).length > 0;
   for (const { subject, namespace, grants } of holdings) {
-    if (grants.some(matters)) hits.push({ subject, namespace, grants: grants.filter(matters), behind });
+    if (grants.some(matters))
+      hits.push({
+        subject,
+        namespace,
+        grants: grants.length === 1 ? grants : grants.filter(matters),
+        behind,
+        severity: undefined,
+      });
   }
   return hits;
 }
@@ -119,11 +128,9 @@ export function permission({ asks, anyName, onlyIn, refine, ...info }: Permissio
     ...info,
     run(cluster) {
       const hits = holdingsAllowed(cluster, typeof asks === 'function' ? asks(cluster) : asks);
-      return hits.flatMap((hit) => {
-        if (onlyIn && !hit.grants.some((grant) => reaches(grant, onlyIn))) return [];
-        hit.severity = severityIn(cluster, hit, info.severity, !anyName && isNamed(hit));
-        return (refine ? refine(hit, cluster) : hit) ?? [];
-      });
+      for (const hit of hits) hit.severity = severityIn(cluster, hit, info.severity, !anyName && isNamed(hit));
+      const reaching = onlyIn ? hits.filter((hit) => reaches(hit, onlyIn)) : hits;
+      return refine ? reaching.map((hit) => refine(hit, cluster)).filter((hit) => hit !== undefined) : reaching;
     },
   };
 }

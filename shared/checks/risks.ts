@@ -1,12 +1,13 @@
-import { groupBy, memo } from '../rbac/collections.ts';
+import { memo } from '../rbac/collections.ts';
+import type { Grant } from '../rbac/grants.ts';
 import { covers, READ, rule } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN, WILDCARD } from './admin.ts';
-import type { Check, Hit, Holding } from './check.ts';
+import type { Check, Holding } from './check.ts';
 import type { Cluster } from './cluster.ts';
 import * as control from './control-plane.ts';
 import * as credentials from './credentials.ts';
-import { compareSeverity, type Severity } from './finding.ts';
+import { compareSeverity, SEVERITIES, type Severity } from './finding.ts';
 import { hitsOf } from './permission.ts';
 import * as workloads from './workloads.ts';
 
@@ -20,18 +21,23 @@ export const PERMISSION_CHECKS: Check[] = [
   WILDCARD,
 ];
 
-const risks = new WeakMap<Cluster, Map<string, Hit[]>>();
+const risks = new WeakMap<Cluster, Map<Grant, Severity>>();
+
+function risksOfGrants(cluster: Cluster): Map<Grant, Severity> {
+  const worst = new Map<Grant, Severity>();
+  for (const check of PERMISSION_CHECKS.filter((each) => each !== WILDCARD)) {
+    for (const { grants, severity = check.severity } of hitsOf(cluster, check)) {
+      for (const grant of grants)
+        if (compareSeverity(severity, worst.get(grant) ?? 'low') <= 0) worst.set(grant, severity);
+    }
+  }
+  return worst;
+}
 
 /** The worst that a holding's permissions allow. A wildcard alone is no risk. */
-export function worstRisk(cluster: Cluster, { subject, namespace }: Holding): Severity | undefined {
-  const bySubject = memo(risks, cluster, () => {
-    const hits = PERMISSION_CHECKS.filter((check) => check !== WILDCARD).flatMap((check) => hitsOf(cluster, check));
-    return groupBy(hits, (hit) => `${hit.subject}/${hit.namespace}`);
-  });
-  return bySubject
-    .get(`${subject}/${namespace}`)
-    ?.map((hit) => hit.severity ?? 'critical')
-    .sort(compareSeverity)[0];
+export function worstRisk(cluster: Cluster, { grants }: Holding): Severity | undefined {
+  const worst = memo(risks, cluster, () => risksOfGrants(cluster));
+  return SEVERITIES.find((severity) => grants.some((grant) => worst.get(grant) === severity));
 }
 
 const HARMLESS: Rule[] = [

@@ -1,5 +1,5 @@
 import { messageOf } from '../input/errors.ts';
-import type { Subject } from '../rbac/subject.ts';
+import { groupBy } from '../rbac/collections.ts';
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from './admin.ts';
 import { CLUSTER_CHECKS } from './catalogue.ts';
 import type { Check } from './check.ts';
@@ -30,16 +30,17 @@ export function isPermissionCheck(id: string): boolean {
 
 /** Returns whether full control, among these findings, stands in for a lesser permission finding. */
 export function standIns(findings: Finding[]): (finding: Finding) => boolean {
-  const admins = new Set<Subject>();
-  const local = new Set<string>();
-  for (const { check, subject, namespace, accepted } of findings) {
-    if (check === CLUSTER_ADMIN.id && !accepted) admins.add(subject);
-    if (check === NAMESPACE_ADMIN.id || check === CLUSTER_ADMIN.id) local.add(`${namespace}/${subject}`);
-  }
-  return ({ check, subject, namespace }) =>
-    check !== CLUSTER_ADMIN.id &&
-    isPermissionCheck(check) &&
-    (admins.has(subject) || (check !== NAMESPACE_ADMIN.id && local.has(`${namespace}/${subject}`)));
+  const admins = groupBy(
+    findings.filter(({ check }) => check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id),
+    ({ subject }) => subject,
+  );
+  const standsIn = (admin: Finding, { check, namespace }: Finding): boolean =>
+    (admin.check === CLUSTER_ADMIN.id && !admin.accepted) ||
+    (check !== NAMESPACE_ADMIN.id && admin.namespace === namespace);
+  return (finding) =>
+    finding.check !== CLUSTER_ADMIN.id &&
+    isPermissionCheck(finding.check) &&
+    (admins.get(finding.subject)?.some((admin) => standsIn(admin, finding)) ?? false);
 }
 
 export function runChecks(cluster: Cluster, checks: Check[] = CLUSTER_CHECKS): Checked {

@@ -1,5 +1,6 @@
-import { type Finding, findingKey } from '../checks/finding.ts';
-import { covers, keyOf } from '../rbac/rules.ts';
+import type { Finding } from '../checks/finding.ts';
+import { memo } from '../rbac/collections.ts';
+import { covers, identical } from '../rbac/rules.ts';
 
 /** `superseded`: full control now stands in for it. `policy`: the access is still there, and the rules changed. */
 export type Closure = 'resolved' | 'superseded' | 'policy' | 'retired';
@@ -23,8 +24,8 @@ export interface Tracked extends Finding {
 const KEEP_CLOSED_MS = 400 * 86_400_000;
 
 /** Stock and standard findings are no risks, so the clock of one that becomes a risk starts then. */
-function trackingKey(finding: Finding): string {
-  return finding.accepted ? `+${findingKey(finding)}` : findingKey(finding);
+function isSame(a: Finding, b: Finding): boolean {
+  return a.check === b.check && !a.accepted === !b.accepted;
 }
 
 /** When a snapshot was taken, and when it came on record. */
@@ -35,7 +36,7 @@ export interface Seen {
 
 function continued(was: Tracked, now: Finding, { at, recorded }: Seen): Tracked {
   const { rules, extent, closed, firstSeen } = was;
-  const same = !closed && keyOf(rules) === keyOf(now.rules) && extent?.join('\n') === now.extent?.join('\n');
+  const same = !closed && identical(rules, now.rules) && extent?.join('\n') === now.extent?.join('\n');
   const spell = { until: closed?.at ?? at, recorded, how: closed?.how, rules, extent };
   const earlier = same || now.accepted ? was.earlier : [...(was.earlier ?? []), spell];
   return Object.assign(now, { firstSeen, recorded: was.recorded, reopened: closed ? at : was.reopened, earlier });
@@ -52,14 +53,24 @@ export function track(
   closureOf: (gone: Tracked) => Closure | undefined,
 ): Tracked[] {
   const { at, recorded } = seen;
-  const left = new Map(before.map((finding) => [trackingKey(finding), finding]));
+  const earlier = new Map<string, Map<string | null, Tracked[]>>();
+  for (const finding of before)
+    memo(
+      memo(earlier, finding.subject, () => new Map()),
+      finding.namespace,
+      () => [],
+    ).push(finding);
+  const left = new Set(before);
   const tracked = found.map((finding): Tracked => {
-    const was = left.size > 0 ? left.get(trackingKey(finding)) : undefined;
+    const was = earlier
+      .get(finding.subject)
+      ?.get(finding.namespace)
+      ?.find((each) => isSame(each, finding));
     if (!was) return Object.assign(finding, { firstSeen: at, recorded });
-    left.delete(trackingKey(finding));
+    left.delete(was);
     return continued(was, finding, seen);
   });
-  for (const gone of left.values()) {
+  for (const gone of left) {
     if (gone.accepted) continue;
     if (!gone.closed) {
       const how = closureOf(gone);

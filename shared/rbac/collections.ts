@@ -5,6 +5,7 @@ export function compareText(a: string | null, b: string | null): number {
 }
 
 export function sortedSet<T extends string>(values: Iterable<T>): T[] {
+  if (Array.isArray(values) && values.length < 2) return values.slice();
   return [...new Set(values)].sort();
 }
 

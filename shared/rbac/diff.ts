@@ -1,6 +1,6 @@
 import { compareText, memo } from './collections.ts';
-import { type Access, type Grant, type GrantId, grantKey, grantsInForce, type Via } from './grants.ts';
-import { covers, keyOf, subtract } from './rules.ts';
+import { type Access, findGrant, type Grant, type GrantId, grantsInForce, type Via } from './grants.ts';
+import { covers, identical, subtract } from './rules.ts';
 import type { Rule } from './snapshot.ts';
 import { implicitGroups } from './subject.ts';
 
@@ -38,6 +38,14 @@ export function compareGrants(a: GrantId, b: GrantId): number {
   return compareText(a.subject, b.subject) || compareText(a.role, b.role) || compareText(a.namespace, b.namespace);
 }
 
+type Edit = Required<Pick<GrantChange, 'gained' | 'lost'>>;
+
+function editOf(before: Rule[], after: Rule[]): Edit | null {
+  if (identical(before, after)) return null;
+  const edit = { gained: subtract(after, before), lost: subtract(before, after) };
+  return edit.gained.length + edit.lost.length > 0 ? edit : null;
+}
+
 /** Compares by meaning. Kept grants are always counted, and listed only when asked for. */
 export function diffAccess(before: Access, after: Access, listKept = false): Diff {
   const counts = noCounts();
@@ -48,34 +56,29 @@ export function diffAccess(before: Access, after: Access, listKept = false): Dif
   };
 
   // One role may have 20,000 holders, so rules are compared once for each pair of lists, not for each grant.
-  const ids = new Map<string, number>();
-  const idOf = (rules: Rule[]): number => memo(ids, keyOf(rules), () => ids.size);
-  const edits = new Map<string, { gained: Rule[]; lost: Rule[] }>();
+  const ids = new Map<Rule[], number>();
+  const idOf = (rules: Rule[]): number => memo(ids, rules, () => ids.size);
+  const edits = new Map<Rule[], Map<Rule[], Edit | null>>();
   const covered = new Map<string, boolean>();
   const isRedundant = ({ subject, namespace, rules, doubt }: Grant): boolean => {
     const held = grantsInForce(before, [subject, ...implicitGroups(subject)], namespace).map((grant) => grant.rules);
     return doubt !== 'unknown' && memo(covered, [rules, ...held].map(idOf).join(), () => covers(held.flat(), rules));
   };
 
-  const gone = new Map(before.grants.map((grant) => [grantKey(grant), grant]));
   for (const grant of after.grants) {
-    const key = grantKey(grant);
-    const old = gone.get(key);
-    gone.delete(key);
+    const old = findGrant(before, grant);
     if (!old) {
       record('added', grant, isRedundant(grant) ? { redundant: true } : {});
       continue;
     }
-    const [was, is] = [idOf(old.rules), idOf(grant.rules)];
-    const edit =
-      was !== is &&
-      memo(edits, `${was},${is}`, () => ({
-        gained: subtract(grant.rules, old.rules),
-        lost: subtract(old.rules, grant.rules),
-      }));
-    if (edit && edit.gained.length + edit.lost.length > 0) record('changed', grant, edit);
+    const edit = memo(
+      memo(edits, old.rules, () => new Map()),
+      grant.rules,
+      () => editOf(old.rules, grant.rules),
+    );
+    if (edit) record('changed', grant, edit);
     else record('kept', grant);
   }
-  for (const grant of gone.values()) record('removed', grant);
+  for (const grant of before.grants) if (!findGrant(after, grant)) record('removed', grant);
   return { counts, grants: grants.sort(compareGrants) };
 }

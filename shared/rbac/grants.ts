@@ -1,8 +1,7 @@
 import { fits } from '../input/pattern.ts';
 import { memo } from './collections.ts';
 import { iamGrants } from './iam.ts';
-import { keyOf } from './rules.ts';
-import { type Binding, bindingName, type Rbac, type Rule, roleName, type Snapshot } from './snapshot.ts';
+import { type Binding, bindingName, type Role, type Rule, roleName, type Snapshot } from './snapshot.ts';
 import type { Subject } from './subject.ts';
 
 /** One subject holding one role in one scope. No namespace means cluster-wide. */
@@ -45,43 +44,58 @@ export function grantKey({ subject, role, namespace }: GrantId): string {
 
 const NO_RULES: Rule[] = [];
 
-function boundGrants({ roles, bindings }: Rbac): Grant[] {
+/** Returns the rules that a binding grants, or nothing if its role does not exist. */
+function rulesOfBindings(roles: Role[]): (binding: Binding) => Rule[] | undefined {
   const shared = new Map<string, Rule[]>();
-  const share = (rules: Rule[]): Rule[] => memo(shared, keyOf(rules), () => rules);
-  const rulesOf = new Map(roles.map((role) => [`${role.namespace ?? ''}/${roleName(role)}`, role.rules]));
-  const confined = new Map<Rule[], Rule[]>();
-  const grants = new Map<string, Grant>();
-  for (const binding of bindings) {
-    const { role, namespace } = binding;
-    const found = rulesOf.get(`${role.startsWith('Role/') ? namespace : ''}/${role}`);
+  const share = (rules: Rule[]): Rule[] => memo(shared, JSON.stringify(rules), () => rules);
+  const byScope = new Map<string | null, Map<string, { all: Rule[]; confined: Rule[] }>>();
+  for (const role of roles) {
+    const all = share(role.rules);
     // URLs have no namespace, so a RoleBinding never grants them.
-    const rules = !found
-      ? NO_RULES
-      : namespace === null
-        ? share(found)
-        : memo(confined, found, () => share(found.filter((each) => !each.nonResourceURLs)));
-    const via = [{ role, binding: bindingName(binding) }];
-    for (const subject of binding.subjects) {
-      const grant: Grant = { subject, role, namespace, rules, bindings: [binding], via };
-      if (!found) grant.doubt = 'missing';
-      const first = memo(grants, grantKey(grant), () => grant);
-      if (first.bindings.at(-1) === binding) continue;
-      first.bindings.push(binding);
-      first.via = first.via.concat(via);
-    }
+    const withoutUrls = all.filter((each) => !each.nonResourceURLs);
+    const confined = withoutUrls.length < all.length ? share(withoutUrls) : all;
+    memo(byScope, role.namespace, () => new Map()).set(roleName(role), { all, confined });
   }
-  return [...grants.values()];
+  return ({ role, namespace }) => {
+    const found = byScope.get(role.startsWith('Role/') ? namespace : null)?.get(role);
+    return namespace === null ? found?.all : found?.confined;
+  };
+}
+
+/** The grant of the same subject, role and scope. */
+export function findGrant({ bySubject }: Access, { subject, role, namespace }: GrantId): Grant | undefined {
+  return bySubject
+    .get(subject)
+    ?.get(namespace)
+    ?.find((grant) => grant.role === role);
+}
+
+function add(access: Access, grant: Grant): void {
+  const same = findGrant(access, grant);
+  if (same) {
+    same.bindings = [...new Set([...same.bindings, ...grant.bindings])];
+    same.via = [...new Set([...same.via, ...grant.via])];
+    return;
+  }
+  access.grants.push(grant);
+  const scopes = memo(access.bySubject, grant.subject, () => new Map<string | null, Grant[]>());
+  memo(scopes, grant.namespace, () => []).push(grant);
 }
 
 export function accessOf(snapshot: Snapshot): Access {
-  const bound = boundGrants(snapshot.rbac);
-  const grants = bound.concat(iamGrants(snapshot, bound));
-  const bySubject: Access['bySubject'] = new Map();
-  for (const grant of grants) {
-    const scopes = memo(bySubject, grant.subject, () => new Map<string | null, Grant[]>());
-    memo(scopes, grant.namespace, () => []).push(grant);
+  const access: Access = { grants: [], bySubject: new Map() };
+  const rulesOf = rulesOfBindings(snapshot.rbac.roles);
+  for (const binding of snapshot.rbac.bindings) {
+    const { role, namespace } = binding;
+    const rules = rulesOf(binding);
+    const doubt = rules ? undefined : 'missing';
+    const bindings = [binding];
+    const via = [{ role, binding: bindingName(binding) }];
+    for (const subject of binding.subjects)
+      add(access, { subject, role, namespace, rules: rules ?? NO_RULES, bindings, via, doubt });
   }
-  return { grants, bySubject };
+  for (const grant of iamGrants(snapshot, access.grants)) add(access, grant);
+  return access;
 }
 
 /** Whether a grant counts in a namespace. An EKS access policy's namespace may be a pattern. */

@@ -61,13 +61,13 @@ function policyGrants(subject: Subject, { policies, source }: Mapping): Grant[] 
   });
 }
 
-/** What IAM principals hold: their access policies, and every grant of the users and groups they are mapped to. */
+/** What IAM principals hold: their access policies, and every grant of the users and groups they are mapped to. One may come up twice. */
 export function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
   const mappings = mappingsInForce(snapshot);
   if (mappings.length === 0) return [];
   const bySubject = groupBy(bound, (grant) => grant.subject);
   const subjects = [...bySubject.keys()];
-  const held = mappings.flatMap((mapping) => {
+  return mappings.flatMap((mapping) => {
     const subject: Subject = `iam:${mapping.arn}`;
     const borrowed = identitiesOf(mapping, subjects).flatMap((through): Grant[] => {
       if (implicitGroups(subject).includes(through)) return [];
@@ -80,10 +80,4 @@ export function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
     });
     return [...policyGrants(subject, mapping), ...borrowed];
   });
-  const same = groupBy(held, ({ subject, role, namespace }) => JSON.stringify([subject, role, namespace]));
-  return [...same.values()].map((paths) => ({
-    ...paths[0],
-    bindings: [...new Set(paths.flatMap((path) => path.bindings))],
-    via: paths.flatMap((path) => path.via),
-  }));
 }

@@ -73,6 +73,7 @@ export function allows(owner: Rule, request: Request): boolean {
 // Verbs come last, so that what is left over reads as "these verbs on those resources".
 const RESOURCE_FIELDS: Field[] = ['apiGroups', 'resources', 'resourceNames', 'verbs'];
 const URL_FIELDS: Field[] = ['nonResourceURLs', 'verbs'];
+const FIELDS: Field[] = [...RESOURCE_FIELDS, 'nonResourceURLs'];
 
 function fieldsOf(of: Rule): Field[] {
   return of.nonResourceURLs ? URL_FIELDS : RESOURCE_FIELDS;
@@ -105,19 +106,29 @@ function uncovered(wanted: Rule, owners: Rule[], [field, ...rest]: Field[]): Par
   }));
 }
 
-const keys = new WeakMap<Rule | Rule[], string>();
+const keys = new WeakMap<Rule[], string>();
 
 /** Equal keys mean equal rules. Unequal keys may still mean the same. */
-export function keyOf(rules: Rule | Rule[]): string {
+export function keyOf(rules: Rule[]): string {
   return memo(keys, rules, () => JSON.stringify(rules));
+}
+
+function sameValues(a: string[] = [], b: string[] = []): boolean {
+  return a.length === b.length && a.every((value, index) => value === b[index]);
+}
+
+/** Whether two lists are written alike, which is much cheaper to find than whether they mean the same. */
+export function identical(a: Rule[], b: Rule[]): boolean {
+  const same = (one: Rule, other = one): boolean => FIELDS.every((field) => sameValues(one[field], other[field]));
+  return a === b || (a.length === b.length && a.every((each, index) => same(each, b[index])));
 }
 
 /** What the rules allow and the owners do not. */
 export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
   // An edit to a long role leaves most of its rules as they were.
-  const owned = owners.length > 50 ? new Set(owners.map(keyOf)) : undefined;
+  const owned = owners.length > 50 ? new Set(owners.map((owner) => JSON.stringify(owner))) : undefined;
   const left = rules.flatMap((each) => {
-    if (owned?.has(keyOf(each))) return [];
+    if (owned?.has(JSON.stringify(each))) return [];
     const meeting = owners.filter((owner) => meets(owner, each));
     return meeting.length > 0 ? (uncovered(each, meeting, fieldsOf(each)) as Rule[]) : each;
   });
@@ -138,7 +149,7 @@ export function covers(owners: Rule[], rules: Rule[]): boolean {
 }
 
 export function equivalent(a: Rule[], b: Rule[]): boolean {
-  return keyOf(a) === keyOf(b) || (subtract(a, b).length === 0 && subtract(b, a).length === 0);
+  return identical(a, b) || (subtract(a, b).length === 0 && subtract(b, a).length === 0);
 }
 
 /** Equivalent rules have the same outline, so only those that share one need to be compared. */
@@ -151,8 +162,12 @@ export function outlineOf(rules: Rule[]): string {
 }
 
 function overlaps(a: Rule, b: Rule, field: Field): boolean {
-  if (field === 'resourceNames' && !(a[field] && b[field])) return true;
-  return !!(b[field]?.some((value) => matches(a, field, value)) || a[field]?.some((value) => matches(b, field, value)));
+  const ours = a[field];
+  const theirs = b[field];
+  if (!ours || !theirs) return field === 'resourceNames';
+  for (const value of ours) if (matches(b, field, value)) return true;
+  for (const value of theirs) if (matches(a, field, value)) return true;
+  return false;
 }
 
 function meets(rule: Rule, question: Rule): boolean {

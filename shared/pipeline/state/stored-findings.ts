@@ -1,5 +1,6 @@
 import type { Tracked } from '../../governance/tracking.ts';
 import type { Objects } from '../../ledger/objects.ts';
+import type { Rule } from '../../rbac/snapshot.ts';
 
 const FIELDS = [
   'check',
@@ -22,8 +23,14 @@ const FIELDS = [
   'unconfirmed',
 ] as const satisfies (keyof Tracked)[];
 
+/** Objects of one shape are much quicker to fill and to read. */
+const BLANK = Object.fromEntries(FIELDS.map((field) => [field, undefined]));
+
+/** Their lists are made of few rules in many mixtures, so each rule is a value of its own. */
+const RULE_LISTS: string[] = ['rules', 'held'];
+
 /**
- * A cluster can have 100,000 findings made of a few thousand distinct values, so each value is stored once.
+ * A cluster can have 100,000 findings that share their rules, paths and names, so what they share is stored once.
  * A column holds an index into `values` for each finding, or -1 where it lacks that field.
  */
 interface Packed {
@@ -34,27 +41,31 @@ interface Packed {
 
 function pack(findings: Tracked[]): Packed {
   const values: unknown[] = [];
-  const bySelf = new Map<unknown, number>([[undefined, -1]]);
-  const byText = new Map<string, number>();
-  const indexOf = (value: unknown): number => {
-    let index = bySelf.get(value);
-    if (index !== undefined) return index;
-    const text = JSON.stringify(value);
-    index = byText.get(text) ?? values.push(value) - 1;
-    byText.set(text, index);
-    bySelf.set(value, index);
+  const indexes = new Map<unknown, number>([[undefined, -1]]);
+  function indexOf(value: unknown, isRuleList = false): number {
+    let index = indexes.get(value);
+    if (index === undefined) {
+      index = values.push(isRuleList ? (value as Rule[]).map((rule) => indexOf(rule)) : value) - 1;
+      indexes.set(value, index);
+    }
     return index;
-  };
-  const used = FIELDS.filter((field) => findings.some((finding) => finding[field] !== undefined));
-  const columns = Object.fromEntries(used.map((field) => [field, findings.map((finding) => indexOf(finding[field]))]));
+  }
+  const columns: Packed['columns'] = {};
+  for (const field of FIELDS.filter((each) => findings.some((finding) => finding[each] !== undefined))) {
+    const isRuleList = RULE_LISTS.includes(field);
+    columns[field] = findings.map((finding) => indexOf(finding[field], isRuleList));
+  }
   return { count: findings.length, values, columns };
 }
 
 function unpack({ count, values, columns }: Packed): Tracked[] {
-  const findings = Array.from({ length: count }, (): Record<string, unknown> => ({}));
+  const lists = new Set(RULE_LISTS.flatMap((field) => columns[field as keyof Tracked] ?? []));
+  const whole = values.map((value, index) => (lists.has(index) ? (value as number[]).map((at) => values[at]) : value));
+  const findings = Array.from({ length: count }, (): Record<string, unknown> => ({ ...BLANK }));
   for (const [field, column] of Object.entries(columns)) {
     findings.forEach((finding, row) => {
-      finding[field] = values[column[row] ?? -1];
+      const index = column[row] ?? -1;
+      if (index >= 0) finding[field] = whole[index];
     });
   }
   return findings as unknown as Tracked[];

@@ -10,6 +10,8 @@ import { exchange, type Reply } from './exchange.ts';
 import { mayPass, networkFailure, statusFailure } from './failures.ts';
 
 const LONGEST_SILENCE_MS = 30_000;
+/** Some twenty lists start at once, and most are shorter than a TLS handshake. */
+const MOST_CONNECTIONS = 6;
 const RETRIES = 4;
 const THROTTLED_RETRIES = 20;
 /** Well inside the 15 minutes for which an EKS token holds. */
@@ -47,7 +49,7 @@ export function openConnection({ url, compress, authorize }: Endpoint, deadline:
 
   async function signIn(): Promise<RequestOptions> {
     const options = await authorize();
-    agents.push(Object.assign(options.agent, { keepAlive: true }));
+    agents.push(Object.assign(options.agent, { keepAlive: true, maxSockets: MOST_CONNECTIONS }));
     return options;
   }
 
