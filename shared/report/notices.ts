@@ -58,7 +58,7 @@ export function alertLetter({ head, at, timeZone, newCritical, baseline, doubts,
   ]
     .filter(Boolean)
     .join('; ');
-  const first = `${countOf(baseline.open, 'case is', 'cases are')} open in ${listOf(baseline.clusters, 10)}, ${baseline.fixNow.length} to fix now. From now on, only new critical cases are announced.`;
+  const first = `The first snapshot of ${listOf(baseline.clusters, 10)} shows ${countOf(baseline.open, 'open case')}, ${baseline.fixNow.length} to fix now. From now on, only new critical cases are announced.`;
   return letter(`Kubernetes access: ${news}`, 'Kubernetes access alert', [
     paragraph(`Run ${head.seq}, ${timeOf(at, timeZone)}`, 'muted'),
     {
