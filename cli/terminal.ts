@@ -56,7 +56,7 @@ export function terminalOf(io: Io): Terminal {
     },
     json(value) {
       progress('');
-      io.stdout(`${jsonText(value, 2)}\n`);
+      io.stdout(`${jsonText(value, io.columns ? 2 : undefined)}\n`);
     },
   };
 }

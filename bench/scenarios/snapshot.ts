@@ -1,5 +1,6 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { startKubernetes } from '../../test/support/servers/kubernetes.ts';
 import { findProgram } from '../../test/support/servers/process.ts';
 import { generateCluster } from '../generate.ts';
@@ -25,6 +26,8 @@ export async function snapshotOfServer(bench: Bench, namespaces: number, peers: 
   const server = await startKubernetes();
   try {
     await server.create(objects);
+    // The server is busy with its own garbage for a while after so many writes.
+    await sleep(15_000);
     const args = ['snapshot', '--store', store, '--kubeconfig', server.kubeconfig];
     const dump = [
       findProgram('kubectl'),

@@ -1,3 +1,4 @@
+import { memo } from './collections.ts';
 import type { Request } from './rules.ts';
 import type { Rule } from './snapshot.ts';
 
@@ -37,11 +38,16 @@ export function describeRule(
   return `${actions} on ${things}${where}${resourceNames ? ` named ${listOf(resourceNames, most)}` : ''}`;
 }
 
-export function describeRules(rules: Rule[], most = 4): string {
-  return listOf(
-    rules.map((rule) => describeRule(rule)),
-    most,
-    '; ',
+const described = new WeakMap<Rule[], string>();
+
+/** One list may stand behind thousands of rows, so it is put in words once. */
+export function describeRules(rules: Rule[]): string {
+  return memo(described, rules, () =>
+    listOf(
+      rules.map((rule) => describeRule(rule)),
+      4,
+      '; ',
+    ),
   );
 }
 

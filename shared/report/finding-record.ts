@@ -7,7 +7,6 @@ import { environmentOf, type Policy } from '../governance/policy.ts';
 import { type Nearest, nearestTemplate } from '../governance/templates.ts';
 import { findingId, isOpen, type Judged, type Status } from '../governance/triage.ts';
 import type { Cell } from '../input/sheet.ts';
-import { memo } from '../rbac/collections.ts';
 import { countOf, describeRules, describeScope, listOf } from '../rbac/describe.ts';
 import type { Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
@@ -37,18 +36,12 @@ export interface FindingRecord {
   exception: string | null;
 }
 
-const described = new WeakMap<Rule[], string>();
-
-function inWords(rules: Rule[]): string {
-  return memo(described, rules, () => describeRules(rules));
-}
-
 function fixFor(check: string, nearest: Nearest | undefined): string {
   const { fix } = checkInfo(check);
   if (!nearest) return fix;
   if (nearest.excess.length === 0)
     return `${fix} Its role is within the ${nearest.template} template, which the config can allow for it.`;
-  return `${fix} The nearest template is ${nearest.template}; beyond it are ${inWords(nearest.excess)}.`;
+  return `${fix} The nearest template is ${nearest.template}; beyond it are ${describeRules(nearest.excess)}.`;
 }
 
 /** What is particular to a finding, with why its exception does not hold. */
@@ -136,7 +129,7 @@ export function findingCells(record: FindingRecord): Cell[] {
     namespace,
     owner ?? UNOWNED,
     paths,
-    inWords(rules),
+    describeRules(rules),
     detail,
     fix,
     control,

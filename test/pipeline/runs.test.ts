@@ -41,6 +41,17 @@ test('the first snapshot is a baseline, and the next says what was added, remove
   ]);
 });
 
+test('an edit to a role changes the grant of each of its holders', async () => {
+  const project = newProject();
+  const ops = (verbs) => ({
+    prod: [clusterRole('ops', allow(verbs, 'core', 'pods')), bind(['user:a', 'user:b'], 'ops')],
+  });
+  await project.snapshot(ops('get list'));
+  await project.snapshot(ops('get delete'));
+  const edit = { gained: [allow('delete', 'core', 'pods')], lost: [allow('list', 'core', 'pods')] };
+  expect((await project.json('diff')).clusters[0].grants).toMatchObject([edit, edit]);
+});
+
 test('an added grant that gives nothing new says so', async () => {
   const project = newProject();
   await project.snapshot({ prod: [BEN] });

@@ -4,6 +4,7 @@ import { changeOf, diffAccess, type GrantChange } from '../../rbac/diff.ts';
 import { loadAccess } from '../query/changes.ts';
 import { lateSnapshots } from '../state/fleet.ts';
 import { entriesSince, isRun, type Taken } from '../state/run-record.ts';
+import { getChanges } from '../state/stored-changes.ts';
 import type { View } from '../state/view.ts';
 
 /** A snapshot, and the run that recorded it. */
@@ -43,6 +44,6 @@ export async function changesFrom(
   if (!before) return (await loadAccess(ledger, after.manifest)).grants.map((grant) => changeOf('kept', grant));
   if (before.manifest === after.manifest) return [];
   const onRecord = before.status !== 'late' && after.previousAt === before.takenAt;
-  if (onRecord) return after.changes ? ledger.get(after.changes) : [];
+  if (onRecord) return getChanges(ledger, after.changes);
   return diffAccess(await loadAccess(ledger, before.manifest), await loadAccess(ledger, after.manifest)).grants;
 }

@@ -2,11 +2,12 @@ import { pMapIterable } from 'p-map';
 import type { Entry } from '../../ledger/format.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { compareText, groupBy } from '../../rbac/collections.ts';
-import { changeOf, compareGrants, diffAccess, type GrantChange, noCounts } from '../../rbac/diff.ts';
+import { changeOf, compareGrants, diffAccess, noCounts } from '../../rbac/diff.ts';
 import { ACCESS_PARTS, type Access, accessOf, grantKey } from '../../rbac/grants.ts';
 import type { ClusterChanges } from '../../report/changes.ts';
 import { type ClusterState, lateSnapshots, loadSnapshot } from '../state/fleet.ts';
 import { entriesSince, isRun, type RunCluster, type RunEvent } from '../state/run-record.ts';
+import { getChanges } from '../state/stored-changes.ts';
 import { momentAt, type When } from '../state/timeline.ts';
 import type { View } from '../state/view.ts';
 import { NO_SIDE_CHANGES, sideChangesBetween, storedSideChanges } from './side-changes.ts';
@@ -45,7 +46,7 @@ async function inRun(
   const { status, counts, takenAt, previousAt, changes, manifest } = result;
   if (status === 'late')
     return unchanged(cluster, 'not-in-run', `Its snapshot of ${takenAt} is on record, but a newer one is in force.`);
-  let grants = changes ? await ledger.get<GrantChange[]>(changes) : [];
+  let grants = await getChanges(ledger, changes);
   if (kept) {
     const changed = new Set(grants.map(grantKey));
     const rest = (await loadAccess(ledger, manifest)).grants.filter((grant) => !changed.has(grantKey(grant)));

@@ -7,6 +7,7 @@ import { covers, keyOf, merge, subtract } from '../../rbac/rules.ts';
 import type { Rule } from '../../rbac/snapshot.ts';
 import type { Transient } from '../../report/changes.ts';
 import type { Taken } from '../state/run-record.ts';
+import { getChanges } from '../state/stored-changes.ts';
 
 /** A snapshot, with its changes from the one before if they are on record. A late one has no `previousAt`. */
 export type Sighting = Pick<Taken, 'takenAt' | 'manifest'> &
@@ -22,7 +23,7 @@ function stepsOf(ledger: Ledger, load: Load, first: Sighting, sightings: Sightin
       const previous = sightings[index - 1] ?? first;
       if (manifest === previous.manifest) return [];
       const onRecord = previousAt === previous.takenAt && (index === 0 || previous.previousAt !== undefined);
-      if (onRecord) return changes ? ledger.get<GrantChange[]>(changes) : [];
+      if (onRecord) return getChanges(ledger, changes);
       return diffAccess(await load(previous.manifest), await load(manifest)).grants;
     },
     { concurrency: 8 },

@@ -9,6 +9,7 @@ import type { Reading } from '../../sources/source.ts';
 import { membersBetween } from '../query/side-changes.ts';
 import { type ClusterState, loadParts, type Manifest, type SnapshotRecord } from '../state/fleet.ts';
 import type { Taken } from '../state/run-record.ts';
+import { putChanges } from '../state/stored-changes.ts';
 import { momentAt } from '../state/timeline.ts';
 import { dumpsAfter } from './admit.ts';
 import { followGuardrails } from './guardrail-step.ts';
@@ -87,7 +88,7 @@ export async function assess({ ledger, objects, run, before, collected, now, inH
   const changed = last && !late && ACCESS_PARTS.some((part) => parts[part] !== lastParts[part]);
   const lastAccess = changed ? accessOf(await loadParts(objects, lastParts, ACCESS_PARTS)) : undefined;
   const diff = lastAccess && diffAccess(lastAccess, access);
-  const changes = diff?.grants.length ? await objects.put('changes', diff.grants) : null;
+  const changes = await putChanges(objects, diff?.grants ?? []);
   const { memory, guardrails } = await followGuardrails(objects, last, lastParts, {
     snapshot,
     parts,

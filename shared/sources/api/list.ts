@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { isFields, MalformedError } from '../fields.ts';
 import { type Item, itemOf, type Kind, resourceOf, versionPath } from '../parts/part.ts';
 import { UnreadableError } from '../source.ts';
@@ -53,6 +54,10 @@ export async function listOnce<T>(
   let page = await getPage(api, kind, at ? { limit, resourceVersion: at, resourceVersionMatch: 'Exact' } : { limit });
   const { resourceVersion } = page;
   for (;;) {
+    // The server works on the next page while this one is reduced. If that throws, nobody awaits the request.
+    const coming = page.next ? getPage(api, kind, { limit, continue: page.next }) : undefined;
+    coming?.catch(() => undefined);
+    await setImmediate();
     try {
       for (const object of page.items) reduced.push(reduce(itemOf(kind, object)));
     } catch (cause) {
@@ -61,8 +66,8 @@ export async function listOnce<T>(
         cause,
       });
     }
-    if (!page.next) return { reduced, resourceVersion };
-    page = await getPage(api, kind, { limit, continue: page.next });
+    if (!coming) return { reduced, resourceVersion };
+    page = await coming;
   }
 }
 
