@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { connect, readCluster } from '../../shared/sources/read-cluster.ts';
 import { type Reading, UnreadableError } from '../../shared/sources/source.ts';
+import { newProject } from '../support/project.ts';
 import { freePort } from '../support/servers/process.ts';
 import { OPTIONS } from './fixtures.ts';
 import { BINDINGS, type Call, type Fault, json, listen, mockApi, TOKEN } from './mock-api.ts';
@@ -181,4 +182,20 @@ test('a connection reuses its socket, and never repeats a write', async () => {
   connection.close();
   expect(api.calls).toHaveLength(2);
   expect(api.calls[0]?.request.socket).toBe(api.calls[1]?.request.socket);
+});
+
+test('through the whole run, a fault in mid-list removes nothing, and the next run works', async () => {
+  const project = newProject();
+  let fault: Fault = () => false;
+  const { file } = (await mockApi(onLastPage((call) => fault(call)))).source();
+  const snapshot = async (...args) =>
+    (await project.json('snapshot', '--kubeconfig', file, '--context', 'mock', ...args)).clusters;
+  await snapshot();
+  for (const each of [status(429), status(410), status(503), cut, stall]) {
+    fault = each;
+    expect(await snapshot('--timeout', '1s')).toMatchObject([{ status: 'unreadable', counts: { removed: 0 } }]);
+    fault = () => false;
+    expect(await snapshot()).toMatchObject([{ status: 'compared', counts: { added: 0, removed: 0, kept: 1 } }]);
+    expect((await project.json('verify')).ok).toBe(true);
+  }
 });

@@ -1,9 +1,7 @@
-import { execFile } from 'node:child_process';
-import { randomUUID } from 'node:crypto';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { createPrivateKey, randomUUID } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { promisify } from 'node:util';
-import { findProgram } from './process.ts';
+import { generate } from 'selfsigned';
 
 export interface Certificate {
   certFile: string;
@@ -18,19 +16,26 @@ export interface Authority extends Certificate {
 }
 
 export async function createAuthority(folder: string): Promise<Authority> {
-  const openssl = (...args: string[]): Promise<unknown> => promisify(execFile)(findProgram('openssl'), args);
-  const config = join(folder, 'openssl.cnf');
-  writeFileSync(config, '[req]\ndistinguished_name=name\n[name]\n');
-
-  async function create(subject: string, extra: string[]): Promise<Certificate> {
+  async function create(subject: string, options: object): Promise<Certificate> {
+    const names = [...subject.matchAll(/\/(\w+)=([^/]+)/g)].map(([, shortName, value]) => ({ shortName, value }));
+    const notBeforeDate = new Date(Date.now() - 60_000);
+    const { cert, private: key } = await generate(names, {
+      keyType: 'ec',
+      algorithm: 'sha256',
+      notBeforeDate,
+      ...options,
+    });
     const stem = join(folder, randomUUID());
     const [certFile, keyFile] = [`${stem}.crt`, `${stem}.key`];
-    await openssl('ecparam', '-name', 'prime256v1', '-genkey', '-noout', '-out', keyFile);
-    await openssl('req', '-x509', '-config', config, '-key', keyFile, '-subj', subject, '-out', certFile, ...extra);
-    return { certFile, keyFile, cert: readFileSync(certFile, 'utf8'), key: readFileSync(keyFile, 'utf8') };
+    writeFileSync(certFile, cert);
+    // kube-apiserver takes its service account key from this file, and reads no EC key in PKCS #8.
+    writeFileSync(keyFile, createPrivateKey(key).export({ type: 'sec1', format: 'pem' }));
+    return { certFile, keyFile, cert, key };
   }
 
-  const ca = await create('/CN=rbac-ledger test CA', ['-addext', 'basicConstraints=critical,CA:TRUE']);
-  const signed = ['-CA', ca.certFile, '-CAkey', ca.keyFile, '-addext', 'subjectAltName=IP:127.0.0.1'];
-  return { ...ca, issue: (subject) => create(subject, signed) };
+  const ca = await create('/CN=rbac-ledger test CA', {
+    extensions: [{ name: 'basicConstraints', cA: true, critical: true }],
+  });
+  const extensions = [{ name: 'subjectAltName', altNames: [{ type: 7, ip: '127.0.0.1' }] }];
+  return { ...ca, issue: (subject) => create(subject, { ca, extensions }) };
 }
