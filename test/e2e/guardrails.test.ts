@@ -149,7 +149,7 @@ test('each weakening is found, and stays so while the collector may not look', a
   expect((await snapshot()).guardrails.map((each) => each.weakened)).toEqual([true, true, true, true]);
   expect(await weakened()).toEqual(all);
 
-  const narrowed = collectorManifest().replace(', resourcequotas', '').replace('[clusterpolicies, ', '[');
+  const narrowed = collectorManifest().replace(', resourcequotas', '').replace('clusterpolicies, ', '');
   await cluster.kubectl(['apply', '-f', '-'], narrowed);
   await snapshotUntil({ quotas: 'not-permitted', kyvernoPolicies: 'not-permitted', limitRanges: 'found' });
   await kubectl('apply', [...SHOP, clusterPolicy('team', 'Enforce')]);
