@@ -1,9 +1,9 @@
 import { timeOf } from '../shared/input/dates.ts';
 import { countOf, describeScope, listOf } from '../shared/rbac/describe.ts';
-import { type ClusterChanges, describeChange, describeTransient } from '../shared/report/changes.ts';
-import { describeBinding } from '../shared/report/finding-record.ts';
-import { describeGuardrailChange, describeGuardrailObject } from '../shared/report/guardrail-changes.ts';
-import { describeExpiryChange } from '../shared/report/temporary.ts';
+import { describeGuardrailChange, describeGuardrailObject } from '../shared/report/guardrails/changes.ts';
+import { type ClusterChanges, describeChange, describeTransient } from '../shared/report/records/changes.ts';
+import { describeBinding } from '../shared/report/records/finding.ts';
+import { describeExpiryChange } from '../shared/report/records/temporary.ts';
 import { indented, table } from './table.ts';
 import type { Terminal } from './terminal.ts';
 

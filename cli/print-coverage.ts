@@ -1,8 +1,8 @@
 import type { View } from '../shared/pipeline/state/view.ts';
 import { groupBy } from '../shared/rbac/collections.ts';
 import { countOf, listOf } from '../shared/rbac/describe.ts';
-import { type Coverage, canVouch, describeDoubt, describeSnapshot } from '../shared/report/coverage.ts';
-import { isNotPermitted } from '../shared/report/guardrails.ts';
+import { isNotPermitted } from '../shared/report/guardrails/standing.ts';
+import { type Coverage, canVouch, describeDoubt, describeSnapshot } from '../shared/report/records/coverage.ts';
 import { indented } from './table.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -11,7 +11,7 @@ import {
   describePlace,
   describeVia,
   type FindingRecord,
-} from '../shared/report/finding-record.ts';
+} from '../shared/report/records/finding.ts';
 import { indented } from './table.ts';
 
 const HEADINGS: Record<Status, string> = {

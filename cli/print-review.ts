@@ -4,7 +4,7 @@ import type { SheetOutcome } from '../shared/pipeline/review/import.ts';
 import type { StartedReview } from '../shared/pipeline/review/start.ts';
 import type { ReviewStatus } from '../shared/pipeline/review/status.ts';
 import { countOf } from '../shared/rbac/describe.ts';
-import { evidenceOf } from '../shared/report/review-sheet.ts';
+import { evidenceOf } from '../shared/report/review/sheet.ts';
 import {
   describePopulation,
   describeSignOff,
@@ -12,7 +12,7 @@ import {
   type ReviewSummary,
   reviewDoubts,
   STATE_NAMES,
-} from '../shared/report/review-summary.ts';
+} from '../shared/report/review/summary.ts';
 import { printCoverage } from './print-coverage.ts';
 import type { WrittenSheet } from './review-sheets.ts';
 import { indented, table } from './table.ts';

@@ -2,8 +2,8 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Count, countRows } from '../shared/governance/review-result.ts';
 import { codeOf } from '../shared/input/errors.ts';
-import { type OwnerSheet, sheetsOf } from '../shared/report/review-sheet.ts';
-import type { Review } from '../shared/report/review-summary.ts';
+import { type OwnerSheet, sheetsOf } from '../shared/report/review/sheet.ts';
+import type { Review } from '../shared/report/review/summary.ts';
 
 export interface WrittenSheet extends Count {
   owner: string | null;

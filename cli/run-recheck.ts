@@ -8,7 +8,7 @@ import {
   type RecheckRequest,
   whenOf,
 } from '../shared/pipeline/recheck/recheck.ts';
-import type { ClusterChanges } from '../shared/report/changes.ts';
+import type { ClusterChanges } from '../shared/report/records/changes.ts';
 import { printCoverage } from './print-coverage.ts';
 import { type Publisher, printPublished } from './publish.ts';
 import { printTaken, type SourceOptions, type Taken, takeSnapshot } from './take-snapshot.ts';

@@ -11,7 +11,7 @@ import { fleetTargets, selectTargets } from '../shared/pipeline/run/targets.ts';
 import type { RunEvent, RunHeader } from '../shared/pipeline/state/run-record.ts';
 import { openView, type View } from '../shared/pipeline/state/view.ts';
 import { listOf } from '../shared/rbac/describe.ts';
-import type { ClusterChanges } from '../shared/report/changes.ts';
+import type { ClusterChanges } from '../shared/report/records/changes.ts';
 import { listContexts, readCluster } from '../shared/sources/read-cluster.ts';
 import { operator } from './operator.ts';
 import { repeated, withClusters } from './options.ts';

@@ -1,7 +1,7 @@
 import { environmentOf } from '../../shared/governance/policy.ts';
 import { dayOf } from '../../shared/input/dates.ts';
 import { type ClusterEvent, recordClusterEvent } from '../../shared/pipeline/run/cluster-records.ts';
-import { describeSnapshot } from '../../shared/report/coverage.ts';
+import { describeSnapshot } from '../../shared/report/records/coverage.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { type QueryOptions, query, withExamples } from '../options.ts';

@@ -3,7 +3,7 @@ import type { Entry } from '../../shared/ledger/format.ts';
 import { changesInRun, changesSince } from '../../shared/pipeline/query/changes.ts';
 import type { RunEvent } from '../../shared/pipeline/state/run-record.ts';
 import type { View } from '../../shared/pipeline/state/view.ts';
-import type { ClusterChanges } from '../../shared/report/changes.ts';
+import type { ClusterChanges } from '../../shared/report/records/changes.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printChanges } from '../print-changes.ts';

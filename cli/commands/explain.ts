@@ -10,7 +10,7 @@ import type { View } from '../../shared/pipeline/state/view.ts';
 import { groupBy } from '../../shared/rbac/collections.ts';
 import { describeResource, describeScope, listOf } from '../../shared/rbac/describe.ts';
 import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
-import { describeBinding } from '../../shared/report/finding-record.ts';
+import { describeBinding } from '../../shared/report/records/finding.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { noteDoubts, printCoverage } from '../print-coverage.ts';

@@ -7,14 +7,14 @@ import { csvLines, toCsv } from '../../shared/input/sheet.ts';
 import { type Findings, findingsIn } from '../../shared/pipeline/query/findings.ts';
 import { memo } from '../../shared/rbac/collections.ts';
 import { countOf } from '../../shared/rbac/describe.ts';
-import { canVouch } from '../../shared/report/coverage.ts';
+import { canVouch } from '../../shared/report/records/coverage.ts';
 import {
   FINDING_COLUMNS,
   type FindingRecord,
   findingCells,
   findingRecord,
-} from '../../shared/report/finding-record.ts';
-import { sarifLog } from '../../shared/report/sarif.ts';
+} from '../../shared/report/records/finding.ts';
+import { sarifLog } from '../../shared/report/records/sarif.ts';
 import { checkOwners, severityOption, withFilter, withState } from '../finding-filter.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query, repeated, wholeNumber } from '../options.ts';

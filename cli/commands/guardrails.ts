@@ -4,7 +4,7 @@ import { dayOf } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { guardrailsIn } from '../../shared/pipeline/query/guardrails.ts';
 import { countOf, describeScope } from '../../shared/rbac/describe.ts';
-import { explainRefusal } from '../../shared/report/guardrail-refusal.ts';
+import { explainRefusal } from '../../shared/report/guardrails/refusal.ts';
 import {
   type ClusterGuardrails,
   describeLongAudit,
@@ -15,7 +15,7 @@ import {
   narrowedTo,
   POLICY_COLUMNS,
   policyRow,
-} from '../../shared/report/guardrails.ts';
+} from '../../shared/report/guardrails/standing.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';

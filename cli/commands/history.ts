@@ -13,7 +13,7 @@ import type { View } from '../../shared/pipeline/state/view.ts';
 import { narrowed } from '../../shared/pipeline/state/view.ts';
 import { describeScope, listOf } from '../../shared/rbac/describe.ts';
 import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
-import { describeChange } from '../../shared/report/changes.ts';
+import { describeChange } from '../../shared/report/records/changes.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';

@@ -4,7 +4,7 @@ import { closeRun } from '../../shared/pipeline/run/close.ts';
 import type { Outcome } from '../../shared/pipeline/run/collect.ts';
 import type { Run, Task } from '../../shared/pipeline/run/plan.ts';
 import { openView } from '../../shared/pipeline/state/view.ts';
-import { describeDoubt } from '../../shared/report/coverage.ts';
+import { describeDoubt } from '../../shared/report/records/coverage.ts';
 import { config, ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';
 import { count, type Execution, logger, raise, step } from '../step.ts';

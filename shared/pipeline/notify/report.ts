@@ -1,9 +1,9 @@
 import { addressesOf, type Team } from '../../governance/owners.ts';
 
 import type { Message } from '../../mail/message.ts';
-import { ownerLetter, reportLetter } from '../../report/letters.ts';
+import { casesSheet, fileStem } from '../../report/csv/sheets.ts';
+import { ownerLetter, reportLetter } from '../../report/letters/report.ts';
 import { openCases } from '../../report/model/cases.ts';
-import { casesSheet, fileStem } from '../../report/sheets.ts';
 import type { MailConfig } from '../config/mail.ts';
 import { csvOf } from '../report/sheets.ts';
 import type { MadeReport } from '../report/store.ts';

@@ -1,7 +1,7 @@
 import { dayOf } from '../../input/dates.ts';
 import type { Cell } from '../../input/sheet.ts';
-import { type Coverage, describeDoubt } from '../../report/coverage.ts';
 import type { CoverageRow } from '../../report/page/data.ts';
+import { type Coverage, describeDoubt } from '../../report/records/coverage.ts';
 import { runsIn } from '../history/history.ts';
 import type { ClusterState } from '../state/fleet.ts';
 import { coverageOf } from '../state/view.ts';

@@ -1,10 +1,10 @@
 import { parsePeriod } from '../../governance/period.ts';
 import type { Cell } from '../../input/sheet.ts';
 import { readRequired } from '../../ledger/objects.ts';
-import { describeSources, GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails.ts';
+import { describeSources, GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails/standing.ts';
 import { printable } from '../../report/printable.ts';
-import { describeReview } from '../../report/review-summary.ts';
-import { TEMPORARY_COLUMNS, temporaryRow } from '../../report/temporary.ts';
+import { TEMPORARY_COLUMNS, temporaryRow } from '../../report/records/temporary.ts';
+import { describeReview } from '../../report/review/summary.ts';
 import { guardrailsOf } from '../query/guardrails.ts';
 import { temporaryGrantsIn } from '../query/temporary.ts';
 import { contentOf, loadReport, storedReports } from '../report/store.ts';

@@ -4,7 +4,7 @@ import type { Ledger } from '../../ledger/ledger.ts';
 import { compareText, groupBy } from '../../rbac/collections.ts';
 import { changeOf, compareGrants, diffAccess, noCounts } from '../../rbac/diff.ts';
 import { ACCESS_PARTS, type Access, accessOf, grantKey } from '../../rbac/grants.ts';
-import type { ClusterChanges } from '../../report/changes.ts';
+import type { ClusterChanges } from '../../report/records/changes.ts';
 import { type ClusterState, lateSnapshots, loadSnapshot } from '../state/fleet.ts';
 import { entriesSince, isRun, type RunCluster, type RunEvent } from '../state/run-record.ts';
 import { getChanges } from '../state/stored-changes.ts';

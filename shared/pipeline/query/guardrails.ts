@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import type { Context } from '../../guardrails/protections.ts';
 import { surveyOf } from '../../guardrails/survey.ts';
 import { GUARDRAIL_PARTS, type GuardrailPart, NOT_INSTALLED } from '../../rbac/guardrail-parts.ts';
-import { type ClusterGuardrails, type GuardrailSource, isNotPermitted } from '../../report/guardrails.ts';
+import { type ClusterGuardrails, type GuardrailSource, isNotPermitted } from '../../report/guardrails/standing.ts';
 import { loadSnapshot, memoryOf, type SnapshotRecord } from '../state/fleet.ts';
 import type { ReadCluster, View } from '../state/view.ts';
 

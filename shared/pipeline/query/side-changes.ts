@@ -6,7 +6,7 @@ import type { Objects } from '../../ledger/objects.ts';
 import { type Access, grantKey } from '../../rbac/grants.ts';
 import { diffMembers, type MemberChange } from '../../rbac/members-diff.ts';
 import type { Part } from '../../rbac/snapshot.ts';
-import type { SideChanges } from '../../report/changes.ts';
+import type { SideChanges } from '../../report/records/changes.ts';
 import { stepFrom } from '../run/guardrail-step.ts';
 import { loadParts, type Manifest, type SnapshotRecord } from '../state/fleet.ts';
 import type { Taken } from '../state/run-record.ts';

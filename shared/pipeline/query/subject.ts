@@ -6,7 +6,7 @@ import { findingId } from '../../governance/triage.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { accessOf } from '../../rbac/grants.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import { type FindingRecord, findingRecord } from '../../report/finding-record.ts';
+import { type FindingRecord, findingRecord } from '../../report/records/finding.ts';
 import { loadSnapshot } from '../state/fleet.ts';
 import type { ReadCluster, View } from '../state/view.ts';
 import type { Findings } from './findings.ts';

@@ -3,7 +3,7 @@ import { findTeam, ownersIn } from '../../governance/owners.ts';
 import { asTemporary, type TemporaryBinding } from '../../guardrails/temporary.ts';
 import { dayOf, daysBetween } from '../../input/dates.ts';
 import { compareText } from '../../rbac/collections.ts';
-import type { TemporaryGrant } from '../../report/temporary.ts';
+import type { TemporaryGrant } from '../../report/records/temporary.ts';
 import { loadSnapshot } from '../state/fleet.ts';
 import type { ReadCluster, View } from '../state/view.ts';
 

@@ -5,7 +5,7 @@ import { compareGrants, diffAccess, type GrantChange } from '../../rbac/diff.ts'
 import { type Access, grantKey } from '../../rbac/grants.ts';
 import { covers, keyOf, merge, subtract } from '../../rbac/rules.ts';
 import type { Rule } from '../../rbac/snapshot.ts';
-import type { Transient } from '../../report/changes.ts';
+import type { Transient } from '../../report/records/changes.ts';
 import type { Taken } from '../state/run-record.ts';
 import { getChanges } from '../state/stored-changes.ts';
 

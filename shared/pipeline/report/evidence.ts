@@ -1,7 +1,7 @@
 import { compareText } from '../../rbac/collections.ts';
 import type { Reading } from '../../report/model/readings.ts';
 import type { Heading } from '../../report/model/report.ts';
-import type { ReviewSummary } from '../../report/review-summary.ts';
+import type { ReviewSummary } from '../../report/review/summary.ts';
 import { runsSince } from '../query/changes.ts';
 import { reviewOf } from '../review/status.ts';
 import { lateSnapshots } from '../state/fleet.ts';

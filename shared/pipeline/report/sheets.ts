@@ -1,8 +1,8 @@
 import { type Cell, csvLines, toCsv } from '../../input/sheet.ts';
 import { compress } from '../../ledger/format.ts';
 import { memo } from '../../rbac/collections.ts';
+import type { Sheet } from '../../report/csv/sheets.ts';
 import { printable } from '../../report/printable.ts';
-import type { Sheet } from '../../report/sheets.ts';
 import type { ReportFile } from './store.ts';
 
 /** Excel opens 1,048,576 rows and drops the rest, so a longer sheet goes on in a second file. */

@@ -1,7 +1,8 @@
 import type { ExceptionStanding } from '../../governance/triage.ts';
 import { changeOf } from '../../rbac/diff.ts';
-
-import { GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails.ts';
+import { BRIEF_FINDING_COLUMNS, briefFindingRows, GRANT_COLUMNS, grantCells } from '../../report/csv/populations.ts';
+import { fileStem } from '../../report/csv/sheets.ts';
+import { GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails/standing.ts';
 import { type CaseTally, newCaseTally, tallyCase } from '../../report/model/cases.ts';
 import {
   type ChangeTally,
@@ -13,8 +14,6 @@ import {
 import { type ClusterSideChanges, type GuardrailRow, guardrailSummaryOf } from '../../report/model/guardrails.ts';
 import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from '../../report/model/holders.ts';
 import { type OwnerTally, tallyOwner } from '../../report/model/owners.ts';
-import { BRIEF_FINDING_COLUMNS, briefFindingRows, GRANT_COLUMNS, grantCells } from '../../report/populations.ts';
-import { fileStem } from '../../report/sheets.ts';
 import { changesSince, loadAccess } from '../query/changes.ts';
 import { findingsIn } from '../query/findings.ts';
 import { guardrailsOf } from '../query/guardrails.ts';

@@ -9,7 +9,7 @@ import { describeScope, listOf } from '../../rbac/describe.ts';
 import { ACCESS_PARTS, type Access, accessOf, type Grant, type GrantId, grantsInForce } from '../../rbac/grants.ts';
 import { covers } from '../../rbac/rules.ts';
 import { kindOf } from '../../rbac/subject.ts';
-import type { Review } from '../../report/review-summary.ts';
+import type { Review } from '../../report/review/summary.ts';
 import { findingsIn } from '../query/findings.ts';
 import { loadSnapshot } from '../state/fleet.ts';
 import type { ReadCluster, View } from '../state/view.ts';

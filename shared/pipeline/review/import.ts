@@ -8,7 +8,7 @@ import {
 import { InputError } from '../../input/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { groupBy, memo } from '../../rbac/collections.ts';
-import type { Review } from '../../report/review-summary.ts';
+import type { Review } from '../../report/review/summary.ts';
 import { allReviews, decisionsOf, type ReviewImportEvent, type ReviewRecord, requireReview } from './record.ts';
 import {
   openReturned,

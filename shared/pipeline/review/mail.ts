@@ -1,8 +1,8 @@
 import { findTeam } from '../../governance/owners.ts';
 import { sha256 } from '../../ledger/format.ts';
 import type { Message } from '../../mail/message.ts';
-import { refusalLetter, sheetLetter } from '../../report/review-letters.ts';
-import { sheetsOf } from '../../report/review-sheet.ts';
+import { refusalLetter, sheetLetter } from '../../report/letters/review.ts';
+import { sheetsOf } from '../../report/review/sheet.ts';
 import type { Config } from '../config/config.ts';
 import type { SheetOutcome } from './import.ts';
 import type { ReturnedFile } from './returned.ts';

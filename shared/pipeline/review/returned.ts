@@ -6,8 +6,8 @@ import { readSheet, type SheetRow } from '../../input/sheet.ts';
 import { decode } from '../../input/text.ts';
 import { sha256 } from '../../ledger/format.ts';
 import { printable } from '../../report/printable.ts';
-import { DECISION_HEADING, REVIEWER_HEADING } from '../../report/review-sheet.ts';
-import type { Review } from '../../report/review-summary.ts';
+import { DECISION_HEADING, REVIEWER_HEADING } from '../../report/review/sheet.ts';
+import type { Review } from '../../report/review/summary.ts';
 
 export interface ReturnedFile {
   name: string;

@@ -3,7 +3,7 @@ import { InputError } from '../../input/errors.ts';
 import type { Entry } from '../../ledger/format.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
-import { type ReviewSummary, statementOf } from '../../report/review-summary.ts';
+import { type ReviewSummary, statementOf } from '../../report/review/summary.ts';
 import { type ReviewSignOffEvent, requireReview } from './record.ts';
 import { type Present, RESULT_KIND, reviewStatus } from './status.ts';
 

@@ -4,7 +4,7 @@ import type { Objects } from '../../ledger/objects.ts';
 import { type Diff, diffAccess, noCounts } from '../../rbac/diff.ts';
 import { ACCESS_PARTS, accessOf } from '../../rbac/grants.ts';
 import type { Part, Snapshot } from '../../rbac/snapshot.ts';
-import type { SideChanges } from '../../report/changes.ts';
+import type { SideChanges } from '../../report/records/changes.ts';
 import type { Reading } from '../../sources/source.ts';
 import { membersBetween } from '../query/side-changes.ts';
 import { type ClusterState, loadParts, type Manifest, type SnapshotRecord } from '../state/fleet.ts';

@@ -7,7 +7,7 @@ import { compareText } from '../../rbac/collections.ts';
 import { listOf } from '../../rbac/describe.ts';
 import { ACCESS_PARTS } from '../../rbac/grants.ts';
 import type { Part } from '../../rbac/snapshot.ts';
-import type { Coverage } from '../../report/coverage.ts';
+import type { Coverage } from '../../report/records/coverage.ts';
 import { type ClusterState, type Fleet, fleetAfter, newCluster, type SnapshotRecord } from './fleet.ts';
 import { momentAt, type When } from './timeline.ts';
 

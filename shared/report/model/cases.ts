@@ -8,7 +8,7 @@ import { isOpen, type Judged, type Status } from '../../governance/triage.ts';
 import { dayOf, daysBetween } from '../../input/dates.ts';
 import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import { describePlace, detailOf } from '../finding-record.ts';
+import { describePlace, detailOf } from '../records/finding.ts';
 import type { Facts } from './report.ts';
 
 export interface CaseRow {

@@ -4,8 +4,8 @@ import { compareText, memo } from '../../rbac/collections.ts';
 import { type Counts, noCounts } from '../../rbac/diff.ts';
 import { type GrantId, grantKey } from '../../rbac/grants.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import { type ClusterChanges, describeChange } from '../changes.ts';
-import { describePlace } from '../finding-record.ts';
+import { type ClusterChanges, describeChange } from '../records/changes.ts';
+import { describePlace } from '../records/finding.ts';
 
 export type ChangeCounts = Counts & { transient: number };
 export type ChangeKind = Exclude<keyof ChangeCounts, 'kept'>;

@@ -1,10 +1,10 @@
 import { failingIn, type NamespaceGuardrails } from '../../guardrails/survey.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
-import type { ClusterChanges, SideChanges } from '../changes.ts';
-import { describePlace } from '../finding-record.ts';
-import { describeGuardrailChange, describeGuardrailObject } from '../guardrail-changes.ts';
-import { type ClusterGuardrails, describeLongAudit, describeMissing } from '../guardrails.ts';
+import { describeGuardrailChange, describeGuardrailObject } from '../guardrails/changes.ts';
+import { type ClusterGuardrails, describeLongAudit, describeMissing } from '../guardrails/standing.ts';
+import type { ClusterChanges, SideChanges } from '../records/changes.ts';
+import { describePlace } from '../records/finding.ts';
 
 /** A count, or the words for why there is none. */
 type Measure = number | string;

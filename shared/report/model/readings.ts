@@ -1,6 +1,6 @@
 import { addToDay, dayOf, daysBetween } from '../../input/dates.ts';
 import { groupBy } from '../../rbac/collections.ts';
-import type { Coverage } from '../coverage.ts';
+import type { Coverage } from '../records/coverage.ts';
 
 /** One try at one cluster within a report's span. */
 export interface Reading {

@@ -5,7 +5,7 @@ import { dayOf } from '../../input/dates.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
 import { capitalised, clipped } from '../blocks.ts';
-import { canVouch } from '../coverage.ts';
+import { canVouch } from '../records/coverage.ts';
 import { type CaseRow, guardrailOf } from './cases.ts';
 import { type CoverageRow, dayRanges } from './readings.ts';
 import type { Facts, Report } from './report.ts';

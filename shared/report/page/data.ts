@@ -3,8 +3,8 @@ import type { ExceptionStanding } from '../../governance/triage.ts';
 import type { GrantChange } from '../../rbac/diff.ts';
 import type { GrantId } from '../../rbac/grants.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import type { Coverage } from '../coverage.ts';
-import type { FindingRecord } from '../finding-record.ts';
+import type { Coverage } from '../records/coverage.ts';
+import type { FindingRecord } from '../records/finding.ts';
 import type { Packed } from './packed.ts';
 
 /** On what authority a risky permission was held. */

@@ -5,11 +5,11 @@ import type { ExceptionStanding } from '../../governance/triage.ts';
 import { dayOf } from '../../input/dates.ts';
 import { countOf, describeScope, listOf } from '../../rbac/describe.ts';
 import { type Block, type Column, type RichCell, severityCell, type TableCell, tableOf } from '../blocks.ts';
+import { fileStem } from '../csv/sheets.ts';
 import { type CaseRow, guardrailOf } from '../model/cases.ts';
 import type { Report } from '../model/report.ts';
 import { describeRisks } from '../model/verdict.ts';
-import { fileStem } from '../sheets.ts';
-import type { TemporaryGrant } from '../temporary.ts';
+import type { TemporaryGrant } from '../records/temporary.ts';
 
 export function formatDay(day: string, format: string): string {
   return DateTime.fromISO(day, { locale: 'en-US', zone: 'utc' }).toFormat(format);

@@ -11,9 +11,9 @@ import {
   tableOf,
   under,
 } from '../blocks.ts';
-import { describeTransient } from '../changes.ts';
 import { type ChangeKind, type ChangeRow, COUNTED } from '../model/changes.ts';
 import type { Report } from '../model/report.ts';
+import { describeTransient } from '../records/changes.ts';
 import { csvName, holderCell } from './cells.ts';
 import { describeGrantCounts } from './summary.ts';
 

@@ -12,9 +12,9 @@ import {
   tableOf,
   under,
 } from '../blocks.ts';
-import { canVouch, describeAge } from '../coverage.ts';
 import { type CoverageRow, dayRanges } from '../model/readings.ts';
 import type { Report } from '../model/report.ts';
+import { canVouch, describeAge } from '../records/coverage.ts';
 import { csvName, formatDay } from './cells.ts';
 
 function statusCell(row: CoverageRow): RichCell {

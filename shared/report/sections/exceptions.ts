@@ -3,7 +3,7 @@ import { countOf, describeScope } from '../../rbac/describe.ts';
 import { type Block, capitalised, paragraph, section, tableOf, under } from '../blocks.ts';
 import type { ExceptionRow } from '../model/exceptions.ts';
 import type { Report } from '../model/report.ts';
-import { describeExpiryChange } from '../temporary.ts';
+import { describeExpiryChange } from '../records/temporary.ts';
 import { caseTable, csvName, describeCover, expiryCell, grantLapse, holderCell, lastDayOf } from './cells.ts';
 
 function remarksOn({ state, renewals, widened, flags, problems, ticket }: ExceptionRow): string {

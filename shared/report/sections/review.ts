@@ -2,7 +2,7 @@ import { UNOWNED } from '../../governance/owners.ts';
 import { ROW_STATES, type Totals } from '../../governance/review-result.ts';
 import { type Block, type Column, paragraph, section, tableOf, under } from '../blocks.ts';
 import type { Report } from '../model/report.ts';
-import { describeReview, type ReviewSummary, STATE_NAMES } from '../review-summary.ts';
+import { describeReview, type ReviewSummary, STATE_NAMES } from '../review/summary.ts';
 import { holderCell } from './cells.ts';
 
 const REST = 'the output of rbac-ledger review status';

@@ -1,10 +1,10 @@
-import { timeOf } from '../input/dates.ts';
-import { countOf, listOf } from '../rbac/describe.ts';
-import { capitalised, list, paragraph, under } from './blocks.ts';
+import { timeOf } from '../../input/dates.ts';
+import { countOf, listOf } from '../../rbac/describe.ts';
+import { capitalised, list, paragraph, under } from '../blocks.ts';
+import type { CaseRow } from '../model/cases.ts';
+import { type Lapse, lapseTable } from '../sections/cells.ts';
 import { type Letter, letter } from './letter.tsx';
-import { caseList, type Head, headBlocks } from './letters.ts';
-import type { CaseRow } from './model/cases.ts';
-import { type Lapse, lapseTable } from './sections/cells.ts';
+import { caseList, type Head, headBlocks } from './report.ts';
 
 /** `forwarded`: the owner cannot be reached, so this goes to compliance. */
 export function reminderLetter(owner: string, ended: Lapse[], ending: Lapse[], forwarded: boolean): Letter {

@@ -1,6 +1,6 @@
-import type { GuardrailChange } from '../guardrails/diff.ts';
-import { timeOf } from '../input/dates.ts';
-import type { InBetween } from './changes.ts';
+import type { GuardrailChange } from '../../guardrails/diff.ts';
+import { timeOf } from '../../input/dates.ts';
+import type { InBetween } from '../records/changes.ts';
 
 export function describeGuardrailObject({ kind, name }: GuardrailChange): string {
   return kind === 'PodSecurity' ? 'Pod Security' : `${kind}/${name}`;

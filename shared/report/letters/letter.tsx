@@ -11,8 +11,8 @@ import {
   type Table,
   type Tiles,
   totalOf,
-} from './blocks.ts';
-import { printable } from './printable.ts';
+} from '../blocks.ts';
+import { printable } from '../printable.ts';
 
 /** The same words as HTML and as plain text. */
 export interface Letter {

@@ -1,8 +1,8 @@
-import type { GuardrailChange } from '../guardrails/diff.ts';
-import type { ExpiryChange } from '../guardrails/expiry-diff.ts';
-import { describeRules } from '../rbac/describe.ts';
-import type { Counts, GrantChange } from '../rbac/diff.ts';
-import type { MemberChange } from '../rbac/members-diff.ts';
+import type { GuardrailChange } from '../../guardrails/diff.ts';
+import type { ExpiryChange } from '../../guardrails/expiry-diff.ts';
+import { describeRules } from '../../rbac/describe.ts';
+import type { Counts, GrantChange } from '../../rbac/diff.ts';
+import type { MemberChange } from '../../rbac/members-diff.ts';
 
 /** Set on a change that comparing the two ends does not show: when the snapshot that showed it was taken. */
 export interface InBetween {

@@ -1,16 +1,16 @@
-import { checkInfo } from '../checks/catalogue.ts';
-import type { Severity } from '../checks/finding.ts';
-import { type Case, checksOf } from '../governance/cases.ts';
-import { type Lifecycle, lifecycleOf } from '../governance/filter.ts';
-import { UNOWNED } from '../governance/owners.ts';
-import { environmentOf, type Policy } from '../governance/policy.ts';
-import { type Nearest, nearestTemplate } from '../governance/templates.ts';
-import { findingId, isOpen, type Judged, type Status } from '../governance/triage.ts';
-import type { Cell } from '../input/sheet.ts';
-import { countOf, describeRules, describeScope, listOf } from '../rbac/describe.ts';
-import type { Via } from '../rbac/grants.ts';
-import type { Rule } from '../rbac/snapshot.ts';
-import type { Subject } from '../rbac/subject.ts';
+import { checkInfo } from '../../checks/catalogue.ts';
+import type { Severity } from '../../checks/finding.ts';
+import { type Case, checksOf } from '../../governance/cases.ts';
+import { type Lifecycle, lifecycleOf } from '../../governance/filter.ts';
+import { UNOWNED } from '../../governance/owners.ts';
+import { environmentOf, type Policy } from '../../governance/policy.ts';
+import { type Nearest, nearestTemplate } from '../../governance/templates.ts';
+import { findingId, isOpen, type Judged, type Status } from '../../governance/triage.ts';
+import type { Cell } from '../../input/sheet.ts';
+import { countOf, describeRules, describeScope, listOf } from '../../rbac/describe.ts';
+import type { Via } from '../../rbac/grants.ts';
+import type { Rule } from '../../rbac/snapshot.ts';
+import type { Subject } from '../../rbac/subject.ts';
 
 /** A finding as JSON, CSV and SARIF give it. */
 export interface FindingRecord {

@@ -3,13 +3,13 @@ import {
   describeNetworkPolicy,
   describePodSecurity,
   describeQuota,
-} from '../guardrails/describe.ts';
-import { actionIn, isNamedBy, type LocalAction } from '../guardrails/kyverno.ts';
-import type { Level } from '../guardrails/pod-security.ts';
-import type { NamespaceGuardrails, PolicyStanding } from '../guardrails/survey.ts';
-import { countOf, listOf } from '../rbac/describe.ts';
-import type { GuardrailPart, PolicyFailures, PolicyRule } from '../rbac/guardrail-parts.ts';
-import { type ClusterGuardrails, describeSource, PART_NAMES } from './guardrails.ts';
+} from '../../guardrails/describe.ts';
+import { actionIn, isNamedBy, type LocalAction } from '../../guardrails/kyverno.ts';
+import type { Level } from '../../guardrails/pod-security.ts';
+import type { NamespaceGuardrails, PolicyStanding } from '../../guardrails/survey.ts';
+import { countOf, listOf } from '../../rbac/describe.ts';
+import type { GuardrailPart, PolicyFailures, PolicyRule } from '../../rbac/guardrail-parts.ts';
+import { type ClusterGuardrails, describeSource, PART_NAMES } from './standing.ts';
 
 /** A line that starts with a space belongs to the one before. */
 export interface RefusalStep {

@@ -1,10 +1,10 @@
-import { describeActions } from '../guardrails/describe.ts';
-import { actionIn, mayExemptIn, policyName } from '../guardrails/kyverno.ts';
-import { failingIn, type NamespaceGuardrails, type PolicyStanding, type Survey } from '../guardrails/survey.ts';
-import { dayOf } from '../input/dates.ts';
-import { groupBy } from '../rbac/collections.ts';
-import { countOf, describeScope } from '../rbac/describe.ts';
-import type { GuardrailPart } from '../rbac/guardrail-parts.ts';
+import { describeActions } from '../../guardrails/describe.ts';
+import { actionIn, mayExemptIn, policyName } from '../../guardrails/kyverno.ts';
+import { failingIn, type NamespaceGuardrails, type PolicyStanding, type Survey } from '../../guardrails/survey.ts';
+import { dayOf } from '../../input/dates.ts';
+import { groupBy } from '../../rbac/collections.ts';
+import { countOf, describeScope } from '../../rbac/describe.ts';
+import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
 
 export interface GuardrailSource {
   status: 'found' | 'none-found' | 'not-installed' | 'not-permitted' | 'not-collected';

@@ -1,6 +1,6 @@
-import type { Skipped } from '../checks/run-checks.ts';
-import { timeOf } from '../input/dates.ts';
-import { countOf, listOf } from '../rbac/describe.ts';
+import type { Skipped } from '../../checks/run-checks.ts';
+import { timeOf } from '../../input/dates.ts';
+import { countOf, listOf } from '../../rbac/describe.ts';
 
 /** How far an answer about one expected cluster can be trusted. */
 export interface Coverage {

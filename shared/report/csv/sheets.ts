@@ -1,12 +1,12 @@
-import type { Cell } from '../input/sheet.ts';
-import { describeScope } from '../rbac/describe.ts';
-import { type CaseSummary, openCases } from './model/cases.ts';
-import { COUNTED } from './model/changes.ts';
-import { allExceptions } from './model/exceptions.ts';
-import { type HolderRow, isPrivileged, LEVELS, type Level } from './model/holders.ts';
-import type { CoverageRow } from './model/readings.ts';
-import type { Report } from './model/report.ts';
-import { describeExpiryChange, TEMPORARY_COLUMNS, temporaryRow } from './temporary.ts';
+import type { Cell } from '../../input/sheet.ts';
+import { describeScope } from '../../rbac/describe.ts';
+import { type CaseSummary, openCases } from '../model/cases.ts';
+import { COUNTED } from '../model/changes.ts';
+import { allExceptions } from '../model/exceptions.ts';
+import { type HolderRow, isPrivileged, LEVELS, type Level } from '../model/holders.ts';
+import type { CoverageRow } from '../model/readings.ts';
+import type { Report } from '../model/report.ts';
+import { describeExpiryChange, TEMPORARY_COLUMNS, temporaryRow } from '../records/temporary.ts';
 
 export interface Sheet {
   header: string[];

@@ -1,9 +1,9 @@
-import { version } from '../../package.json';
-import { CATALOGUE, checkInfo } from '../checks/catalogue.ts';
-import type { Severity } from '../checks/finding.ts';
-import { describeScope } from '../rbac/describe.ts';
+import { version } from '../../../package.json';
+import { CATALOGUE, checkInfo } from '../../checks/catalogue.ts';
+import type { Severity } from '../../checks/finding.ts';
+import { describeScope } from '../../rbac/describe.ts';
 import { type Coverage, canVouch, describeDoubt } from './coverage.ts';
-import { describeVia, type FindingRecord } from './finding-record.ts';
+import { describeVia, type FindingRecord } from './finding.ts';
 
 const LEVELS: Record<Severity, string> = { critical: 'error', high: 'error', medium: 'warning', low: 'note' };
 const SCORES: Record<Severity, string> = { critical: '9.5', high: '8.0', medium: '5.5', low: '2.0' };

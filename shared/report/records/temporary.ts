@@ -1,8 +1,8 @@
-import { UNOWNED } from '../governance/owners.ts';
-import type { TemporaryBinding } from '../guardrails/temporary.ts';
-import { timeOf } from '../input/dates.ts';
-import { describeScope } from '../rbac/describe.ts';
-import type { Subject } from '../rbac/subject.ts';
+import { UNOWNED } from '../../governance/owners.ts';
+import type { TemporaryBinding } from '../../guardrails/temporary.ts';
+import { timeOf } from '../../input/dates.ts';
+import { describeScope } from '../../rbac/describe.ts';
+import type { Subject } from '../../rbac/subject.ts';
 import type { SideChanges } from './changes.ts';
 
 export interface TemporaryGrant extends Omit<TemporaryBinding, 'subjects' | 'owner'> {

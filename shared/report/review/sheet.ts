@@ -1,13 +1,13 @@
-import { checkInfo } from '../checks/catalogue.ts';
-import { UNOWNED } from '../governance/owners.ts';
-import type { ReviewRow } from '../governance/review.ts';
-import type { RowResult } from '../governance/review-result.ts';
-import { type Cell, toCsv } from '../input/sheet.ts';
-import { groupBy } from '../rbac/collections.ts';
-import { describeScope, listOf } from '../rbac/describe.ts';
-import { kindOf } from '../rbac/subject.ts';
-import { printable } from './printable.ts';
-import { type Review, STATE_NAMES } from './review-summary.ts';
+import { checkInfo } from '../../checks/catalogue.ts';
+import { UNOWNED } from '../../governance/owners.ts';
+import type { ReviewRow } from '../../governance/review.ts';
+import type { RowResult } from '../../governance/review-result.ts';
+import { type Cell, toCsv } from '../../input/sheet.ts';
+import { groupBy } from '../../rbac/collections.ts';
+import { describeScope, listOf } from '../../rbac/describe.ts';
+import { kindOf } from '../../rbac/subject.ts';
+import { printable } from '../printable.ts';
+import { type Review, STATE_NAMES } from './summary.ts';
 
 export const DECISION_HEADING = 'Decision (keep / revoke / except)';
 export const REVIEWER_HEADING = 'Reviewer (your email)';

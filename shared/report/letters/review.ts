@@ -1,10 +1,10 @@
-import { countRows } from '../governance/review-result.ts';
-import { timeOf } from '../input/dates.ts';
-import { countOf } from '../rbac/describe.ts';
-import { heading, list, paragraph } from './blocks.ts';
+import { countRows } from '../../governance/review-result.ts';
+import { timeOf } from '../../input/dates.ts';
+import { countOf } from '../../rbac/describe.ts';
+import { heading, list, paragraph } from '../blocks.ts';
+import type { OwnerSheet } from '../review/sheet.ts';
+import type { ReviewHeader } from '../review/summary.ts';
 import { type Letter, letter } from './letter.tsx';
-import type { OwnerSheet } from './review-sheet.ts';
-import type { ReviewHeader } from './review-summary.ts';
 
 const MOST_REFUSALS = 50;
 

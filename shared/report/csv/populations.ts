@@ -1,11 +1,11 @@
-import type { Policy } from '../governance/policy.ts';
-import type { Judged } from '../governance/triage.ts';
-import type { Cell } from '../input/sheet.ts';
-import { describeScope } from '../rbac/describe.ts';
-import type { GrantChange } from '../rbac/diff.ts';
-import { kindOf } from '../rbac/subject.ts';
-import { describeChange, describeTransient, type Transient } from './changes.ts';
-import { describeVia, FINDING_COLUMNS, findingCells, findingRecord } from './finding-record.ts';
+import type { Policy } from '../../governance/policy.ts';
+import type { Judged } from '../../governance/triage.ts';
+import type { Cell } from '../../input/sheet.ts';
+import { describeScope } from '../../rbac/describe.ts';
+import type { GrantChange } from '../../rbac/diff.ts';
+import { kindOf } from '../../rbac/subject.ts';
+import { describeChange, describeTransient, type Transient } from '../records/changes.ts';
+import { describeVia, FINDING_COLUMNS, findingCells, findingRecord } from '../records/finding.ts';
 
 export const GRANT_COLUMNS = ['cluster', 'change', 'kind', 'subject', 'role', 'namespace', 'via', 'made by', 'detail'];
 

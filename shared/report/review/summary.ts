@@ -1,8 +1,8 @@
-import type { ReviewRow } from '../governance/review.ts';
-import type { RowResult, RowState, Totals } from '../governance/review-result.ts';
-import { timeOf } from '../input/dates.ts';
-import { countOf, listOf } from '../rbac/describe.ts';
-import { type Coverage, describeDoubt } from './coverage.ts';
+import type { ReviewRow } from '../../governance/review.ts';
+import type { RowResult, RowState, Totals } from '../../governance/review-result.ts';
+import { timeOf } from '../../input/dates.ts';
+import { countOf, listOf } from '../../rbac/describe.ts';
+import { type Coverage, describeDoubt } from '../records/coverage.ts';
 
 export interface ReviewHeader {
   id: string;
