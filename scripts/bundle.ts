@@ -27,16 +27,11 @@ async function copyPdfFiles(outdir: string): Promise<void> {
   await copyFile(resolve('unicode-properties/data.trie'), join(outdir, 'data.trie'));
 }
 
-/** Leaves out a megabyte that esbuild cannot prove unused, and that every start would pay to parse. */
+/** Leaves out zod's translations, which esbuild cannot prove unused and every start would pay to parse. */
 const trim: Plugin = {
   name: 'trim',
   setup({ onLoad }) {
     onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export { default as en } from './en.js';" }));
-    // The kubeconfig code imports the whole generated client for these two.
-    onLoad({ filter: /client-node.dist.gen.index\.js$/ }, () => ({
-      contents:
-        "export { createConfiguration } from './configuration.js'; export { ServerConfiguration } from './servers.js';",
-    }));
   },
 };
 
@@ -57,8 +52,6 @@ export async function bundle(entryPoints: string[], outdir: string): Promise<voi
     legalComments: 'linked',
     banner: { js: SHIMS },
     define: { BUNDLED: 'true' },
-    // node-fetch brings its own copy of Node's URL, with a table of all Unicode.
-    alias: { 'whatwg-url': 'node:url' },
     plugins: [inlinePage, trim],
     metafile: true,
     logLevel: 'warning',

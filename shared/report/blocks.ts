@@ -1,4 +1,4 @@
-import stringWidth from 'string-width';
+import stringWidth from 'fast-string-width';
 import { SEVERITIES, type Severity } from '../checks/finding.ts';
 import { countOf } from '../rbac/describe.ts';
 

@@ -169,9 +169,11 @@ test("goes through the kubeconfig's proxy", async () => {
       .on('error', () => upstream.destroy())
       .pipe(upstream);
   });
-  const source = api.source(undefined, { 'proxy-url': `http://127.0.0.1:${await listen(proxy)}` });
-  expect(names(await readCluster(source, OPTIONS))).toEqual(BINDINGS);
+  const through = { 'proxy-url': `http://127.0.0.1:${await listen(proxy)}` };
+  expect(names(await readCluster(api.source(undefined, through), OPTIONS))).toEqual(BINDINGS);
   expect(tunnels).toContain(new URL(api.url).host);
+  const stranger = api.source(undefined, { ...through, 'certificate-authority-data': (await mockApi()).ca });
+  await expect(readCluster(stranger, OPTIONS)).rejects.toThrow('untrusted certificate');
 });
 
 test('a connection reuses its socket, and never repeats a write', async () => {

@@ -47,7 +47,45 @@ test("reads a tokenFile from the kubeconfig's folder", async () => {
   expect(api.calls[0]?.request.headers.authorization).toBe(`Bearer ${TOKEN}`);
 });
 
+// The headers are those of k8s.io/docs/reference/access-authn-authz/authentication.
+test.each<[object, object]>([
+  [
+    { token: TOKEN, as: 'ana', 'as-groups': ['sre', 'dev'] },
+    { 'impersonate-user': ['ana'], 'impersonate-group': ['sre', 'dev'] },
+  ],
+  [{ 'auth-provider': { name: 'oidc', config: { 'id-token': TOKEN } } }, { authorization: [`Bearer ${TOKEN}`] }],
+  [{ username: 'ana', password: 'open sesame' }, { authorization: ['Basic YW5hOm9wZW4gc2VzYW1l'] }],
+  [{ token: TOKEN, exec: { command: 'no-such-plugin' } }, { authorization: [`Bearer ${TOKEN}`] }],
+])('signs in as %j', async (user, headers) => {
+  const api = await mockApi();
+  await readCluster(api.source(user), OPTIONS);
+  expect(api.calls[0]?.request.headersDistinct).toMatchObject(headers);
+});
+
+test('gives a plugin its environment and, if it asks, the cluster', async () => {
+  const api = await mockApi();
+  const { exec } = plugin(
+    'const { spec } = JSON.parse(process.env.KUBERNETES_EXEC_INFO);' +
+      'console.log(JSON.stringify({ status: { token: [process.env.PROFILE, spec.cluster.server].join() } }))',
+  );
+  const env = [{ name: 'PROFILE', value: 'audit' }];
+  await readCluster(api.source({ exec: { ...exec, env, provideClusterInfo: true } }), OPTIONS);
+  expect(api.calls[0]?.request.headers.authorization).toBe(`Bearer audit,${api.url}`);
+});
+
+test("checks the server's certificate unless the kubeconfig says not to", async () => {
+  const api = await mockApi();
+  const read = (cluster: object) => readCluster(api.source(undefined, cluster), OPTIONS);
+  const stranger = { 'certificate-authority-data': (await mockApi()).ca };
+  await expect(read(stranger)).rejects.toThrow('untrusted certificate');
+  await expect(read({ 'tls-server-name': 'other.example.com' })).rejects.toThrow('certificate for another name');
+  expect(api.calls).toEqual([]);
+  await read({ ...stranger, 'insecure-skip-tls-verify': true });
+  expect(api.calls).not.toEqual([]);
+});
+
 test.each<[object, RegExp]>([
+  [plugin(`console.log('{"status": {}}')`), /gave no credential/],
   [{ exec: { command: 'no-such-plugin' } }, /no-such-plugin, which is not installed/],
   [plugin(`console.error('${TOKEN}'); process.exit(1)`), /gave no credential/],
   [plugin(`console.log('${TOKEN}')`), /gave no credential/],

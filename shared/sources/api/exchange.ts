@@ -1,7 +1,7 @@
-import { request as httpRequest } from 'node:http';
+import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest, type RequestOptions } from 'node:https';
-import { pipeline } from 'node:stream';
-import { createGunzip } from 'node:zlib';
+import { promisify } from 'node:util';
+import { gunzip } from 'node:zlib';
 import { MAX_FILE_BYTES } from '../../input/text.ts';
 
 export interface Reply {
@@ -11,28 +11,20 @@ export interface Reply {
   retryAfterMs: number;
 }
 
-/** One request and its whole reply. Rejects with the system's error if the connection fails, stalls or is cut. */
-export function exchange(url: string, options: RequestOptions, payload?: string): Promise<Reply> {
+/** Rejects with the system's error if the connection fails, stalls or is cut. */
+function receive(url: string, options: RequestOptions, payload?: string): Promise<[IncomingMessage, Buffer]> {
   return new Promise((resolve, reject) => {
     const send = url.startsWith('https:') ? httpsRequest : httpRequest;
     const request = send(url, options, (response) => {
-      const zipped = response.headers['content-encoding'] === 'gzip';
-      const stream = zipped ? pipeline(response, createGunzip({ chunkSize: 2 ** 18 }), () => {}) : response;
       const chunks: Buffer[] = [];
       let size = 0;
-      stream.on('error', reject);
-      stream.on('data', (chunk: Buffer) => {
+      response.on('error', reject);
+      response.on('data', (chunk: Buffer) => {
         size += chunk.length;
-        if (size > MAX_FILE_BYTES) fail('EMSGSIZE');
+        if (size > MAX_FILE_BYTES) fail('ERR_BUFFER_TOO_LARGE');
         else chunks.push(chunk);
       });
-      stream.on('end', () =>
-        resolve({
-          status: response.statusCode ?? 0,
-          body: jsonOrNothing(Buffer.concat(chunks.splice(0)).toString()),
-          retryAfterMs: 1000 * (Number(response.headers['retry-after']) || 0),
-        }),
-      );
+      response.on('end', () => resolve([response, Buffer.concat(chunks.splice(0))]));
     });
     function fail(code: string): void {
       reject(Object.assign(new Error(code), { code }));
@@ -43,6 +35,20 @@ export function exchange(url: string, options: RequestOptions, payload?: string)
       .on('timeout', () => fail('ETIMEDOUT'))
       .end(payload);
   });
+}
+
+/** One request and its whole reply. */
+export async function exchange(url: string, options: RequestOptions, payload?: string): Promise<Reply> {
+  const [{ statusCode = 0, headers }, sent] = await receive(url, options, payload);
+  const bytes =
+    headers['content-encoding'] === 'gzip'
+      ? await promisify(gunzip)(sent, { chunkSize: 2 ** 20, maxOutputLength: MAX_FILE_BYTES })
+      : sent;
+  return {
+    status: statusCode,
+    body: jsonOrNothing(bytes.toString()),
+    retryAfterMs: 1000 * (Number(headers['retry-after']) || 0),
+  };
 }
 
 function jsonOrNothing(text: string): unknown {

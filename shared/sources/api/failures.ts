@@ -19,7 +19,7 @@ export function mayPass(error: unknown): boolean {
 
 function networkCause(code: string): string {
   if (code === 'ENOTFOUND') return 'is not known to DNS. Check the address';
-  if (code === 'EMSGSIZE') return 'sent a reply of over 500 MiB';
+  if (code === 'ERR_BUFFER_TOO_LARGE') return 'sent a reply of over 500 MiB';
   if (code === 'CERT_HAS_EXPIRED') return 'has an expired certificate';
   if (code === 'ERR_TLS_CERT_ALTNAME_INVALID')
     return 'has a certificate for another name. Check the address, or set tls-server-name';

@@ -8,7 +8,7 @@ import type { Source } from '../source.ts';
 import { callAws } from './call.ts';
 
 /** Whoever can write the secret must not thereby run commands or read files where the collector runs. */
-const REFUSED = ['exec', 'auth-provider', ...Object.keys(FILE_FIELDS)];
+const REFUSED = ['exec', 'auth-provider', ...FILE_FIELDS];
 
 export async function secretContext(
   { secretId, context }: Extract<Source, { kind: 'secret' }>,
