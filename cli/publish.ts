@@ -1,10 +1,9 @@
-import { statSync } from 'node:fs';
 import type { Command } from 'commander';
-import { InputError } from '../shared/input/errors.ts';
 import type { Message } from '../shared/mail/message.ts';
 import { writeEml } from '../shared/mail/mime.ts';
 import { transportFor } from '../shared/mail/transport.ts';
 import { type Delivery, deliver } from '../shared/pipeline/notify/deliver.ts';
+import { namesInOutFolder } from '../shared/pipeline/out-folder.ts';
 import { writeReport } from '../shared/pipeline/report/files.ts';
 import type { MadeReport } from '../shared/pipeline/report/store.ts';
 import { countOf } from '../shared/rbac/describe.ts';
@@ -40,8 +39,7 @@ export async function openPublisher(
   { out, send }: OutputOptions,
 ): Promise<Publisher> {
   const transport = send ? await transportFor(config.mail) : null;
-  if (statSync(out, { throwIfNoEntry: false })?.isFile())
-    throw new InputError(`${out} is a file. Give --out a folder.`);
+  await namesInOutFolder(out);
   return {
     async publish(messages, made) {
       const files = made ? await writeReport(made, out) : { pdf: null, csv: [] };

@@ -122,13 +122,13 @@ test('a cluster that is imported by hand raises an alert when it goes stale', as
   ]);
 });
 
-test('an --out that is a file stops a run before it records anything', async () => {
+test.each(['', '/below'])('an --out of FILE%s stops a run before it records anything', async (below) => {
   const project = newProject();
   const result = await project.run(
     'run',
     ...project.from({ prod: [admin('eve')] }),
     '--out',
-    project.write('taken', ''),
+    project.write('taken', '') + below,
   );
   expect([result.code, result.err, (await project.run('diff')).err]).toEqual([
     2,

@@ -1,8 +1,9 @@
-import { mkdir, open, readdir, rm, writeFile } from 'node:fs/promises';
+import { mkdir, open, rm, writeFile } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
-import { codeOf, InputError } from '../../input/errors.ts';
+import { InputError } from '../../input/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { isLitter, PAGE } from '../../report/page/layout.ts';
+import { namesInOutFolder } from '../out-folder.ts';
 import type { PackRequest } from './days.ts';
 import type { PackFacts } from './derived.ts';
 import { packFiles } from './pack.ts';
@@ -14,10 +15,7 @@ export interface WrittenPack extends PackFacts {
 }
 
 async function refuseIfUsed(folder: string): Promise<void> {
-  const names = await readdir(folder).catch((cause: unknown) => {
-    if (codeOf(cause) === 'ENOENT') return [];
-    throw codeOf(cause) === 'ENOTDIR' ? new InputError(`${folder} is a file. Give --out a folder.`, { cause }) : cause;
-  });
+  const names = await namesInOutFolder(folder);
   if (!names.every(isLitter)) {
     throw new InputError(`${folder} is not empty, and a pack must hold nothing else. Give --out a new folder.`);
   }
