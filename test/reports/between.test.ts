@@ -8,6 +8,7 @@ import { exception, mailsOf, pagesOf, reportOn, rowsOf } from '../support/report
 const quiet = [bind('user:ana', 'view')];
 const admin = (name) => bind(`user:${name}`, 'cluster-admin');
 const eveWith = (...rules) => [...quiet, clusterRole('r', ...rules), bind('user:eve', 'r')];
+const secrets = allow('get list', 'core', 'secrets');
 const [pods, services, all] = [allow('get', 'core', 'pods'), allow('get', 'core', 'services'), allow('*', '*', '*')];
 
 /** Imports in the order given, after the year has ended. */
@@ -90,7 +91,7 @@ test.each([
 });
 
 test('a grant whose finding went on through another role never reads as no risk', async () => {
-  const through = (name) => ({ prod: [clusterRole(name, all), bind('user:eve', name)] });
+  const through = (name) => ({ prod: [clusterRole(name, secrets), bind('user:eve', name)] });
   const project = await imported({ '11-05': through('a'), '12-10': through('b'), '12-20': through('c') });
   const report = await reportOn(project, '2026-12');
   expect(report.changes.rows.map(({ change, risk, unjudged }) => [change, risk ?? unjudged])).toEqual([
@@ -99,6 +100,42 @@ test('a grant whose finding went on through another role never reads as no risk'
     ['transient', true],
   ]);
   expect((await pagesOf(report.paths.pdf)).join(' ')).toContain('Not known user:eve');
+});
+
+const reader = [clusterRole('reader', secrets), ...quiet];
+const reads = bind('user:eve', 'reader', 'shop');
+const ownsShop = bind('user:eve', 'cluster-admin', 'shop');
+
+// Full control is critical across a cluster, and a step less in an ordinary namespace.
+test.each([
+  ['added', 'critical', [[admin('eve')], [admin('eve')], [admin('eve'), reads]]],
+  ['removed', 'critical', [[admin('eve'), reads], [], []]],
+  ['transient', 'critical', [[admin('eve')], [admin('eve'), reads], [admin('eve')]]],
+  ['added', 'high', [[ownsShop], [ownsShop], [ownsShop, reads]]],
+])('a grant %s beside full control, which hides its findings, is %s', async (change, risk, steps) => {
+  const days = ['11-05', '12-10', '12-20'].map((day, at) => [day, { prod: [...reader, ...steps[at]] }]);
+  const report = await reportOn(await imported(Object.fromEntries(days)), '2026-12');
+  const row = report.changes.rows.find(({ role }) => role === 'ClusterRole/reader');
+  expect(row).toMatchObject({ change, risk, byOtherRole: true });
+  expect((await pagesOf(report.paths.pdf)).join(' ')).toContain('has full control anyway');
+});
+
+test('a harmless role that replaces full control has no risk', async () => {
+  const project = await imported({ '11-05': { prod: [admin('eve')] }, '12-20': { prod: eveWith(pods) } });
+  const { rows } = (await reportOn(project, '2026-12')).changes;
+  expect(rows.find(({ role }) => role === 'ClusterRole/r')).toMatchObject({ change: 'added', risk: null });
+});
+
+test("a grant to a cluster's group that holds a leaver is critical", async () => {
+  const project = newProject({ maxAge: '100d', identity: { roster: 'roster.csv' } });
+  project.write('roster.csv', 'user,left\neve,2026-01-31\n');
+  const group = { apiVersion: 'user.openshift.io/v1', kind: 'Group', metadata: { name: 'devs' }, users: ['eve'] };
+  const base = [group, clusterRole('r', pods), ...quiet];
+  await project.at('2026-10-31T09:00Z').snapshot({ prod: base });
+  await project.at('2026-11-10T09:00Z').snapshot({ prod: [...base, bind('group:devs', 'r', 'shop')] });
+  expect((await reportOn(project, '2026-11')).changes.rows).toMatchObject([
+    { subject: 'group:devs', risk: 'critical' },
+  ]);
 });
 
 test('the verdict names a cluster that had no snapshot at the start', async () => {

@@ -48,7 +48,7 @@ async function modelOf(evidence: Evidence, tallied: Tallied): Promise<Report> {
   const { policy, time } = view;
   const zone = policy.timeZone;
   const { points, opening } = await earlierTrend(evidence, (cluster, finding) =>
-    tallyRisk(tallied.changes, cluster, finding),
+    tallyRisk(tallied.changes, cluster, finding, 'start'),
   );
   const closing = new Map([...tallied.cases.open].map(([key, { severity }]) => [key, severity]));
   const cases = summariseCases(tallied.cases, opening, zone);

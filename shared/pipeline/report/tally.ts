@@ -87,14 +87,14 @@ export async function tallyFleet(evidence: Evidence): Promise<Tallied> {
   const findings = await findingsIn(evidence.view);
   const { policy } = findings.view;
   for await (const { cluster, findings: inSpan, late } of findingsAfter(findings, opening.time)) {
-    for (const finding of late) tallyRisk(tallies.changes, cluster.name, finding);
+    for (const finding of late) tallyRisk(tallies.changes, cluster.name, finding, 'between');
     if (cluster.snapshot.judgement.skipped.some(({ why }) => why === 'failed'))
       tallyUnjudged(tallies.changes, cluster.name);
     for (const judged of inSpan) {
       tallyCase(tallies.cases, judged);
       tallyOwner(tallies.owners, policy.teams, judged);
       tallyHolder(tallies.holders, judged);
-      tallyRisk(tallies.changes, cluster.name, judged.finding);
+      tallyRisk(tallies.changes, cluster.name, judged.finding, judged.finding.closed ? 'between' : 'end');
     }
     await sheet.add(briefFindingRows(inSpan, cluster.snapshot.takenAt, policy));
   }

@@ -1,8 +1,9 @@
+import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../../checks/admin.ts';
 import { compareSeverity, SEVERITIES, type Severity } from '../../checks/finding.ts';
 import type { Tracked } from '../../governance/tracking.ts';
 import { compareText, memo } from '../../rbac/collections.ts';
 import { type Counts, noCounts } from '../../rbac/diff.ts';
-import { type GrantId, grantKey } from '../../rbac/grants.ts';
+import type { GrantId } from '../../rbac/grants.ts';
 import type { Subject } from '../../rbac/subject.ts';
 import { type ClusterChanges, describeChange } from '../records/changes.ts';
 import { describePlace } from '../records/finding.ts';
@@ -20,6 +21,8 @@ export interface ChangeRow {
   detail: string;
   /** The worst finding that rests, or rested, on these grants. */
   risk: Severity | null;
+  /** The risk is that of full control by another role, which hides what this one allows from the checks. */
+  byOtherRole?: true;
   /** No finding was read that would have shown a risk of theirs, so that having none proves nothing. */
   unjudged?: true;
   place: string;
@@ -41,27 +44,31 @@ export interface ChangeSummary {
   members: (ClusterChanges['members'][number] & { cluster: string })[];
 }
 
-type Group = Omit<ChangeRow, 'place'> & { clusters: Set<string>; namespaces: Set<string | null> };
+interface Group extends Omit<ChangeRow, 'place' | 'byOtherRole'> {
+  clusters: Set<string>;
+  namespaces: Set<string | null>;
+  /** The worst full control that its holder had over one of its grants. */
+  standIn: Severity | null;
+}
 
-export interface ChangeTally {
-  clusters: ChangeSummary['clusters'];
-  members: ChangeSummary['members'];
+/** When a finding was open: at the span's start, at its end, or for a time that ended in between. */
+export type Stage = 'start' | 'end' | 'between';
+
+/** One changed grant. */
+interface Filed {
+  group: Group;
+  /** The ends of the span at which it was held. With none, no opening or closing findings speak for it. */
+  heldAt: Stage[];
+}
+
+export interface ChangeTally extends Pick<ChangeSummary, 'clusters' | 'members' | 'touched'> {
   groups: Map<string, Group>;
-  /** Few subjects have a change, so most findings are passed over on this alone. */
-  subjects: Set<Subject>;
-  /** By cluster, then by grant. */
-  groupOf: Map<string, Map<string, Group[]>>;
-  /** By cluster, then by subject and scope: the grants that no opening or closing findings speak for. */
-  passing: Map<string, Map<string, Group[]>>;
+  /** By cluster, subject and scope. */
+  filed: Map<string, Map<Subject, Map<string | null, Filed[]>>>;
 }
 
 export function newChangeTally(): ChangeTally {
-  return { clusters: [], members: [], groups: new Map(), subjects: new Set(), groupOf: new Map(), passing: new Map() };
-}
-
-function file(index: ChangeTally['groupOf'], cluster: string, grant: GrantId, group: Group): void {
-  const groups = memo(index, cluster, () => new Map<string, Group[]>());
-  memo(groups, grantKey(grant), () => []).push(group);
+  return { clusters: [], members: [], touched: 0, groups: new Map(), filed: new Map() };
 }
 
 export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void {
@@ -69,18 +76,26 @@ export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void 
   const counts = { ...changes.counts, ...(retired && { kept: 0 }), transient: transient.length };
   tally.clusters.push({ cluster, status, from, to, retired, counts: to ? counts : null });
   for (const member of changes.members) tally.members.push({ cluster, ...member });
-  function add(change: ChangeKind, grant: GrantId, detail: string): Group {
-    const { subject, role, namespace } = grant;
+  const bySubject = memo(tally.filed, cluster, () => new Map());
+  const opening: Stage[] = firstRead ? [] : ['start'];
+  const ends: Record<ChangeKind, Stage[]> = {
+    added: ['end'],
+    removed: opening,
+    changed: [...opening, 'end'],
+    transient: [],
+  };
+  function add(change: ChangeKind, { subject, role, namespace }: GrantId, detail: string): Group {
     const group = memo(tally.groups, JSON.stringify([change, subject, role, detail]), (): Group => {
-      return { change, subject, role, detail, risk: null, grants: 0, clusters: new Set(), namespaces: new Set() };
+      const places = { clusters: new Set<string>(), namespaces: new Set<string | null>() };
+      return { change, subject, role, detail, risk: null, standIn: null, grants: 0, ...places };
     });
-    tally.subjects.add(subject);
     group.grants++;
     group.clusters.add(cluster);
     group.namespaces.add(namespace);
-    file(tally.groupOf, cluster, grant, group);
-    if (change === 'transient' || (change === 'removed' && firstRead))
-      file(tally.passing, cluster, { subject, role: '', namespace }, group);
+    const scopes = memo(bySubject, subject, () => new Map<string | null, Filed[]>());
+    const here = memo(scopes, namespace, (): Filed[] => []);
+    if (!here.some((each) => each.group.role === role)) tally.touched++;
+    here.push({ group, heldAt: ends[change] });
     return group;
   }
   for (const grant of grants) if (grant.change !== 'kept') add(grant.change, grant, describeChange(grant));
@@ -94,23 +109,37 @@ export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void 
   }
 }
 
+function worseOf(a: Severity | null, b: Severity | null): Severity | null {
+  return a && (!b || compareSeverity(a, b) <= 0) ? a : b;
+}
+
 /** Marks the changes behind a finding with its severity. The cluster's changes must have been tallied. */
-export function tallyRisk(tally: ChangeTally, cluster: string, finding: Tracked): void {
-  const groups = tally.groupOf.get(cluster);
-  if (!groups || finding.accepted || !tally.subjects.has(finding.subject)) return;
-  const { subject, namespace, severity } = finding;
-  for (const { role } of finding.via) {
-    for (const group of groups.get(grantKey({ subject, role, namespace })) ?? [])
-      if (compareSeverity(severity, group.risk ?? 'low') <= 0) group.risk = severity;
+export function tallyRisk(tally: ChangeTally, cluster: string, finding: Tracked, stage: Stage): void {
+  const { check, subject, namespace, severity, via, accepted } = finding;
+  const bySubject = tally.filed.get(cluster);
+  const isFullControl = check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id;
+  if (!bySubject || (accepted && !isFullControl)) return;
+  // A finding about a group's member rests on the group's grant.
+  for (const { role, through } of via) {
+    for (const holder of through ? [subject, through] : [subject]) {
+      for (const { group } of bySubject.get(holder)?.get(namespace) ?? [])
+        if (group.role === role) group.risk = worseOf(group.risk, severity);
+    }
   }
-  // A finding names only the roles that it last rested on, so an earlier one of the same holder may have been as bad.
-  for (const group of tally.passing.get(cluster)?.get(grantKey({ subject, role: '', namespace })) ?? [])
-    group.unjudged = true;
+  const scopes = bySubject.get(subject);
+  if (!scopes) return;
+  const reached = check === CLUSTER_ADMIN.id ? [...scopes.values()].flat() : (scopes.get(namespace) ?? []);
+  for (const { group, heldAt } of reached) {
+    const isPassing = heldAt.length === 0;
+    // A finding names only the roles that it last rested on, so an earlier one of the same holder may have been as bad.
+    if (isPassing) group.unjudged = true;
+    if (isFullControl && (isPassing || heldAt.includes(stage))) group.standIn = worseOf(group.standIn, severity);
+  }
 }
 
 /** For a cluster on which a check failed. */
 export function tallyUnjudged(tally: ChangeTally, cluster: string): void {
-  for (const groups of tally.groupOf.get(cluster)?.values() ?? []) for (const group of groups) group.unjudged = true;
+  for (const group of tally.groups.values()) if (group.clusters.has(cluster)) group.unjudged = true;
 }
 
 function riskRank({ risk, unjudged }: ChangeRow): number {
@@ -122,18 +151,23 @@ function unrestOf({ counts }: ChangeSummary['clusters'][number]): number {
   return counts ? counts.added + counts.removed + counts.changed + counts.transient : Number.MAX_SAFE_INTEGER;
 }
 
-export function summariseChanges({ clusters, members, groups, groupOf }: ChangeTally): ChangeSummary {
+export function summariseChanges({ clusters, members, groups, touched }: ChangeTally): ChangeSummary {
   const total: ChangeCounts = { ...noCounts(), transient: 0 };
   for (const { counts } of clusters) for (const kind of COUNTED) total[kind] += counts?.[kind] ?? 0;
-  const rows = [...groups.values()].map(({ clusters: names, namespaces, unjudged, ...row }) => ({
-    ...row,
-    unjudged: row.risk ? undefined : unjudged,
-    place: describePlace({ clusters: names, namespaces }),
-  }));
+  const rows = [...groups.values()].map(({ clusters: names, namespaces, unjudged, standIn, ...row }): ChangeRow => {
+    const risk = worseOf(row.risk, standIn);
+    return {
+      ...row,
+      risk,
+      byOtherRole: risk === row.risk ? undefined : true,
+      unjudged: risk ? undefined : unjudged,
+      place: describePlace({ clusters: names, namespaces }),
+    };
+  });
   return {
     counts: clusters.some(({ counts }) => counts) ? total : null,
     clusters: clusters.toSorted((a, b) => unrestOf(b) - unrestOf(a)),
-    touched: [...groupOf.values()].reduce((sum, { size }) => sum + size, 0),
+    touched,
     members,
     rows: rows.sort(
       (a, b) =>

@@ -43,10 +43,11 @@ function byCluster(report: Report): Block[] {
   });
 }
 
-export function describeChangeRow({ detail, seen, grants }: ChangeRow, zone: string): string {
-  if (!seen) return detail || (grants > 1 ? countOf(grants, 'grant') : '');
-  const when = describeTransient({ firstSeen: seen.first, goneBy: seen.goneBy }, (instant) => dayOf(instant, zone));
-  return detail ? `${detail}; ${when}` : when;
+export function describeChangeRow({ detail, seen, grants, byOtherRole }: ChangeRow, zone: string): string {
+  const day = (instant: string): string => dayOf(instant, zone);
+  const when = seen && describeTransient({ firstSeen: seen.first, goneBy: seen.goneBy }, day);
+  const remarks = [detail, when, byOtherRole && 'the risk is that its holder has full control anyway'];
+  return remarks.filter(Boolean).join('; ') || (grants > 1 ? countOf(grants, 'grant') : '');
 }
 
 function changeTable(report: Report, kind: ChangeKind): Block[] {
