@@ -1,11 +1,15 @@
 #!/usr/bin/env node
 import { buffer } from 'node:stream/consumers';
+import { setFlagsFromString } from 'node:v8';
 import { main } from './main.ts';
 
 // A reader such as `head` may close the pipe. The command still finishes, and its exit code still counts.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
+
+// A command is over before the compiler's work on inlining pays off, and on two cores that work holds it up.
+setFlagsFromString('--no-turbo-inlining');
 
 // The SDK is bundled, so its notice about the Node that its later releases need is not for our users.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';

@@ -7,8 +7,11 @@ import { holdingsWith, severityIn } from './permission.ts';
 
 const EVERYTHING = [ALL_RESOURCES];
 
+function isAll(rules: Rule[]): boolean {
+  return rules.some(({ verbs }) => verbs.includes('*')) && covers(rules, EVERYTHING);
+}
+
 function fullControl(cluster: Cluster): Hit[] {
-  const isAll = (rules: Rule[]): boolean => rules.some(hasWildcard) && covers(rules, EVERYTHING);
   return holdingsWith(cluster, isAll, ({ rules }) => (isAll(rules) ? EVERYTHING : []));
 }
 
@@ -38,10 +41,16 @@ export const NAMESPACE_ADMIN: Check = {
 
 const starred = new WeakMap<Rule[], Rule[]>();
 
-function hasWildcard({ verbs, apiGroups = [], resources = [], nonResourceURLs = [] }: Rule): boolean {
+function isWildResource(resource: string): boolean {
+  return resource === '*' || (resource.startsWith('*/') && resource !== '*/*');
+}
+
+function hasWildcard({ verbs, apiGroups, resources, nonResourceURLs }: Rule): boolean {
   return (
-    [verbs, apiGroups, resources, nonResourceURLs].some((values) => values.includes('*')) ||
-    resources.some((resource) => resource.startsWith('*/') && resource !== '*/*')
+    verbs.includes('*') ||
+    !!apiGroups?.includes('*') ||
+    !!nonResourceURLs?.includes('*') ||
+    !!resources?.some(isWildResource)
   );
 }
 

@@ -1,5 +1,6 @@
 import { type Memory, NO_MEMORY } from '../guardrails/memory.ts';
-import { groupBy } from '../rbac/collections.ts';
+import { fits, fitsAny } from '../input/pattern.ts';
+import { groupBy, remembered } from '../rbac/collections.ts';
 import type { Access } from '../rbac/grants.ts';
 import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
 import { accountSubject, type Subject } from '../rbac/subject.ts';
@@ -31,6 +32,8 @@ export interface Cluster {
   minor: number | null;
   holdings: Holding[];
   namespaces: Map<string, Namespace>;
+  /** Whether a scope, which for an access policy may be a pattern, takes in a system namespace. */
+  isSystem(namespace: string): boolean;
   /** Null when service accounts were not collected. */
   accounts: Set<Subject> | null;
   workloads: Map<Subject, Workload[]>;
@@ -42,9 +45,9 @@ export interface Cluster {
 export function clusterOf(snapshot: Snapshot, access: Access, setting: Setting, memory = NO_MEMORY): Cluster {
   const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
   const holdings: Holding[] = [];
-  for (const [subject, scopes] of access.bySubject) {
-    for (const [namespace, grants] of scopes) holdings.push({ subject, namespace, grants });
-  }
+  access.bySubject.forEach((scopes, subject) => {
+    scopes.forEach((grants, namespace) => void holdings.push({ subject, namespace, grants }));
+  });
   const { namespaces = [], serviceAccounts, workloads = [] } = snapshot;
   return {
     snapshot,
@@ -54,6 +57,7 @@ export function clusterOf(snapshot: Snapshot, access: Access, setting: Setting, 
     minor: minor ? Number(minor) : null,
     holdings,
     namespaces: new Map(namespaces.map((namespace) => [namespace.name, namespace])),
+    isSystem: remembered((scope) => fitsAny(setting.systemNamespaces, scope) || fits(scope, 'kube-system')),
     accounts: serviceAccounts
       ? new Set(serviceAccounts.map(({ namespace, name }) => accountSubject(namespace, name)))
       : null,

@@ -20,20 +20,26 @@ function pathsOf(grants: Grant[]): Via[] {
   return [...paths.values()];
 }
 
+function withClaim(claims: string[] | undefined, marks: Marks | undefined, ownerKey: string): string[] | undefined {
+  const claim = marks?.labels?.[ownerKey] ?? marks?.annotations?.[ownerKey];
+  return claim && !claims?.includes(claim) ? [...(claims ?? []), claim] : claims;
+}
+
 function claimsOf({ setting: { ownerKey }, namespaces }: Cluster, grants: Grant[]): string[] | undefined {
   let claims: string[] | undefined;
-  const add = (marks: Marks | undefined): void => {
-    const claim = marks?.labels?.[ownerKey] ?? marks?.annotations?.[ownerKey];
-    if (claim && !claims?.includes(claim)) claims = [...(claims ?? []), claim];
-  };
-  for (const { bindings } of grants) bindings.forEach(add);
-  for (const { namespace, subject } of grants) add(namespaces.get(namespace ?? accountOf(subject)?.namespace ?? ''));
+  for (const { bindings } of grants) for (const binding of bindings) claims = withClaim(claims, binding, ownerKey);
+  for (const { namespace, subject } of grants)
+    claims = withClaim(claims, namespaces.get(namespace ?? accountOf(subject)?.namespace ?? ''), ownerKey);
   return claims;
+}
+
+function allRulesOf(grant: Grant): Rule[] {
+  return grant.rules;
 }
 
 /** Turns a hit into a finding: the paths and rules behind it, and whether it is only Kubernetes' own default. */
 export function findingOf(cluster: Cluster, check: CheckInfo, hit: Hit): Finding {
-  const { subject, namespace, severity = check.severity, behind = (grant) => grant.rules } = hit;
+  const { subject, namespace, severity = check.severity, behind = allRulesOf } = hit;
   let { grants, extent, detail } = hit;
   let stock = false;
   if (DEFAULT_SUBJECTS.has(subject)) {
@@ -53,7 +59,7 @@ export function findingOf(cluster: Cluster, check: CheckInfo, hit: Hit): Finding
     severity,
     via: only?.via ?? pathsOf(grants),
     rules: only ? behind(only) : joined(grants.map(behind)),
-    held: only?.rules ?? joined(grants.map((grant) => grant.rules)),
+    held: only?.rules ?? joined(grants.map(allRulesOf)),
     extent,
     detail,
     claims: claimsOf(cluster, grants),

@@ -1,4 +1,4 @@
-import { groupBy, memo } from '../rbac/collections.ts';
+import { groupBy, remembered } from '../rbac/collections.ts';
 import { DEFAULTS } from '../rbac/defaults.ts';
 import { AUTHORIZATION_ONLY } from '../rbac/resources.ts';
 import { VERBS } from '../rbac/rules.ts';
@@ -14,7 +14,8 @@ function malformed(value: string): boolean {
 /** Returns a function that says why a rule grants nothing in a cluster, or nothing if it may grant something. */
 export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) => string | undefined {
   const served = groupBy([...(discovery?.resources ?? []), ...AUTHORIZATION_ONLY], (resource) => resource.group);
-  const isServed = (group: string): boolean => !discovery || served.has(group) || discovery.groups.includes(group);
+  const isLive = (group: string): boolean =>
+    group === '*' || !discovery || served.has(group) || discovery.groups.includes(group);
   // Operators invent resources in their own groups just to ask the authorizer about them, so only Kubernetes' are known.
   const complete = new Set(
     discovery?.resources.map(({ group }) => group).filter((group) => DEFAULTS.discovery.groups.includes(group)),
@@ -25,24 +26,28 @@ export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) =
     return complete.has(group) && !served.get(group)?.some((each) => each.name === name);
   };
 
-  const remembered = (test: (value: string) => boolean): ((value: string) => boolean) => {
-    const known = new Map<string, boolean>();
-    return (value) => memo(known, value, () => test(value));
-  };
-  const isResource = remembered((resource) => !malformed(resource.replace(/^\*\/(?=[^*])|(?<=^userextras)\/.*/, '')));
-  const isGroup = remembered((group) => !malformed(group) && !/^(core|v1)$|\//.test(group));
+  const isResource = remembered(
+    (resource: string) => !malformed(resource.replace(/^\*\/(?=[^*])|(?<=^userextras)\/.*/, '')),
+  );
+  const isGroup = remembered((group: string) => !malformed(group) && !/^(core|v1)$|\//.test(group));
+
+  const works = remembered((group: string) =>
+    remembered(
+      (resource: string) => isGroup(group) && isResource(resource) && isLive(group) && !lacks(group, resource),
+    ),
+  );
 
   return ({ verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }) => {
     if (verbs.every((verb) => !VERBS.has(verb) && VERBS.has(verb.toLowerCase()))) return 'verbs must be in lower case';
     if (nonResourceURLs) return undefined;
     if (resourceNames?.every((name) => name === '*')) return '* is not a wildcard in resourceNames';
+    if (apiGroups.some((group) => resources.some(works(group)))) return undefined;
     const named = resources.filter(isResource);
     if (named.length === 0) return `${resources[0]} matches no resource`;
     const groups = apiGroups.filter(isGroup);
     if (groups.length === 0) return `${apiGroups[0]} is not an API group`;
-    const live = groups.filter((group) => group === '*' || isServed(group));
+    const live = groups.filter(isLive);
     if (live.length === 0) return `this cluster does not serve ${groups[0]}`;
-    const absent = live.every((group) => named.every((resource) => lacks(group, resource)));
-    return absent ? `${live[0] || 'the core group'} has no ${named[0]}` : undefined;
+    return `${live[0] || 'the core group'} has no ${named[0]}`;
   };
 }

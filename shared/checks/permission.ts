@@ -1,5 +1,4 @@
-import { fits, fitsAny } from '../input/pattern.ts';
-import { memo } from '../rbac/collections.ts';
+import { addTo, memo, remembered } from '../rbac/collections.ts';
 import { type Grant, reaches } from '../rbac/grants.ts';
 import { indexByResource, intersect } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
@@ -26,8 +25,7 @@ export interface Permission extends CheckInfo, Pick<Check, 'uses'> {
 
 /** Drops the verbs that a list of names makes useless, and treats the empty name as the whole collection. */
 function usable(rule: Rule, all: Rule[]): Rule[] {
-  if (!rule.resourceNames) return [rule];
-  const { resourceNames, ...unnamed } = rule;
+  const { resourceNames = [], ...unnamed } = rule;
   const topLevel = rule.resources?.every((resource) => !resource.includes('/') && resource !== '*');
   const nameless = (verb: string): boolean => verb === 'deletecollection' || (verb === 'create' && !!topLevel);
   // Server-side apply creates an object by name, given patch as well.
@@ -46,23 +44,25 @@ export function asking({
   anywhere = [],
   clusterWide = [],
 }: Asks): (grant: Pick<Grant, 'rules' | 'namespace'>) => Rule[] {
-  const everywhere = [...anywhere, ...clusterWide];
-  const answers = { confined: new Map<Rule[], Rule[]>(), clusterWide: new Map<Rule[], Rule[]>() };
-  return ({ rules, namespace }) => {
-    const wide = namespace === null || clusterWide.length === 0;
-    return memo(wide ? answers.clusterWide : answers.confined, rules, () => {
+  const answering = (questions: Rule[]): ((rules: Rule[]) => Rule[]) =>
+    remembered((rules) => {
       const allowed: Rule[] = [];
-      for (const question of wide ? everywhere : anywhere) {
-        for (const rule of intersect(rules, question)) allowed.push(...usable(rule, rules));
+      for (const question of questions) {
+        for (const rule of intersect(rules, question)) {
+          if (rule.resourceNames) allowed.push(...usable(rule, rules));
+          else allowed.push(rule);
+        }
       }
       return allowed;
     });
-  };
+  const wide = answering([...anywhere, ...clusterWide]);
+  const confined = clusterWide.length > 0 ? answering(anywhere) : wide;
+  return ({ rules, namespace }) => (namespace === null ? wide(rules) : confined(rules));
 }
 
 interface Index {
   holdings: Map<Rule[], Holding[]>;
-  listsFor(question: Rule): Rule[][];
+  listsFor(questions: Rule[]): Rule[][];
 }
 
 const indexes = new WeakMap<Cluster, Index>();
@@ -71,24 +71,28 @@ function indexOf(cluster: Cluster): Index {
   return memo(indexes, cluster, () => {
     const holdings: Index['holdings'] = new Map();
     for (const holding of cluster.holdings) {
-      for (const { rules } of holding.grants) memo(holdings, rules, () => []).push(holding);
+      for (const { rules } of holding.grants) addTo(holdings, rules, holding);
     }
     return { holdings, listsFor: indexByResource(holdings.keys()) };
   });
 }
 
-function hitsAmong(holdings: Iterable<Holding>, behind: (grant: Grant) => Rule[]): Hit[] {
-  const hits: Hit[] = [];
+function hitsAmong(cluster: Cluster, lists: Rule[][], behind: (grant: Grant) => Rule[]): Hit[] {
+  const { holdings } = indexOf(cluster);
   const matters = (grant: Grant): boolean => behind(grant).length > 0;
-  for (const { subject, namespace, grants } of holdings) {
-    if (grants.some(matters))
-      hits.push({
-        subject,
-        namespace,
-        grants: grants.length === 1 ? grants : grants.filter(matters),
-        behind,
-        severity: undefined,
-      });
+  const hits: Hit[] = [];
+  const seen = new Set<Holding>();
+  for (const rules of lists) {
+    for (const holding of holdings.get(rules) ?? []) {
+      const { subject, namespace, grants: all } = holding;
+      if (all.length > 1) {
+        if (seen.has(holding)) continue;
+        seen.add(holding);
+      }
+      const grants = all.every(matters) ? all : all.filter(matters);
+      if (grants.length > 0)
+        hits.push({ subject, namespace, grants, behind, severity: undefined, extent: undefined, detail: undefined });
+    }
   }
   return hits;
 }
@@ -99,28 +103,29 @@ export function holdingsWith(
   may: (rules: Rule[]) => boolean,
   behind: (grant: Grant) => Rule[],
 ): Hit[] {
-  const { holdings } = indexOf(cluster);
-  return hitsAmong(new Set([...holdings].flatMap(([rules, holders]) => (may(rules) ? holders : []))), behind);
+  return hitsAmong(cluster, [...indexOf(cluster).holdings.keys()].filter(may), behind);
 }
 
 /** The holdings that have some of what is asked. */
 export function holdingsAllowed(cluster: Cluster, asks: Asks): Hit[] {
-  const { holdings, listsFor } = indexOf(cluster);
   const behind = asking(asks);
-  const candidates = new Set([...(asks.anywhere ?? []), ...(asks.clusterWide ?? [])].flatMap(listsFor));
-  const allowing = [...candidates].filter((rules) => behind({ rules, namespace: null }).length > 0);
-  return hitsAmong(new Set(allowing.flatMap((rules) => holdings.get(rules) ?? [])), behind);
+  const candidates = indexOf(cluster).listsFor([...(asks.anywhere ?? []), ...(asks.clusterWide ?? [])]);
+  const allowing = candidates.filter((rules) => behind({ rules, namespace: null }).length > 0);
+  return hitsAmong(cluster, allowing, behind);
 }
 
 /** Lowers a severity by a step for a grant that is confined to an ordinary namespace or to named objects. */
-export function severityIn({ setting }: Cluster, { namespace }: Holding, severity: Severity, named = false): Severity {
-  const ordinary =
-    namespace !== null && !fitsAny(setting.systemNamespaces, namespace) && !fits(namespace, 'kube-system');
-  return ordinary || named ? stepDown(severity) : severity;
+export function severityIn(cluster: Cluster, { namespace }: Holding, severity: Severity, named = false): Severity {
+  return named || (namespace !== null && !cluster.isSystem(namespace)) ? stepDown(severity) : severity;
+}
+
+function hasNames(rule: Rule): boolean {
+  return rule.resourceNames !== undefined;
 }
 
 export function isNamed({ grants, behind }: Hit): boolean {
-  return grants.every((grant) => behind?.(grant).every((rule) => rule.resourceNames));
+  for (const grant of grants) if (!behind?.(grant).every(hasNames)) return false;
+  return true;
 }
 
 export function permission({ asks, anyName, onlyIn, refine, ...info }: Permission): Check {

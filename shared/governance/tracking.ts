@@ -1,5 +1,5 @@
 import type { Finding } from '../checks/finding.ts';
-import { memo } from '../rbac/collections.ts';
+import { addTo, remembered } from '../rbac/collections.ts';
 import { covers, identical } from '../rbac/rules.ts';
 
 /** `superseded`: full control now stands in for it. `policy`: the access is still there, and the rules changed. */
@@ -53,18 +53,12 @@ export function track(
   closureOf: (gone: Tracked) => Closure | undefined,
 ): Tracked[] {
   const { at, recorded } = seen;
-  const earlier = new Map<string, Map<string | null, Tracked[]>>();
-  for (const finding of before)
-    memo(
-      memo(earlier, finding.subject, () => new Map()),
-      finding.namespace,
-      () => [],
-    ).push(finding);
+  const earlierOf = remembered((_subject: string) => new Map<string | null, Tracked[]>());
+  for (const finding of before) addTo(earlierOf(finding.subject), finding.namespace, finding);
   const left = new Set(before);
   const tracked = found.map((finding): Tracked => {
-    const was = earlier
-      .get(finding.subject)
-      ?.get(finding.namespace)
+    const was = earlierOf(finding.subject)
+      .get(finding.namespace)
       ?.find((each) => isSame(each, finding));
     if (!was) return Object.assign(finding, { firstSeen: at, recorded });
     left.delete(was);

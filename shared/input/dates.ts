@@ -1,5 +1,8 @@
-import { DateTime, Duration } from 'luxon';
+import { DateTime, Duration, Settings } from 'luxon';
 import { InputError } from './errors.ts';
+
+// What is read and stored must not depend on the machine's language, and asking for that takes 10 ms.
+Settings.defaultLocale = 'en-US';
 
 const CLEAR_FORMATS = [
   'yyyy M d',
@@ -25,8 +28,7 @@ export function parseDay(text: string): string {
     .replace(/\bsept\b/i, 'Sep')
     .replace(/[-/.,\s年月日]+/g, ' ')
     .trim();
-  const read = (format: string): string | [] =>
-    DateTime.fromFormat(words, format, { locale: 'en-US', zone: 'utc' }).toISODate() ?? [];
+  const read = (format: string): string | [] => DateTime.fromFormat(words, format, { zone: 'utc' }).toISODate() ?? [];
   for (const format of CLEAR_FORMATS) {
     const day = read(format);
     if (typeof day === 'string') return day;
@@ -48,13 +50,13 @@ export function endOfDay(day: string, zone: string): Date {
 }
 
 export function dayOf(instant: Date | string, zone: string): string {
-  return DateTime.fromJSDate(new Date(instant), { zone }).toFormat('yyyy-MM-dd', { locale: 'en-US' });
+  return DateTime.fromJSDate(new Date(instant), { zone }).toFormat('yyyy-MM-dd');
 }
 
 /** An instant for people to read, with its zone. */
 export function timeOf(instant: Date | string, zone: string): string {
   const time = DateTime.fromJSDate(new Date(instant), { zone });
-  return time.toFormat(time.offset === 0 ? "yyyy-MM-dd HH:mm 'UTC'" : 'yyyy-MM-dd HH:mm ZZ', { locale: 'en-US' });
+  return time.toFormat(time.offset === 0 ? "yyyy-MM-dd HH:mm 'UTC'" : 'yyyy-MM-dd HH:mm ZZ');
 }
 
 export function addToDay(day: string, span: Duration | { days: number }): string {
@@ -72,7 +74,7 @@ export const SPAN = /^(\d{1,6}) ?(s|m|h|d|w|mo|y)$/;
 export function parseSpan(text: string): Duration {
   const [, count, unit] = SPAN.exec(text) ?? [];
   if (!unit) throw new InputError(`"${text}" is not a length of time. Write it like 12h, 7d, 2w, 6mo or 1y.`);
-  return Duration.fromObject({ [UNITS[unit as keyof typeof UNITS]]: Number(count) }, { locale: 'en-US' });
+  return Duration.fromObject({ [UNITS[unit as keyof typeof UNITS]]: Number(count) });
 }
 
 /** An instant: a timestamp, an age such as 7d, or one end of a day. Times without an offset are in the zone. */

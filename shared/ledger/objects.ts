@@ -13,6 +13,8 @@ export interface Batch extends Objects {
   files: Files;
   /** Stores a PDF or the like as it is, and returns its key. */
   putDocument(bytes: Uint8Array, extension: string): Promise<string>;
+  /** Does work whose puts give their hash without waiting for the store. It ends when all of them are written. */
+  overlapping<T>(work: (objects: Objects) => Promise<T>): Promise<T>;
 }
 
 export function hashOf(kind: string, content: unknown): string {
@@ -31,9 +33,47 @@ export async function getObject<T>(store: Store, hash: string): Promise<T> {
 
 export function newBatch(store: Store): Batch {
   const files: Files = {};
+  const writes = new Map<string, Promise<void>>();
+
+  async function write(key: string, text: Buffer): Promise<void> {
+    let bytes: Uint8Array = await compress(text);
+    if (!(await store.create(key, bytes))) {
+      // Another cluster, or a run that crashed, wrote it. The entry vouches for the bytes that are there.
+      bytes = await readRequired(store, key);
+      await expand(key, bytes);
+    }
+    files[key] = sha256(bytes);
+  }
+
+  const begin: Objects['put'] = async (kind, content, covered = []) => {
+    const text = objectText(kind, content);
+    const hash = sha256(text);
+    if (covered.includes(hash) || files[objectKey(hash)] || writes.has(hash)) return hash;
+    const writing = write(objectKey(hash), text);
+    writes.set(hash, writing);
+    // Its failure is thrown to whoever waits for it, which may be much later.
+    writing.catch(() => undefined);
+    return hash;
+  };
+
+  async function get<T>(hash: string): Promise<T> {
+    await writes.get(hash);
+    return getObject(store, hash);
+  }
+
   return {
     files,
-    get: (hash) => getObject(store, hash),
+    get,
+    async put(kind, content, covered) {
+      const hash = await begin(kind, content, covered);
+      await writes.get(hash);
+      return hash;
+    },
+    async overlapping(work) {
+      const result = await work({ get, put: begin }).finally(() => Promise.allSettled(writes.values()));
+      await Promise.all(writes.values());
+      return result;
+    },
     async putDocument(bytes, extension) {
       const hash = sha256(bytes);
       const key = `${DOCUMENTS}/${hash}.${extension}`;
@@ -42,20 +82,6 @@ export function newBatch(store: Store): Batch {
       }
       files[key] = hash;
       return key;
-    },
-    async put(kind, content, covered = []) {
-      const text = objectText(kind, content);
-      const hash = sha256(text);
-      const key = objectKey(hash);
-      if (covered.includes(hash) || files[key]) return hash;
-      let bytes: Uint8Array = await compress(text);
-      if (!(await store.create(key, bytes))) {
-        // Another cluster, or a run that crashed, wrote it. The entry vouches for the bytes that are there.
-        bytes = await readRequired(store, key);
-        await expand(key, bytes);
-      }
-      files[key] = sha256(bytes);
-      return hash;
     },
   };
 }

@@ -4,9 +4,15 @@ export function compareText(a: string | null, b: string | null): number {
   return a === null || (b !== null && a < b) ? -1 : 1;
 }
 
+function ascends(values: string[]): boolean {
+  for (let index = 1; index < values.length; index++)
+    if ((values[index - 1] as string) >= (values[index] as string)) return false;
+  return true;
+}
+
 export function sortedSet<T extends string>(values: Iterable<T>): T[] {
-  if (Array.isArray(values) && values.length < 2) return values.slice();
-  return [...new Set(values)].sort();
+  const list = [...values];
+  return ascends(list) || ascends(list.sort()) ? list : [...new Set(list)];
 }
 
 /** The value under a key, made on first use. */
@@ -23,14 +29,28 @@ export function memo<K, V>(
   return value;
 }
 
+/** A function that works out its answer once for each argument. Unlike `memo`, a call allocates nothing. */
+export function remembered<K, V>(make: (key: K) => V): (key: K) => V {
+  const known = new Map<K, V>();
+  return (key) => {
+    let value = known.get(key);
+    if (value === undefined) {
+      value = make(key);
+      known.set(key, value);
+    }
+    return value;
+  };
+}
+
+export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
+  const list = lists.get(key);
+  if (list) list.push(value);
+  else lists.set(key, [value]);
+}
+
 /** `Map.groupBy`, which Node 20 lacks. */
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, [T, ...T[]]> {
   const groups = new Map<K, [T, ...T[]]>();
-  for (const item of items) {
-    const key = keyOf(item);
-    const group = groups.get(key);
-    if (group) group.push(item);
-    else groups.set(key, [item]);
-  }
+  for (const item of items) addTo(groups, keyOf(item), item);
   return groups;
 }

@@ -1,5 +1,5 @@
 import { fits } from '../input/pattern.ts';
-import { memo } from './collections.ts';
+import { addTo, memo, remembered } from './collections.ts';
 import { iamGrants } from './iam.ts';
 import { type Binding, bindingName, type Role, type Rule, roleName, type Snapshot } from './snapshot.ts';
 import type { Subject } from './subject.ts';
@@ -48,26 +48,25 @@ const NO_RULES: Rule[] = [];
 function rulesOfBindings(roles: Role[]): (binding: Binding) => Rule[] | undefined {
   const shared = new Map<string, Rule[]>();
   const share = (rules: Rule[]): Rule[] => memo(shared, JSON.stringify(rules), () => rules);
-  const byScope = new Map<string | null, Map<string, { all: Rule[]; confined: Rule[] }>>();
+  const rolesIn = remembered((_: string | null) => new Map<string, { all: Rule[]; confined: Rule[] }>());
   for (const role of roles) {
     const all = share(role.rules);
     // URLs have no namespace, so a RoleBinding never grants them.
     const withoutUrls = all.filter((each) => !each.nonResourceURLs);
     const confined = withoutUrls.length < all.length ? share(withoutUrls) : all;
-    memo(byScope, role.namespace, () => new Map()).set(roleName(role), { all, confined });
+    rolesIn(role.namespace).set(roleName(role), { all, confined });
   }
   return ({ role, namespace }) => {
-    const found = byScope.get(role.startsWith('Role/') ? namespace : null)?.get(role);
+    const found = rolesIn(role.startsWith('Role/') ? namespace : null).get(role);
     return namespace === null ? found?.all : found?.confined;
   };
 }
 
 /** The grant of the same subject, role and scope. */
 export function findGrant({ bySubject }: Access, { subject, role, namespace }: GrantId): Grant | undefined {
-  return bySubject
-    .get(subject)
-    ?.get(namespace)
-    ?.find((grant) => grant.role === role);
+  const inScope = bySubject.get(subject)?.get(namespace);
+  if (inScope) for (const grant of inScope) if (grant.role === role) return grant;
+  return undefined;
 }
 
 function add(access: Access, grant: Grant): void {
@@ -78,8 +77,11 @@ function add(access: Access, grant: Grant): void {
     return;
   }
   access.grants.push(grant);
-  const scopes = memo(access.bySubject, grant.subject, () => new Map<string | null, Grant[]>());
-  memo(scopes, grant.namespace, () => []).push(grant);
+  addTo(
+    memo(access.bySubject, grant.subject, () => new Map()),
+    grant.namespace,
+    grant,
+  );
 }
 
 export function accessOf(snapshot: Snapshot): Access {

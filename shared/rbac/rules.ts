@@ -1,4 +1,4 @@
-import { groupBy, memo, sortedSet } from './collections.ts';
+import { addTo, groupBy, memo, sortedSet } from './collections.ts';
 import type { Rule } from './snapshot.ts';
 
 /** What a caller asks for. `resource` carries its subresource, as in `pods/exec`. No namespace means cluster-wide. */
@@ -33,10 +33,16 @@ export function rule(verbs: string[], apiGroups: string, resources: string, reso
   return resourceNames ? { ...made, resourceNames } : made;
 }
 
+// The functions that run for every value use plain loops: one that holds a closure allocates on each call.
+
 const sets = new WeakMap<string[], Set<string>>();
 
+function setOf(values: string[]): Set<string> {
+  return memo(sets, values, () => new Set(values));
+}
+
 function has(values: string[], value: string): boolean {
-  return values.length < 16 ? values.includes(value) : memo(sets, values, () => new Set(values)).has(value);
+  return values.length < 16 ? values.includes(value) : setOf(values).has(value);
 }
 
 function urlPrefix(url: string): string {
@@ -45,35 +51,37 @@ function urlPrefix(url: string): string {
   return url.slice(0, end);
 }
 
+function underPrefix(urls: string[], path: string): boolean {
+  return urls.some((url) => url.endsWith('*') && path.startsWith(urlPrefix(url)));
+}
+
 /**
- * The one place where a rule meets a value; it follows pkg/apis/rbac/v1/evaluation_helpers.go in Kubernetes.
+ * The one place where a rule's list meets a value; it follows pkg/apis/rbac/v1/evaluation_helpers.go in Kubernetes.
  * The value may be a wildcard itself, which only as wide a wildcard matches.
  */
-function matches(owner: Rule, field: Field, value: string): boolean {
-  const owned = owner[field];
+function matches(owned: string[] | undefined, field: Field, value: string): boolean {
   if (!owned) return field === 'resourceNames';
   if (has(owned, value)) return true;
   if (field === 'resourceNames') return false;
-  if (field === 'nonResourceURLs') return owned.some((url) => url.endsWith('*') && value.startsWith(urlPrefix(url)));
+  if (field === 'nonResourceURLs') return underPrefix(owned, value);
   if (has(owned, '*')) return true;
   const slash = field === 'resources' ? value.indexOf('/') : -1;
   return slash >= 0 && slash < value.length - 1 && has(owned, `*${value.slice(slash)}`);
 }
 
 export function allows(owner: Rule, request: Request): boolean {
-  if (!matches(owner, 'verbs', request.verb)) return false;
-  if ('path' in request) return matches(owner, 'nonResourceURLs', request.path);
+  if (!matches(owner.verbs, 'verbs', request.verb)) return false;
+  if ('path' in request) return matches(owner.nonResourceURLs, 'nonResourceURLs', request.path);
   return (
-    matches(owner, 'apiGroups', request.group) &&
-    matches(owner, 'resources', request.resource) &&
-    matches(owner, 'resourceNames', request.name)
+    matches(owner.apiGroups, 'apiGroups', request.group) &&
+    matches(owner.resources, 'resources', request.resource) &&
+    matches(owner.resourceNames, 'resourceNames', request.name)
   );
 }
 
 // Verbs come last, so that what is left over reads as "these verbs on those resources".
 const RESOURCE_FIELDS: Field[] = ['apiGroups', 'resources', 'resourceNames', 'verbs'];
 const URL_FIELDS: Field[] = ['nonResourceURLs', 'verbs'];
-const FIELDS: Field[] = [...RESOURCE_FIELDS, 'nonResourceURLs'];
 
 function fieldsOf(of: Rule): Field[] {
   return of.nonResourceURLs ? URL_FIELDS : RESOURCE_FIELDS;
@@ -93,11 +101,11 @@ function uncovered(wanted: Rule, owners: Rule[], [field, ...rest]: Field[]): Par
   }
   const alike = groupBy(values, (value) => {
     let signature = '';
-    for (const [index, owner] of owners.entries()) if (matches(owner, field, value)) signature += `${index},`;
+    for (const [index, owner] of owners.entries()) if (matches(owner[field], field, value)) signature += `${index},`;
     return signature;
   });
   const pieces = [...alike.values()].flatMap((group) => {
-    const matching = owners.filter((owner) => matches(owner, field, group[0]));
+    const matching = owners.filter((owner) => matches(owner[field], field, group[0]));
     return uncovered(wanted, matching, rest).map((piece) => ({ group, piece }));
   });
   return [...groupBy(pieces, ({ piece }) => JSON.stringify(piece)).values()].map((same) => ({
@@ -113,14 +121,25 @@ export function keyOf(rules: Rule[]): string {
   return memo(keys, rules, () => JSON.stringify(rules));
 }
 
-function sameValues(a: string[] = [], b: string[] = []): boolean {
-  return a.length === b.length && a.every((value, index) => value === b[index]);
+function sameValues(a: string[] | undefined, b: string[] | undefined): boolean {
+  if (!a || !b || a.length !== b.length) return a === b;
+  for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
+  return true;
+}
+
+function sameRule(a: Rule, b = a): boolean {
+  return (
+    sameValues(a.verbs, b.verbs) &&
+    sameValues(a.resources, b.resources) &&
+    sameValues(a.apiGroups, b.apiGroups) &&
+    sameValues(a.resourceNames, b.resourceNames) &&
+    sameValues(a.nonResourceURLs, b.nonResourceURLs)
+  );
 }
 
 /** Whether two lists are written alike, which is much cheaper to find than whether they mean the same. */
 export function identical(a: Rule[], b: Rule[]): boolean {
-  const same = (one: Rule, other = one): boolean => FIELDS.every((field) => sameValues(one[field], other[field]));
-  return a === b || (a.length === b.length && a.every((each, index) => same(each, b[index])));
+  return a === b || (a.length === b.length && a.every((each, index) => sameRule(each, b[index])));
 }
 
 /** What the rules allow and the owners do not. */
@@ -135,13 +154,16 @@ export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
   return merge(left);
 }
 
-function isCovered(wanted: Rule, owners: Rule[]): boolean {
-  const fields = fieldsOf(wanted);
-  // Most answers are no because of one value that no owner has, which is far cheaper to find.
-  const stray = fields.some((field) =>
-    wanted[field]?.some((value) => !owners.some((owner) => matches(owner, field, value))),
+function coversAlone(owner: Rule, wanted: Rule): boolean {
+  return fieldsOf(wanted).every(
+    (field) => wanted[field]?.every((value) => matches(owner[field], field, value)) ?? !owner[field],
   );
-  return !stray && uncovered(wanted, owners, fields).length === 0;
+}
+
+function isCovered(wanted: Rule, owners: Rule[]): boolean {
+  const meeting = owners.filter((owner) => meets(owner, wanted));
+  if (meeting.some((owner) => coversAlone(owner, wanted))) return true;
+  return meeting.length !== 1 && uncovered(wanted, meeting, fieldsOf(wanted)).length === 0;
 }
 
 export function covers(owners: Rule[], rules: Rule[]): boolean {
@@ -161,49 +183,57 @@ export function outlineOf(rules: Rule[]): string {
   return JSON.stringify(outline);
 }
 
-function overlaps(a: Rule, b: Rule, field: Field): boolean {
-  const ours = a[field];
-  const theirs = b[field];
-  if (!ours || !theirs) return field === 'resourceNames';
-  for (const value of ours) if (matches(b, field, value)) return true;
-  for (const value of theirs) if (matches(a, field, value)) return true;
+function matchesAny(owned: string[], field: Field, values: string[]): boolean {
+  for (let index = 0; index < values.length; index++) if (matches(owned, field, values[index] as string)) return true;
   return false;
 }
 
-function meets(rule: Rule, question: Rule): boolean {
-  return fieldsOf(question).every((field) => overlaps(rule, question, field));
+function overlap(a: string[] | undefined, b: string[] | undefined, field: Field): boolean {
+  return a && b ? matchesAny(a, field, b) || matchesAny(b, field, a) : field === 'resourceNames';
 }
 
-function common(a: Rule, b: Rule, field: Field): string[] {
-  const values = a[field]?.filter((value) => matches(b, field, value)) ?? [];
-  for (const value of b[field] ?? []) if (matches(a, field, value)) values.push(value);
+function meets(a: Rule, b: Rule): boolean {
+  const sameTarget = b.nonResourceURLs
+    ? overlap(a.nonResourceURLs, b.nonResourceURLs, 'nonResourceURLs')
+    : overlap(a.apiGroups, b.apiGroups, 'apiGroups') &&
+      overlap(a.resources, b.resources, 'resources') &&
+      overlap(a.resourceNames, b.resourceNames, 'resourceNames');
+  return sameTarget && overlap(a.verbs, b.verbs, 'verbs');
+}
+
+function common(a: string[] | undefined, b: string[] | undefined, field: Field): string[] {
+  const values = a?.filter((value) => matches(b, field, value)) ?? [];
+  for (const value of b ?? []) if (matches(a, field, value) && !(a && has(a, value))) values.push(value);
   return sortedSet(values);
 }
 
 /** What both the rules and the question allow. */
 export function intersect(rules: Rule[], question: Rule): Rule[] {
-  const fields = fieldsOf(question);
   const found: Rule[] = [];
   for (const each of rules) {
     if (!meets(each, question)) continue;
     const both: Rule = { verbs: [] };
-    for (const field of fields) if (each[field] || question[field]) both[field] = common(each, question, field);
+    for (const field of fieldsOf(question))
+      if (each[field] || question[field]) both[field] = common(each[field], question[field], field);
     found.push(both);
   }
   return found;
 }
 
-/** Returns a look-up of the lists of rules that can have anything in common with a question, by their resources. */
-export function indexByResource(lists: Iterable<Rule[]>): (question: Rule) => Rule[][] {
+/** Returns a look-up of the lists of rules that can have anything in common with some questions, by their resources. */
+export function indexByResource(lists: Iterable<Rule[]>): (questions: Rule[]) => Rule[][] {
   const byResource = new Map<string, Rule[][]>();
   for (const list of lists) {
-    for (const resource of new Set(list.flatMap((each) => each.resources ?? [])))
-      memo(byResource, resource, () => []).push(list);
+    for (const { resources = [] } of list) for (const resource of resources) addTo(byResource, resource, list);
   }
-  return (question) =>
-    [...byResource].flatMap(([resource, found]) =>
-      overlaps({ verbs: [], resources: [resource] }, question, 'resources') ? found : [],
-    );
+  return (questions) => {
+    const asked = questions.flatMap(({ resources = [] }) => resources);
+    const found = new Set<Rule[]>();
+    byResource.forEach((naming, resource) => {
+      if (overlap([resource], asked, 'resources')) for (const list of naming) found.add(list);
+    });
+    return [...found];
+  };
 }
 
 /** The same access in fewer rules: those that differ only in their verbs become one. */

@@ -44,20 +44,17 @@ export async function collect(
   const refusal = refusalOf(reading, before, run);
   if (refusal) return unreadable(refusal);
 
-  const objects = ledger.batch();
-  const known = before.snapshot ? await objects.get<Manifest>(before.snapshot.manifest) : {};
-  const { snapshot, ...facts } = await admit(objects, reading, before.snapshot, known, run);
-  const present = Object.entries(snapshot).filter(([, content]) => content !== undefined);
-  const stored = present.map(async ([part, content]) => [
-    part,
-    await objects.put(part, content, [known[part as Part]]),
-  ]);
-  const collected: Collected = {
-    ...facts,
-    parts: Object.fromEntries(await Promise.all(stored)),
-    platform: snapshot.server?.platform ?? null,
-  };
-  const inHand = { ...Object.fromEntries(present), rbac: snapshot.rbac };
-  const assessed = await assess({ ledger, objects, run, before, collected, now: now(), inHand });
-  return { name, collected, assessed, files: objects.files };
+  const batch = ledger.batch();
+  return batch.overlapping(async (objects) => {
+    const known = before.snapshot ? await objects.get<Manifest>(before.snapshot.manifest) : {};
+    const { snapshot, ...facts } = await admit(objects, reading, before.snapshot, known, run);
+    const present = Object.entries(snapshot).filter(([, content]) => content !== undefined);
+    const parts: Manifest = {};
+    for (const [part, content] of present as [Part, unknown][])
+      parts[part] = await objects.put(part, content, [known[part]]);
+    const collected: Collected = { ...facts, parts, platform: snapshot.server?.platform ?? null };
+    const inHand = { ...Object.fromEntries(present), rbac: snapshot.rbac };
+    const assessed = await assess({ ledger, objects, run, before, collected, now: now(), inHand });
+    return { name, collected, assessed, files: batch.files };
+  });
 }
