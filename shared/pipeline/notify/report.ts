@@ -1,11 +1,11 @@
 import { addressesOf, type Team } from '../../governance/owners.ts';
-
 import type { Message } from '../../mail/message.ts';
-import { casesSheet, fileStem } from '../../report/csv/sheets.ts';
+import { casesSheet } from '../../report/csv/sheets.ts';
+import { csvOf } from '../../report/csv/table.ts';
 import { ownerLetter, reportLetter } from '../../report/letters/report.ts';
 import { openCases } from '../../report/model/cases.ts';
+import { fileStem } from '../../report/model/report.ts';
 import type { MailConfig } from '../config/mail.ts';
-import { csvOf } from '../report/sheets.ts';
 import type { MadeReport } from '../report/store.ts';
 
 /** Who gets mail. It is today's config that says, whichever period is reported. */

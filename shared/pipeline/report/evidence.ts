@@ -5,7 +5,6 @@ import type { ReviewSummary } from '../../report/review/summary.ts';
 import { runsSince } from '../query/changes.ts';
 import { reviewOf } from '../review/status.ts';
 import { lateSnapshots } from '../state/fleet.ts';
-
 import { type Moment, momentAt, type When } from '../state/timeline.ts';
 import type { View } from '../state/view.ts';
 
@@ -16,7 +15,6 @@ export interface Evidence {
   view: View;
   since: When;
   opening: Moment;
-
   /** In order of time. A dump that was read twice counts once. */
   readings: Reading[];
   /** As it stands at the ledger's head, since a period is mostly reviewed after its end. */

@@ -1,8 +1,6 @@
-import { type Cell, csvLines, toCsv } from '../../input/sheet.ts';
+import type { Cell } from '../../input/sheet.ts';
 import { compress } from '../../ledger/format.ts';
-import { memo } from '../../rbac/collections.ts';
-import type { Sheet } from '../../report/csv/sheets.ts';
-import { printable } from '../../report/printable.ts';
+import { csvOf, linesOf } from '../../report/csv/table.ts';
 import type { ReportFile } from './store.ts';
 
 /** Excel opens 1,048,576 rows and drops the rest, so a longer sheet goes on in a second file. */
@@ -11,21 +9,6 @@ const MOST_ROWS = 1_000_000;
 export interface SheetWriter {
   add(rows: Cell[][]): Promise<void>;
   files(): ReportFile[];
-}
-
-/** Most cells of a large sheet repeat, so each value is quoted once. A printable one has no line break to split on. */
-function linesOf(rows: Cell[][]): string {
-  const places = new Map<Cell, number>();
-  const next = (): number => places.size;
-  const placeOf = (cell: Cell): number => memo(places, cell, next);
-  const indexed = rows.map((row) => row.map(placeOf));
-  const column = [...places.keys()].map((cell) => [typeof cell === 'string' ? printable(cell) : cell]);
-  const quoted = csvLines(column).split('\r\n');
-  return indexed.map((row) => `${row.map((place) => quoted[place]).join()}\r\n`).join('');
-}
-
-export function csvOf({ header, rows }: Sheet): Buffer {
-  return Buffer.from(toCsv(header.map(printable), []) + linesOf(rows));
 }
 
 /** Each batch of rows is a gzip member of its own, so that only compressed text is held. */

@@ -1,7 +1,6 @@
 import type { ExceptionStanding } from '../../governance/triage.ts';
 import { changeOf } from '../../rbac/diff.ts';
 import { BRIEF_FINDING_COLUMNS, briefFindingRows, GRANT_COLUMNS, grantCells } from '../../report/csv/populations.ts';
-import { fileStem } from '../../report/csv/sheets.ts';
 import { GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails/standing.ts';
 import { type CaseTally, newCaseTally, tallyCase } from '../../report/model/cases.ts';
 import {
@@ -14,6 +13,7 @@ import {
 import { type ClusterSideChanges, type GuardrailRow, guardrailSummaryOf } from '../../report/model/guardrails.ts';
 import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from '../../report/model/holders.ts';
 import { type OwnerTally, tallyOwner } from '../../report/model/owners.ts';
+import { fileStem } from '../../report/model/report.ts';
 import { changesSince, loadAccess } from '../query/changes.ts';
 import { findingsIn } from '../query/findings.ts';
 import { guardrailsOf } from '../query/guardrails.ts';

@@ -6,12 +6,12 @@ import type { Evidence } from '../../governance/review-result.ts';
 import { isOpen } from '../../governance/triage.ts';
 import { groupBy, memo, sortedSet } from '../../rbac/collections.ts';
 import { describeScope, listOf } from '../../rbac/describe.ts';
-import { ACCESS_PARTS, type Access, accessOf, type Grant, type GrantId, grantsInForce } from '../../rbac/grants.ts';
+import { ACCESS_PARTS, type Access, type Grant, type GrantId, grantsInForce } from '../../rbac/grants.ts';
 import { covers } from '../../rbac/rules.ts';
 import { kindOf } from '../../rbac/subject.ts';
 import type { Review } from '../../report/review/summary.ts';
+import { loadAccess } from '../query/changes.ts';
 import { findingsIn } from '../query/findings.ts';
-import { loadSnapshot } from '../state/fleet.ts';
 import type { ReadCluster, View } from '../state/view.ts';
 
 /** A decision to revoke or except, as it bears on one cluster. */
@@ -22,10 +22,6 @@ interface Claim {
 }
 
 type Shown = [row: string, evidence: Evidence];
-
-async function accessIn({ ledger }: View, { manifest }: { manifest: string }): Promise<Access> {
-  return accessOf(await loadSnapshot(ledger, manifest, ACCESS_PARTS));
-}
 
 function grantsClaimed({ row: { subject, role }, place }: Claim): GrantId[] {
   return place.namespaces.map((namespace) => ({ subject, role, namespace }));
@@ -65,7 +61,10 @@ async function removalsIn(view: View, review: Review, cluster: ReadCluster, clai
   const frozen = review.snapshots.find(({ clusterId }) => clusterId === cluster.id);
   if (cluster.failure) return blocked(`${cluster.name} is unreadable.`);
   if (!frozen || cluster.snapshot.takenAt <= frozen.takenAt) return blocked(`${cluster.name} has no later snapshot.`);
-  const [before, after] = await Promise.all([accessIn(view, frozen), accessIn(view, cluster.snapshot)]);
+  const [before, after] = await Promise.all([
+    loadAccess(view.ledger, frozen.manifest),
+    loadAccess(view.ledger, cluster.snapshot.manifest),
+  ]);
   return claims.map((claim) => [claim.row.id, removalShown(claim, cluster, before, after)]);
 }
 
@@ -74,7 +73,7 @@ async function* exceptionsShown(view: View, claims: Map<string, Claim[]>): Async
   const expected = view.expected.filter(({ id }) => claims.has(id));
   const { byCluster } = await findingsIn({ ...view, expected, retired: [] });
   for await (const { cluster, findings } of byCluster()) {
-    const findingsOf = findingsByGrant(await accessIn(view, cluster.snapshot), findings);
+    const findingsOf = findingsByGrant(await loadAccess(view.ledger, cluster.snapshot.manifest), findings);
     const failed = cluster.snapshot.judgement.skipped.flatMap(({ check, why }) => (why === 'failed' ? check : []));
     for (const claim of claims.get(cluster.id) ?? []) {
       const found = grantsClaimed(claim).flatMap(findingsOf);

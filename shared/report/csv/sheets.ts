@@ -1,24 +1,12 @@
-import type { Cell } from '../../input/sheet.ts';
 import { describeScope } from '../../rbac/describe.ts';
 import { type CaseSummary, openCases } from '../model/cases.ts';
 import { COUNTED } from '../model/changes.ts';
 import { allExceptions } from '../model/exceptions.ts';
-import { type HolderRow, isPrivileged, LEVELS, type Level } from '../model/holders.ts';
+import { isPrivileged, levelsAcross } from '../model/holders.ts';
 import type { CoverageRow } from '../model/readings.ts';
 import type { Report } from '../model/report.ts';
 import { describeExpiryChange, TEMPORARY_COLUMNS, temporaryRow } from '../records/temporary.ts';
-
-export interface Sheet {
-  header: string[];
-  rows: Cell[][];
-}
-
-type Fields<T> = Record<string, (item: T) => Cell>;
-
-function sheetOf<T>(items: T[], fields: Fields<T>): Sheet {
-  const cells = Object.values(fields);
-  return { header: Object.keys(fields), rows: items.map((item) => cells.map((cell) => cell(item))) };
-}
+import { type Sheet, sheetOf } from './table.ts';
 
 export function casesSheet(cases: CaseSummary): Sheet {
   return sheetOf([...openCases(cases), ...cases.excepted, ...cases.resolved], {
@@ -108,12 +96,6 @@ function subjectsSheet({ holders }: Report): Sheet {
   });
 }
 
-/** A subject's level in each expected cluster. Null is a cluster of which nothing is known. */
-export function levelsAcross({ clusters }: HolderRow, coverage: CoverageRow[]): (Level | 'none' | null)[] {
-  const levels = new Map(LEVELS.flatMap((level) => clusters[level].map((cluster) => [cluster, level] as const)));
-  return coverage.map(({ cluster, takenAt }) => (takenAt ? (levels.get(cluster) ?? 'none') : null));
-}
-
 function matrixSheet({ holders, coverage }: Report): Sheet {
   return {
     header: ['subject', ...coverage.map(({ cluster }) => cluster)],
@@ -183,9 +165,4 @@ export function sheetsOf(report: Report): Record<string, Sheet> {
     'member-changes': memberChangesSheet(report),
     'expiry-changes': expiryChangesSheet(report),
   };
-}
-
-/** Files of several reports can share a folder. */
-export function fileStem({ name, soFar, amendment }: Pick<Report, 'name' | 'soFar' | 'amendment'>): string {
-  return `${name}${soFar ? '-so-far' : ''}${amendment > 0 ? `-amendment-${amendment}` : ''}`;
 }

@@ -9,6 +9,7 @@ import type { Level } from '../../guardrails/pod-security.ts';
 import type { NamespaceGuardrails, PolicyStanding } from '../../guardrails/survey.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
 import type { GuardrailPart, PolicyFailures, PolicyRule } from '../../rbac/guardrail-parts.ts';
+import { capitalised } from '../blocks.ts';
 import { type ClusterGuardrails, describeSource, PART_NAMES } from './standing.ts';
 
 /** A line that starts with a space belongs to the one before. */
@@ -118,9 +119,7 @@ export function explainRefusal(cluster: ClusterGuardrails, row: NamespaceGuardra
   const answers = (parts: GuardrailPart[], plain = ['found', 'none-found']): string[] =>
     parts.flatMap((part) => {
       const source = cluster.sources[part];
-      return plain.includes(source.status)
-        ? []
-        : `${PART_NAMES[part].replace(/^./, (first) => first.toUpperCase())}: ${describeSource(source, zone)}.`;
+      return plain.includes(source.status) ? [] : `${capitalised(PART_NAMES[part])}: ${describeSource(source, zone)}.`;
     });
   const noneEnforces =
     cluster.sources.kyvernoPolicies.status === 'found' && !row.policies?.enforce && !row.policies?.depends;

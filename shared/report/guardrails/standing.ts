@@ -5,6 +5,7 @@ import { dayOf } from '../../input/dates.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { countOf, describeScope } from '../../rbac/describe.ts';
 import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
+import { capitalised } from '../blocks.ts';
 
 export interface GuardrailSource {
   status: 'found' | 'none-found' | 'not-installed' | 'not-permitted' | 'not-collected';
@@ -44,7 +45,7 @@ export function describeSources({ sources }: ClusterGuardrails, zone: string): s
   const lacking = Object.entries(sources).filter(([, { status }]) => status !== 'found');
   return [...groupBy(lacking, ([, source]) => describeSource(source, zone))].map(([answer, parts]) => {
     const names = parts.map(([part]) => PART_NAMES[part as GuardrailPart]);
-    return `${answer.replace(/^n/, 'N')}: ${names.join(', ')}.`;
+    return `${capitalised(answer)}: ${names.join(', ')}.`;
   });
 }
 

@@ -1,9 +1,9 @@
 import { countOf } from '../../rbac/describe.ts';
 import { type Block, capitalised, clipped, list, paragraph, severityCell, tableOf, under } from '../blocks.ts';
 import type { CaseRow } from '../model/cases.ts';
+import { describeRisks } from '../model/cases.ts';
 import type { OwnerSummary } from '../model/owners.ts';
 import type { Provenance, Report } from '../model/report.ts';
-import { describeRisks } from '../model/verdict.ts';
 import { describeSignOff } from '../review/summary.ts';
 import { exceptionLapse, grantLapse, holderCell, type Lapse, lapseTable } from '../sections/cells.ts';
 import { describeChangeRow } from '../sections/changes.ts';

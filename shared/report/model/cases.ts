@@ -7,6 +7,7 @@ import type { Closure } from '../../governance/tracking.ts';
 import { isOpen, type Judged, type Status } from '../../governance/triage.ts';
 import { dayOf, daysBetween } from '../../input/dates.ts';
 import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
+import { listOf } from '../../rbac/describe.ts';
 import type { Subject } from '../../rbac/subject.ts';
 import { describePlace, detailOf } from '../records/finding.ts';
 import type { Facts } from './report.ts';
@@ -172,4 +173,17 @@ export function checksBehind(cases: CaseSummary): Facts['checks'] {
       return { id, title, severity, cis, consequence, fix, ...count };
     })
     .sort((a, b) => compareSeverity(a.severity, b.severity) || order.indexOf(a.id) - order.indexOf(b.id));
+}
+
+/** Critical cases that opened and closed in the span with no exception, which no count of open cases shows. */
+export function fleeting({ cases, start }: Facts): CaseRow[] {
+  return cases.resolved.filter((row) => row.severity === 'critical' && row.status !== 'excepted' && row.since >= start);
+}
+
+export function describeRisks(checks: string[], most = 2): string {
+  return listOf(
+    checks.map((check) => checkInfo(check).title),
+    most,
+    '; ',
+  );
 }

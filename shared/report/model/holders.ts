@@ -7,6 +7,7 @@ import type { CheckPolicy } from '../../governance/policy.ts';
 import { isOpen, type Judged } from '../../governance/triage.ts';
 import { compareText, memo } from '../../rbac/collections.ts';
 import { kindOf, nameOf, type Subject, type SubjectKind } from '../../rbac/subject.ts';
+import type { Coverage } from '../records/coverage.ts';
 
 /** The most that a subject may do in one cluster, strongest first. `other` is any lesser grant. */
 export const LEVELS = ['full', 'critical', 'high', 'other'] as const;
@@ -124,4 +125,10 @@ export function summariseHolders(
       return { name, description, holders: allowed, cases: standard.get(name)?.size ?? 0 };
     }),
   };
+}
+
+/** A subject's level in each expected cluster. Null is a cluster of which nothing is known. */
+export function levelsAcross({ clusters }: HolderRow, coverage: Coverage[]): (Level | 'none' | null)[] {
+  const levels = new Map(LEVELS.flatMap((level) => clusters[level].map((cluster) => [cluster, level] as const)));
+  return coverage.map(({ cluster, takenAt }) => (takenAt ? (levels.get(cluster) ?? 'none') : null));
 }

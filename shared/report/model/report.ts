@@ -1,6 +1,7 @@
 import type { CheckInfo } from '../../checks/check.ts';
 import type { TemporaryGrant } from '../records/temporary.ts';
 import type { ReviewSummary } from '../review/summary.ts';
+import type { Action } from './actions.ts';
 import type { CaseSummary } from './cases.ts';
 import type { ChangeSummary } from './changes.ts';
 import type { ExceptionSummary } from './exceptions.ts';
@@ -9,7 +10,7 @@ import type { HolderSummary } from './holders.ts';
 import type { OwnerSummary } from './owners.ts';
 import type { CoverageSummary } from './readings.ts';
 import type { Trend } from './trend.ts';
-import type { Action, Verdict } from './verdict.ts';
+import type { Verdict } from './verdict.ts';
 
 /** What a report is about. */
 export interface Heading {
@@ -63,4 +64,9 @@ export interface Facts extends Heading, CoverageSummary {
 export interface Report extends Facts {
   verdict: Verdict;
   actions: Action[];
+}
+
+/** Files of several reports can share a folder. */
+export function fileStem({ name, soFar, amendment }: Heading): string {
+  return `${name}${soFar ? '-so-far' : ''}${amendment > 0 ? `-amendment-${amendment}` : ''}`;
 }

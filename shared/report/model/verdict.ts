@@ -1,13 +1,10 @@
-import { checkInfo } from '../../checks/catalogue.ts';
-import type { Severity } from '../../checks/finding.ts';
-import { UNOWNED } from '../../governance/owners.ts';
 import { dayOf } from '../../input/dates.ts';
-import { compareText, sortedSet } from '../../rbac/collections.ts';
-import { countOf, listOf } from '../../rbac/describe.ts';
-import { capitalised, clipped } from '../blocks.ts';
-import { canVouch } from '../records/coverage.ts';
-import { type CaseRow, guardrailOf } from './cases.ts';
-import { type CoverageRow, dayRanges } from './readings.ts';
+import { sortedSet } from '../../rbac/collections.ts';
+import { countOf } from '../../rbac/describe.ts';
+import { capitalised } from '../blocks.ts';
+import { actionsOf } from './actions.ts';
+import { fleeting } from './cases.ts';
+import { doubtsOf, inWords, isDoubtful, named } from './doubts.ts';
 import type { Facts, Report } from './report.ts';
 
 export interface Verdict {
@@ -18,48 +15,6 @@ export interface Verdict {
   text: string;
   /** A few words, for a subject line. */
   brief: string;
-}
-
-export interface Action {
-  what: string;
-  why: string;
-  severity: Severity | null;
-  owner: string;
-  /** A day, or null for now. */
-  by: string | null;
-}
-
-const MOST_ACTIONS = 5;
-
-function inWords(items: string[]): string {
-  return [items.slice(0, -1).join(', '), items.at(-1)].filter(Boolean).join(' and ');
-}
-
-function named(clusters: { cluster: string }[]): string {
-  const names = clusters.map(({ cluster }) => clipped(cluster, 40));
-  return names.length > 3 || names.join().length > 45 ? countOf(names.length, 'cluster') : inWords(names);
-}
-
-function isDoubtful(row: CoverageRow): boolean {
-  return !canVouch(row) || row.snapshots === 0;
-}
-
-function doubtsOf(coverage: CoverageRow[]): string[] {
-  const clause = (one: string, many: string, test: (row: CoverageRow) => boolean): string[] => {
-    const found = coverage.filter(test);
-    return found.length > 0 ? [`${named(found)} ${found.length === 1 ? one : many}`] : [];
-  };
-  return [
-    ...clause('is unreadable', 'are unreadable', ({ status }) => status === 'unreadable'),
-    ...clause('is stale', 'are stale', ({ status }) => status === 'stale'),
-    ...clause('has never been read', 'have never been read', ({ status }) => status === 'never-read'),
-    ...clause(
-      'was checked only in part',
-      'were checked only in part',
-      (row) => row.status === 'current' && !canVouch(row),
-    ),
-    ...clause('was not read in this time', 'were not read in this time', (row) => canVouch(row) && row.snapshots === 0),
-  ];
 }
 
 function were(clusters: { cluster: string }[]): string {
@@ -83,11 +38,6 @@ function lateStarts({ coverage, retired, recheck, start, timeZone }: Facts): str
 function describeRetired({ retired, cases: { abandoned } }: Facts): string {
   const open = abandoned.length > 0 ? ` with ${countOf(abandoned.length, 'critical case')} open` : '';
   return retired.length > 0 ? `${were(retired)} retired${open}` : '';
-}
-
-/** Critical cases that opened and closed in the span with no exception, which no count of open cases shows. */
-function fleeting({ cases, start }: Facts): CaseRow[] {
-  return cases.resolved.filter((row) => row.severity === 'critical' && row.status !== 'excepted' && row.since >= start);
 }
 
 /** What a reader should know even of the clusters that can be vouched for. */
@@ -172,76 +122,6 @@ function verdictOf(facts: Facts): Verdict {
     text: `${capitalised(clauses.join('; '))}.`,
     brief: brief.filter(Boolean).join(', ') || 'nothing to fix',
   };
-}
-
-export function describeRisks(checks: string[], most = 2): string {
-  return listOf(
-    checks.map((check) => checkInfo(check).title),
-    most,
-    '; ',
-  );
-}
-
-function caseAction({ subject, role, checks, place, severity, owners, status, due }: CaseRow): Action {
-  const guardrail = guardrailOf({ subject, checks });
-  return {
-    what: guardrail
-      ? `Restore the guardrail ${guardrail}`
-      : `Remove or narrow the role ${role.replace(/^\w+\//, '')} of ${subject}`,
-    why: `${describeRisks(checks.slice(0, 1))} (${place})`,
-    severity,
-    owner: listOf(owners, 2),
-    by: status === 'fix-now' ? null : due,
-  };
-}
-
-function pastAction(row: CaseRow, what: string): Action {
-  return { ...caseAction(row), what, by: null };
-}
-
-/** What blinds the audit comes first, since it may hide anything. */
-function actionsOf(facts: Facts): Action[] {
-  const { coverage, problems, cases, exceptions, missedDays } = facts;
-  const blind = coverage.filter((row) => !canVouch(row));
-  const urgent = (what: string, why: string, owner: string): Action => ({ what, why, severity: null, owner, by: null });
-  const blindOwners = listOf(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
-  const renewals = exceptions.expiring.flatMap(({ id, subject, owner, expires, state }): Action[] =>
-    state === 'unused'
-      ? []
-      : [{ what: `Renew ${id}, or remove its access`, why: subject, severity: null, owner, by: expires }],
-  );
-  const dated = [...cases.fixBy.slice(0, MOST_ACTIONS).map(caseAction), ...renewals];
-  return [
-    ...(blind.length > 0
-      ? [urgent(`Restore coverage of ${named(blind)}`, doubtsOf(blind).join('; '), blindOwners)]
-      : []),
-    ...problems.slice(0, 1).map((problem) => urgent('Mend the policy', problem, UNOWNED)),
-    ...cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
-    ...fleeting(facts).map((row) =>
-      pastAction(
-        row,
-        guardrailOf(row)
-          ? `Find out why ${guardrailOf(row)} was weakened`
-          : `Find out why ${row.subject} held ${row.role}`,
-      ),
-    ),
-    ...cases.abandoned.map((row) =>
-      pastAction(row, `Confirm that ${listOf(row.clusters, 2)} is gone, and with it the access of ${row.subject}`),
-    ),
-    ...dated.sort((a, b) => compareText(a.by, b.by)),
-    ...exceptions.invalid.map(({ id, problems, owner }) =>
-      urgent(`Correct ${id}`, problems.join('; '), owner || UNOWNED),
-    ),
-    ...(missedDays.length > 0
-      ? [
-          urgent(
-            `Find out why ${countOf(missedDays.length, 'day')} had no run`,
-            listOf(dayRanges(missedDays), 3),
-            UNOWNED,
-          ),
-        ]
-      : []),
-  ].slice(0, MOST_ACTIONS);
 }
 
 export function conclude(facts: Facts): Report {

@@ -2,10 +2,11 @@ import { checkInfo } from '../../checks/catalogue.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { ReviewRow } from '../../governance/review.ts';
 import type { RowResult } from '../../governance/review-result.ts';
-import { type Cell, toCsv } from '../../input/sheet.ts';
+import { toCsv } from '../../input/sheet.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { describeScope, listOf } from '../../rbac/describe.ts';
 import { kindOf } from '../../rbac/subject.ts';
+import { type Fields, sheetOf } from '../csv/table.ts';
 import { printable } from '../printable.ts';
 import { type Review, STATE_NAMES } from './summary.ts';
 
@@ -53,14 +54,14 @@ function risksOf({ risks }: ReviewRow): string {
   );
 }
 
-const IDENTITY: Record<string, (row: ReviewRow) => Cell> = {
+const IDENTITY: Fields<ReviewRow> = {
   Row: ({ id }) => id,
   Kind: ({ holder }) => (holder === 'people' ? 'People' : 'Service accounts'),
   Subject: ({ subject }) => printable(subject),
   Role: ({ role }) => printable(role),
 };
 
-const CONTEXT: Record<string, (row: ReviewRow) => Cell> = {
+const CONTEXT: Fields<ReviewRow> = {
   Where: whereOf,
   Risks: risksOf,
   'What it allows': ({ allows }) => printable(allows).slice(0, LONGEST_CELL),
@@ -72,12 +73,9 @@ const CONTEXT: Record<string, (row: ReviewRow) => Cell> = {
   Owner: ({ owner }) => printable(owner ?? UNOWNED),
 };
 
-function csvOf<Row>(columns: Record<string, (row: Row) => Cell>, rows: Row[]): string {
-  const cells = Object.values(columns);
-  return toCsv(
-    Object.keys(columns),
-    rows.map((row) => cells.map((cell) => cell(row))),
-  );
+function csvOf<Row>(fields: Fields<Row>, items: Row[]): string {
+  const { header, rows } = sheetOf(items, fields);
+  return toCsv(header, rows);
 }
 
 /** A blank sheet for each owner, and one for what nobody owns. The same review always gives the same bytes. */

@@ -5,10 +5,8 @@ import type { ExceptionStanding } from '../../governance/triage.ts';
 import { dayOf } from '../../input/dates.ts';
 import { countOf, describeScope, listOf } from '../../rbac/describe.ts';
 import { type Block, type Column, type RichCell, severityCell, type TableCell, tableOf } from '../blocks.ts';
-import { fileStem } from '../csv/sheets.ts';
-import { type CaseRow, guardrailOf } from '../model/cases.ts';
-import type { Report } from '../model/report.ts';
-import { describeRisks } from '../model/verdict.ts';
+import { type CaseRow, describeRisks, guardrailOf } from '../model/cases.ts';
+import { fileStem, type Report } from '../model/report.ts';
 import type { TemporaryGrant } from '../records/temporary.ts';
 
 export function formatDay(day: string, format: string): string {

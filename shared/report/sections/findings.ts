@@ -1,7 +1,7 @@
 import { countOf } from '../../rbac/describe.ts';
 import { type Block, type Column, figure, paragraph, section, severityCell, tableOf, under } from '../blocks.ts';
+import { describeRisks } from '../model/cases.ts';
 import type { Report } from '../model/report.ts';
-import { describeRisks } from '../model/verdict.ts';
 import { caseTable, csvName, holderCell, noneIn, placeCell } from './cells.ts';
 
 export function fixNowSection(report: Report): Block[] {

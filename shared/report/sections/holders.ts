@@ -1,10 +1,8 @@
 import { countOf, listOf } from '../../rbac/describe.ts';
 import { type Block, type Column, NOT_MEASURED, paragraph, type RichCell, section, tableOf, under } from '../blocks.ts';
-import { levelsAcross } from '../csv/sheets.ts';
-import { openCases } from '../model/cases.ts';
-import { type HolderRow, isPrivileged, LEVELS, type Level } from '../model/holders.ts';
+import { describeRisks, openCases } from '../model/cases.ts';
+import { type HolderRow, isPrivileged, LEVELS, type Level, levelsAcross } from '../model/holders.ts';
 import type { Report } from '../model/report.ts';
-import { describeRisks } from '../model/verdict.ts';
 import { type Coverage, canVouch } from '../records/coverage.ts';
 import { caseTable, csvName, noneIn } from './cells.ts';
 

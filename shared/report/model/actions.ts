@@ -1,0 +1,82 @@
+import type { Severity } from '../../checks/finding.ts';
+import { UNOWNED } from '../../governance/owners.ts';
+import { compareText, sortedSet } from '../../rbac/collections.ts';
+import { countOf, listOf } from '../../rbac/describe.ts';
+import { canVouch } from '../records/coverage.ts';
+import { type CaseRow, describeRisks, fleeting, guardrailOf } from './cases.ts';
+import { doubtsOf, named } from './doubts.ts';
+import { dayRanges } from './readings.ts';
+import type { Facts } from './report.ts';
+
+export interface Action {
+  what: string;
+  why: string;
+  severity: Severity | null;
+  owner: string;
+  /** A day, or null for now. */
+  by: string | null;
+}
+
+const MOST_ACTIONS = 5;
+
+function caseAction({ subject, role, checks, place, severity, owners, status, due }: CaseRow): Action {
+  const guardrail = guardrailOf({ subject, checks });
+  return {
+    what: guardrail
+      ? `Restore the guardrail ${guardrail}`
+      : `Remove or narrow the role ${role.replace(/^\w+\//, '')} of ${subject}`,
+    why: `${describeRisks(checks.slice(0, 1))} (${place})`,
+    severity,
+    owner: listOf(owners, 2),
+    by: status === 'fix-now' ? null : due,
+  };
+}
+
+function pastAction(row: CaseRow, what: string): Action {
+  return { ...caseAction(row), what, by: null };
+}
+
+/** What blinds the audit comes first, since it may hide anything. */
+export function actionsOf(facts: Facts): Action[] {
+  const { coverage, problems, cases, exceptions, missedDays } = facts;
+  const blind = coverage.filter((row) => !canVouch(row));
+  const urgent = (what: string, why: string, owner: string): Action => ({ what, why, severity: null, owner, by: null });
+  const blindOwners = listOf(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
+  const renewals = exceptions.expiring.flatMap(({ id, subject, owner, expires, state }): Action[] =>
+    state === 'unused'
+      ? []
+      : [{ what: `Renew ${id}, or remove its access`, why: subject, severity: null, owner, by: expires }],
+  );
+  const dated = [...cases.fixBy.slice(0, MOST_ACTIONS).map(caseAction), ...renewals];
+  return [
+    ...(blind.length > 0
+      ? [urgent(`Restore coverage of ${named(blind)}`, doubtsOf(blind).join('; '), blindOwners)]
+      : []),
+    ...problems.slice(0, 1).map((problem) => urgent('Mend the policy', problem, UNOWNED)),
+    ...cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
+    ...fleeting(facts).map((row) =>
+      pastAction(
+        row,
+        guardrailOf(row)
+          ? `Find out why ${guardrailOf(row)} was weakened`
+          : `Find out why ${row.subject} held ${row.role}`,
+      ),
+    ),
+    ...cases.abandoned.map((row) =>
+      pastAction(row, `Confirm that ${listOf(row.clusters, 2)} is gone, and with it the access of ${row.subject}`),
+    ),
+    ...dated.sort((a, b) => compareText(a.by, b.by)),
+    ...exceptions.invalid.map(({ id, problems, owner }) =>
+      urgent(`Correct ${id}`, problems.join('; '), owner || UNOWNED),
+    ),
+    ...(missedDays.length > 0
+      ? [
+          urgent(
+            `Find out why ${countOf(missedDays.length, 'day')} had no run`,
+            listOf(dayRanges(missedDays), 3),
+            UNOWNED,
+          ),
+        ]
+      : []),
+  ].slice(0, MOST_ACTIONS);
+}
