@@ -7,7 +7,14 @@ import { findProgram } from '../servers/process.ts';
 
 const KILLED = { errorType: 'Runtime.ExitError', errorMessage: 'Runtime exited with error: signal: killed' };
 
-/** Runs the stack's bundled handlers as Lambda would: on its Node, with its flag, and far from any node_modules. */
+/** Lambda's /var/runtime/bootstrap gives V8 a tenth of the function's memory for new objects, and the rest for old. */
+function nodeFlags(megabytes) {
+  const young = Math.floor(megabytes / 10);
+  const heap = [`--max-semi-space-size=${Math.floor(young / 2)}`, `--max-old-space-size=${megabytes - young}`];
+  return ['--no-experimental-require-module', ...heap];
+}
+
+/** Runs the stack's bundled handlers as Lambda would: on its Node, with its flags, and far from any node_modules. */
 export function lambdaService(stack, awsEnv) {
   const runtime = join(stack.folder, 'runtime.mjs');
   copyFileSync(new URL('runtime.mjs', import.meta.url), runtime);
@@ -15,13 +22,13 @@ export function lambdaService(stack, awsEnv) {
   let count = 0;
 
   function commandFor(handler, event) {
-    const { Handler, FunctionName, Environment } = stack.lambda(handler).Properties;
+    const { Handler, FunctionName, Environment, MemorySize } = stack.lambda(handler).Properties;
     const [eventFile, replyFile] = ['event', 'reply'].map((name) => join(stack.folder, `${name}-${count}.json`));
     count++;
     writeFileSync(eventFile, JSON.stringify(event));
     return {
       replyFile,
-      command: [findProgram('node'), '--no-experimental-require-module', runtime, Handler, eventFile, replyFile],
+      command: [findProgram('node'), ...nodeFlags(MemorySize), runtime, Handler, eventFile, replyFile],
       env: {
         ...Environment.Variables,
         ...awsEnv,
