@@ -6,6 +6,7 @@ import { refusalMessages, reviewMessages } from '../../shared/pipeline/review/ma
 import { settledSheets } from '../../shared/pipeline/review/routing.ts';
 import { startReview } from '../../shared/pipeline/review/start.ts';
 import { recordedPolicy } from '../../shared/pipeline/state/fleet.ts';
+import { reviewDoubts } from '../../shared/report/review/summary.ts';
 import { freePort } from '../support/servers/process.ts';
 import { reviewProject } from './support.ts';
 
@@ -17,7 +18,7 @@ async function unattended(teams) {
   const config = parseConfig({ name: 'config', text });
   const acting = { policy: await recordedPolicy(review.ledger), by: 'schedule', now };
   const started = await startReview(review.ledger, { ...acting, period: '2026-Q4', settings: config.reviews });
-  return { review, config, acting, messages: reviewMessages(started, config) };
+  return { review, config, acting, started, messages: reviewMessages(started, config) };
 }
 
 test('each owner is mailed only their own rows, and the coordinators those with nobody to go to', async () => {
@@ -37,6 +38,15 @@ test('each owner is mailed only their own rows, and the coordinators those with 
   ]);
   expect(new Set(messages.map(({ id }) => id)).size).toBe(3);
   expect(messages[1].subject).toBe('Access review of 2026-Q4: shop, 1 row by 2027-01-15');
+});
+
+test('a cluster that was read in part is one doubt, and its owner is told', async () => {
+  const { started, config } = await unattended([]);
+  const withheld = { part: 'awsAuth', reason: 'Forbidden (403).', carriedFrom: null, decisive: true };
+  const [prod, staging] = started.review.coverage;
+  const review = { ...started.review, coverage: [{ ...prod, notCollected: [withheld] }, staging] };
+  expect(reviewDoubts(review)).toEqual([expect.stringMatching(/^prod was read only in part/)]);
+  expect(reviewMessages({ ...started, review }, config)[0].text).toContain('prod was checked only in part');
 });
 
 test('the coordinators hear what was refused of a sheet that came as bytes', async () => {

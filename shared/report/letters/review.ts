@@ -2,6 +2,7 @@ import { countRows } from '../../governance/review-result.ts';
 import { timeOf } from '../../input/dates.ts';
 import { countOf } from '../../rbac/describe.ts';
 import { heading, list, paragraph } from '../blocks.ts';
+import { canVouch } from '../records/coverage.ts';
 import type { OwnerSheet } from '../review/sheet.ts';
 import type { ReviewHeader } from '../review/summary.ts';
 import { type Letter, letter } from './letter.tsx';
@@ -17,11 +18,13 @@ export function sheetLetter(review: ReviewHeader, { owner, name, rows }: OwnerSh
     risks.some(({ severity }) => severity === 'critical' || severity === 'high'),
   );
   const clusters = new Set(rows.flatMap(({ places }) => places.map(({ cluster }) => cluster)));
-  const dated = coverage.flatMap(({ cluster, status, takenAt }) =>
-    clusters.has(cluster) && status !== 'current' && takenAt
-      ? `${cluster} was last read on ${timeOf(takenAt, timeZone)}, so access granted there since is missing.`
-      : [],
-  );
+  const doubts = coverage.flatMap((each) => {
+    const { cluster, status, takenAt } = each;
+    if (!clusters.has(cluster) || !takenAt || canVouch(each)) return [];
+    return status === 'current'
+      ? `${cluster} was checked only in part, so some of its access or risks may be missing.`
+      : `${cluster} was last read on ${timeOf(takenAt, timeZone)}, so access granted there since is missing.`;
+  });
   return letter(`${title}, ${countOf(rows.length, 'row')} by ${due}`, title, [
     { kind: 'verdict', text: `Please decide on ${countOf(rows.length, 'row')} in the attached sheet by ${due}.` },
     paragraph(
@@ -29,7 +32,7 @@ export function sheetLetter(review: ReviewHeader, { owner, name, rows }: OwnerSh
         `${rows.length - people} for service accounts, ${countOf(countRows(rows).grants, 'grant')} in all. ` +
         `Rows with a critical or high risk: ${grave.length}.`,
     ),
-    ...list(dated),
+    ...list(doubts),
     heading('What to do'),
     ...list([
       `Open ${name} in a spreadsheet.`,

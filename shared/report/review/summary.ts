@@ -2,7 +2,7 @@ import type { ReviewRow } from '../../governance/review.ts';
 import type { RowResult, RowState, Totals } from '../../governance/review-result.ts';
 import { timeOf } from '../../input/dates.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
-import { type Coverage, describeDoubt } from '../records/coverage.ts';
+import { type Coverage, canVouch, describeDoubt } from '../records/coverage.ts';
 
 export interface ReviewHeader {
   id: string;
@@ -75,22 +75,15 @@ export const STATE_NAMES: Record<RowState, string> = {
   'to-except': 'Awaiting an exception',
 };
 
-const PARTS_OF_POPULATION = ['accessEntries', 'awsAuth', 'groups'];
-
-/** What the frozen population cannot speak for, as a sentence for each cluster and cause. */
+/** What the frozen population cannot speak for, as a sentence for each cluster. */
 export function reviewDoubts({ coverage, timeZone }: ReviewHeader): string[] {
-  return coverage.flatMap((each) => {
-    const lacking = each.notCollected.flatMap(({ part }) => (PARTS_OF_POPULATION.includes(part) ? part : []));
-    const gap = lacking.length > 0 ? `On ${each.cluster}, ${lacking.join(' and ')} could not be collected.` : [];
-    return [describeDoubt(each, timeZone) ?? [], gap].flat();
-  });
+  return coverage.flatMap((each) => describeDoubt(each, timeZone) ?? []);
 }
 
 export function describePopulation(review: ReviewHeader & { arrivedLate?: string[] }, rows: number): string {
   const { asOf, timeZone, grants, defaults, coverage, periodWasOpen, arrivedLate = [] } = review;
   const read = coverage.filter(({ takenAt }) => takenAt !== null).length;
-  const doubtful = coverage.filter((each) => reviewDoubts({ ...review, coverage: [each] }).length > 0);
-  const names = doubtful.map(({ cluster }) => cluster);
+  const names = coverage.flatMap((each) => (canVouch(each) ? [] : each.cluster));
   return [
     `${countOf(grants, 'grant')} in ${read} of ${countOf(coverage.length, 'cluster')} as of ${timeOf(asOf, timeZone)}` +
       `${periodWasOpen ? ', before the period ended' : ''}: ${countOf(grants - defaults, 'grant')} in ` +
