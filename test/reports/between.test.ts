@@ -178,3 +178,43 @@ test('a period of backdated imports has the approvals of its own time', async ()
   const args = ['--period', '2026-12', '--out', join(project.dir, 'out'), '--exceptions', register];
   expect((await project.run('report', ...args)).err).toContain('not --exceptions');
 });
+
+test('a cluster that was unreadable for most of a month is no all clear, though it was read on the last day', async () => {
+  const project = newProject();
+  const broken = () => [...project.from({ up: quiet }), '--from', `prod=${project.write('broken.yaml', '{{')}`];
+  await project.at('2026-10-31T09:00Z').snapshot({ prod: quiet, up: quiet });
+  for (let day = 1; day < 30; day++)
+    await project.at(`2026-11-${String(day).padStart(2, '0')}T09:00Z`).run('snapshot', ...broken());
+  await project.at('2026-11-30T09:00Z').snapshot({ prod: quiet, up: quiet });
+  const { verdict, actions, missedDays } = await reportOn(project.at('2026-12-01T09:00Z'), '2026-11');
+  expect(missedDays).toEqual([]);
+  expect(verdict).toMatchObject({ level: 'act', brief: 'prod went unread for a time' });
+  expect(actions).toMatchObject([{ what: 'Find out why prod went unread', why: '2026-10-31 to 2026-11-30' }]);
+});
+
+test.each([
+  ['the dump that is on record', []],
+  ['an older dump', ['--taken-at', '2026-11-01T09:00Z']],
+])('a recheck of %s vouches for nothing', async (_, args) => {
+  const project = newProject();
+  const dump = project.from({ prod: quiet });
+  await project.at('2026-11-02T09:00Z').json('snapshot', ...dump);
+  const { verdict } = await recheck(project.at('2026-11-03T09:00Z'), {}, ...dump, ...args);
+  expect(verdict).toMatchObject({ level: 'incomplete', brief: 'nothing could be compared, coverage incomplete' });
+});
+
+test('a recheck of some clusters says that it left others out', async () => {
+  const project = newProject();
+  await project.snapshot({ prod: quiet, lab: quiet, edge: quiet });
+  const { verdict } = await recheck(project.at('2026-11-03T09:00Z'), { prod: quiet });
+  expect(verdict.text).toMatch(/; 2 other clusters were not rechecked\.$/);
+});
+
+test("a cluster that takes a retired one's name has its own counts", async () => {
+  const project = newProject({ maxAge: '40d' });
+  await project.at('2026-10-31T09:00Z').snapshot({ prod: quiet });
+  await project.at('2026-11-05T09:00Z').run('cluster', 'retire', 'prod');
+  await project.at('2026-11-10T09:00Z').snapshot({ prod: [...quiet, admin('eve')] });
+  const report = await reportOn(project.at('2026-12-01T09:00Z'), '2026-11');
+  expect(rowsOf(report, 'coverage')).toMatchObject([{ cluster: 'prod', kept: '2' }]);
+});

@@ -32,6 +32,14 @@ test('a cluster that is unreadable, stale or never read is in the verdict, and h
     ['ghost', ''],
     ['old', ''],
   ]);
+  expect(pageOne).toContain('0 transient, 1 kept. Not measured: 3 clusters.');
+  expect(pageOne).toMatch(/expire by \S+ None, as far as could be checked/);
+  expect(readFileSync(result.paths.pdf.replace('.pdf', '-privileged.csv'), 'utf8')).toContain(
+    'subject,down (in doubt),fine,ghost (in doubt),old (in doubt)',
+  );
+  expect((await pagesOf(result.paths.pdf)).join(' ')).toMatch(
+    /Policy failures down \(in doubt\) .* ghost \(in doubt\) – – – – – – old \(in doubt\) .* fine /,
+  );
   expect((await ledgerOf(project).head()).event.kind).toBe('run');
 });
 
@@ -161,6 +169,14 @@ test('each owner gets only their own cases and exceptions, and a label adds no r
   expect(to['shop@example.com']).not.toMatch(/bank|EX-9|user:root|stray|%PDF/);
   expect(to['bank@example.com']).toContain('EX-9');
   expect(to['bank@example.com']).not.toMatch(/shop|stray|%PDF/);
+});
+
+test("an owner's subject line does not pass on a count from incomplete coverage as whole", async () => {
+  const teams = [{ name: 'shop', addresses: 'shop@example.com', clusters: '*' }];
+  const project = newProject({ teams, clusters: [{ name: 'ghost' }] });
+  await project.at('2026-11-30T09:00Z').snapshot({ prod: [bind('group:devs', 'edit', 'shop')] });
+  const [, owner] = await mailsOf(await reportOn(project.at('2026-12-01T09:00Z'), '2026-11'));
+  expect(owner.subject).toMatch(/for shop: 0 cases to fix now, 1 by a due date, coverage incomplete$/);
 });
 
 test("a recheck that finds no grant changed still tells who joined a cluster's group", async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { addToDay } from '../../shared/input/dates.ts';
-import { bind } from '../support/manifests.ts';
+import { allow, bind, clusterRole } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 import { exception, mailConfig, startSmtp } from '../support/reports.ts';
 
@@ -111,6 +111,19 @@ test('a critical finding from a run that sent nothing is announced by the next t
   const run = (day) => sentBy(day, 'run', ...project.from({ prod: [admin('eve')] }));
   expect(await run('2026-11-03')).toMatchObject([{ text: expect.stringContaining('user:eve') }]);
   expect(await run('2026-11-04')).toEqual([]);
+});
+
+test('an alert that is caught up says that it is late, and which of its cases have since gone', async () => {
+  const { project, sentBy } = await mailing([]);
+  const secrets = [clusterRole('reader', allow('get list', 'core', 'secrets')), bind('user:cy', 'reader')];
+  await project.snapshot({ prod: [bind('user:ana', 'view')] });
+  await project.snapshot({ prod: [admin('eve'), admin('bo'), ...secrets] });
+  // Cy's finding closes too, but only because full control stands in for it.
+  const [late] = await sentBy('2026-11-03', 'run', ...project.from({ prod: [admin('bo'), admin('cy'), ...secrets] }));
+  expect(late.subject).toBe('Kubernetes access: 3 new critical cases (1 since gone)');
+  const [intro, open, gone] = late.text.split(/^NEW CRITICAL CASES$|^GONE SINCE$/m);
+  expect(intro).toContain('This alert is late');
+  expect([open, gone].map((part) => part.match(/user:\w+/g))).toEqual([['user:bo', 'user:cy'], ['user:eve']]);
 });
 
 test('a cluster that is imported by hand raises an alert when it goes stale', async () => {

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { loadReport, storedReports } from '../../shared/pipeline/report/store.ts';
+import { mailsOf, reportOn } from '../support/reports.ts';
 import { ANA, FLEET, ROLES, reviewProject, without } from './support.ts';
 
 test("a review after the quarter's end amends its report, and a quiet run after that does not", async () => {
@@ -29,4 +30,13 @@ test('a cluster whose evidence arrives after the review began is named as not re
   expect((await review.run('review', 'status')).out).not.toContain('not reviewed');
   await review.snapshot({ other: FLEET.prod }, '--taken-at', '2026-12-31T11:00:00Z');
   expect((await review.run('review', 'status')).out).toContain('Evidence for other arrived after the review began');
+});
+
+test('the compliance mail does not give a sign-off without the revocations that are still outstanding', async () => {
+  const review = await reviewProject();
+  await review.start();
+  await review.decideAll({ ana: 'revoke' });
+  await review.run('review', 'sign-off', '--by', 'ciso@example.com');
+  const [mail] = await mailsOf(await reportOn(review, '2026-Q4'));
+  expect(mail.text).toMatch(/Signed off by ciso@example.com .* Not yet carried out: 1 decision\./);
 });

@@ -37,8 +37,10 @@ export async function gatherEvidence(view: View, since: When, heading: Heading):
   );
   const ids = new Set([...view.expected, ...view.retired].map(({ id }) => id));
   const [after, until] = [opening.time.toISOString(), view.time.toISOString()];
-  // A recheck's own readings count whenever they were taken, as a dump may be older than the run before it.
-  const inSpan = ({ at, run }: Reading): boolean => run === heading.recheck?.run || (at > after && at <= until);
+  const openedAt = new Map(opening.clusters.map(({ id, snapshot }) => [id, snapshot?.takenAt ?? '']));
+  // A recheck's dump may be older than the run before it. It counts unless it is no newer than what was known.
+  const inSpan = ({ cluster, at, run }: Reading): boolean =>
+    run === heading.recheck?.run ? at > (openedAt.get(cluster) ?? '') : at > after && at <= until;
   const firsts = new Map<string, Reading>();
   for (const reading of [...recorded, ...late].sort((a, b) => compareText(a.at, b.at) || a.run - b.run)) {
     const key = JSON.stringify([reading.cluster, reading.at, reading.manifest]);

@@ -43,6 +43,8 @@ export async function recheckReport(
   );
   if (stored) return loadReport(ledger, stored);
 
+  const inUse = (await fleetAfter(ledger, run)).clusters.filter(({ retired }) => !retired);
+  const leftOut = inUse.filter(({ id }) => !view.expected.some((each) => each.id === id)).length;
   const heading: Heading = {
     name: `recheck-${run.seq}`,
     type: 'recheck',
@@ -50,7 +52,7 @@ export async function recheckReport(
     start: run.event.startedAt,
     end: run.recordedAt,
     amendment: 0,
-    recheck: { run: run.seq, reason, by },
+    recheck: { run: run.seq, reason, by, leftOut },
   };
   const previous: When = run.seq > 1 ? { run: run.seq - 1 } : { time: new Date(0) };
   const evidence = await gatherEvidence(view, since ?? previous, heading);

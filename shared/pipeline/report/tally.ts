@@ -47,10 +47,11 @@ async function passGrants({ view, since, heading }: Evidence, tallies: Tallies):
   for await (const changes of changesSince(view, since, true)) {
     const { cluster, to, transient = [], guardrails, expiries } = changes;
     tallies.side.push({ cluster, guardrails, expiries });
-    tallyChanges(tallies.changes, changes);
+    const state = expected.next().value;
+    tallyChanges(tallies.changes, state ? changes : { ...changes, retired: true });
     const differing = changes.grants.filter(({ change }) => change !== 'kept');
     await changed.add([...differing, ...transient].map((grant) => grantCells(cluster, grant)));
-    const snapshot = expected.next().value?.snapshot;
+    const snapshot = state?.snapshot;
     if (!snapshot) continue;
     const held = to
       ? changes.grants.filter(({ change }) => change !== 'removed')

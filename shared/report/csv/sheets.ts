@@ -5,6 +5,7 @@ import { allExceptions } from '../model/exceptions.ts';
 import { isPrivileged, levelsAcross } from '../model/holders.ts';
 import type { CoverageRow } from '../model/readings.ts';
 import type { Report } from '../model/report.ts';
+import { markedName } from '../records/coverage.ts';
 import { describeExpiryChange, TEMPORARY_COLUMNS, temporaryRow } from '../records/temporary.ts';
 import { type Sheet, sheetOf } from './table.ts';
 
@@ -64,8 +65,7 @@ function historySheet({ exceptions }: Report): Sheet {
 }
 
 function coverageSheet({ coverage, changes }: Report): Sheet {
-  const counts = new Map(changes.clusters.toReversed().map((each) => [each.cluster, each.counts]));
-
+  const counts = new Map(changes.clusters.filter(({ retired }) => !retired).map((each) => [each.cluster, each.counts]));
   return sheetOf(coverage, {
     cluster: (row) => row.cluster,
     environment: (row) => row.environment,
@@ -98,7 +98,7 @@ function subjectsSheet({ holders }: Report): Sheet {
 
 function matrixSheet({ holders, coverage }: Report): Sheet {
   return {
-    header: ['subject', ...coverage.map(({ cluster }) => cluster)],
+    header: ['subject', ...coverage.map(markedName)],
     rows: holders.subjects
       .filter(isPrivileged)
       .map((row) => [row.subject, ...levelsAcross(row, coverage).map((level) => level ?? 'not known')]),

@@ -27,17 +27,13 @@ const GRID = 'width:100%;border-collapse:collapse;table-layout:fixed;margin:4px 
 const SMALL = `font-size:12px;color:${COLOURS.muted}`;
 const BODY = `margin:0 auto;padding:12px;max-width:680px;background:#fff;color:${COLOURS.ink};font:14px/1.35 system-ui,Segoe UI,Helvetica,Arial,sans-serif;${WRAP}`;
 
+/** Two columns under a heading explain themselves, so a phone is spared their titles. The plain text has them. */
 function tableHtml({ columns, rows }: Table): ComponentChild {
-  const whole = columns.reduce((sum, [, share]) => sum + share, 0);
+  const whole = totalOf(columns.map(([, share]) => share));
   const box = (at: number): string =>
-    `padding:3px 6px 3px 0;vertical-align:top;border-bottom:1px solid ${COLOURS.rule};text-align:${columns[at]?.[2] ? 'right' : 'left'}`;
+    `padding:2px 6px 2px 0;vertical-align:top;border-top:1px solid ${COLOURS.rule};width:${Math.round((100 * (columns[at]?.[1] ?? 0)) / whole)}%`;
   return (
     <table style={`${GRID};font-size:13px`}>
-      <tr>
-        {columns.map(([title, share], at) => (
-          <th style={`${box(at)};${SMALL};width:${Math.round((100 * share) / whole)}%`}>{printable(title)}</th>
-        ))}
-      </tr>
       {rows.map((row) => (
         <tr>
           {row.map(richCell).map(({ text, note, tone, bold }, at) => (
@@ -107,7 +103,7 @@ function blockHtml(block: Block): ComponentChild {
   const text = printable(block.text);
   if (block.kind === 'code') return <p style="margin:4px 0;font:12px Menlo,Consolas,monospace">{text}</p>;
   if (block.kind !== 'text' && block.kind !== 'verdict')
-    return <h2 style="margin:12px 0 2px;font-size:15px">{text}</h2>;
+    return <h2 style="margin:10px 0 2px;font-size:15px">{text}</h2>;
   const colour = COLOURS[block.tone ?? 'ink'];
   const verdict = `padding:6px 10px;background:${COLOURS.wash};border-left:4px solid ${colour}`;
   const plain = block.tone === 'muted' ? SMALL : `color:${colour}`;
@@ -137,7 +133,7 @@ function blockLines(block: Block): string[] {
   }
 }
 
-/** Draws blocks as a mail that reads well on a phone. Keep tables to two or three columns. */
+/** Draws blocks as a mail that reads well on a phone. Keep tables to two columns. */
 export function letter(subject: string, title: string, blocks: Block[]): Letter {
   const page = (
     <html lang="en">

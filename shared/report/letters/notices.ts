@@ -36,7 +36,11 @@ export interface Alert {
   head: Head;
   at: string;
   timeZone: string;
+  /** It is sent with a later run than its own. */
+  late: boolean;
   newCritical: CaseRow[];
+  /** New critical cases that the later run shows resolved. They are not among `newCritical`. */
+  gone: CaseRow[];
   /** The clusters that were read for the first time, and their open cases. */
   baseline: { clusters: string[]; fixNow: CaseRow[]; open: number };
   /** The clusters that cannot be vouched for, and why. */
@@ -44,10 +48,21 @@ export interface Alert {
   problems: string[];
 }
 
-export function alertLetter({ head, at, timeZone, newCritical, baseline, doubts, problems }: Alert): Letter {
+export function alertLetter({
+  head,
+  at,
+  timeZone,
+  late,
+  newCritical,
+  gone,
+  baseline,
+  doubts,
+  problems,
+}: Alert): Letter {
   const rest = 'the output of rbac-ledger findings';
+  const critical = newCritical.length + gone.length;
   const news = [
-    newCritical.length > 0 && countOf(newCritical.length, 'new critical case'),
+    critical > 0 && `${countOf(critical, 'new critical case')}${gone.length > 0 ? ` (${gone.length} since gone)` : ''}`,
     doubts.length > 0 &&
       `cannot vouch for ${listOf(
         doubts.map(({ cluster }) => cluster),
@@ -60,13 +75,17 @@ export function alertLetter({ head, at, timeZone, newCritical, baseline, doubts,
     .join('; ');
   const first = `The first snapshot of ${listOf(baseline.clusters, 10)} shows ${countOf(baseline.open, 'open case')}, ${baseline.fixNow.length} to fix now. From now on, only new critical cases are announced.`;
   return letter(`Kubernetes access: ${news}`, 'Kubernetes access alert', [
-    paragraph(`Run ${head.seq}, ${timeOf(at, timeZone)}`, 'muted'),
+    paragraph(
+      `Run ${head.seq}, ${timeOf(at, timeZone)}.${late ? ' This alert is late, and tells what that run found.' : ''}`,
+      'muted',
+    ),
     {
       kind: 'verdict',
       text: `${capitalised(news)}.`,
-      tone: newCritical.length + doubts.length > 0 ? 'critical' : 'muted',
+      tone: critical + doubts.length > 0 ? 'critical' : 'muted',
     },
     ...under('New critical cases', caseList(newCritical, rest)),
+    ...under('Gone since', caseList(gone, 'the output of rbac-ledger history', 'gone')),
     ...under('Not covered', list([...doubts.map(({ why }) => why), ...problems])),
     ...(baseline.clusters.length > 0
       ? under('First snapshot', [paragraph(first), ...caseList(baseline.fixNow, rest)])

@@ -1,17 +1,16 @@
 import { countOf } from '../../rbac/describe.ts';
-import { type Block, capitalised, clipped, list, paragraph, severityCell, tableOf, under } from '../blocks.ts';
+import { type Block, capitalised, clipped, heading, list, paragraph, severityCell, tableOf, under } from '../blocks.ts';
 import type { CaseRow } from '../model/cases.ts';
 import { describeRisks } from '../model/cases.ts';
 import type { OwnerSummary } from '../model/owners.ts';
 import type { Provenance, Report } from '../model/report.ts';
-import { describeSignOff } from '../review/summary.ts';
-import { exceptionLapse, grantLapse, holderCell, type Lapse, lapseTable } from '../sections/cells.ts';
+import { describeSignOff, type ReviewSummary } from '../review/summary.ts';
+import { exceptionLapse, grantLapse, holderCell, type Lapse, lapseTable, noneIn } from '../sections/cells.ts';
 import { describeChangeRow } from '../sections/changes.ts';
 import {
   byCell,
   describeActivity,
   describeSpan,
-  expiringHeading,
   expiringOf,
   standing,
   titleOf,
@@ -22,18 +21,18 @@ import { type Letter, letter } from './letter.tsx';
 export type Head = Provenance['head'];
 
 const MOST_ROWS = 10;
+/** The PDF has five. This many leave the mail within a phone's screen. */
+const MOST_ACTIONS = 3;
 
 export function headBlocks({ seq, hash }: Head): Block[] {
   return [
-    paragraph(
-      `Keep this mail. It holds the ledger's head (entry ${seq}), which shows any later edit of the evidence:`,
-      'muted',
-    ),
+    paragraph(`Keep this mail: it shows any edit of the evidence up to entry ${seq}.`, 'muted'),
     { kind: 'code', text: `rbac-ledger verify --head ${hash}` },
   ];
 }
 
-export function caseList(rows: CaseRow[], rest: string): Block[] {
+/** `note` stands in for the due date. */
+export function caseList(rows: CaseRow[], rest: string, note?: string): Block[] {
   return tableOf(rows, {
     columns: [
       ['Who, what and where', 75],
@@ -41,7 +40,7 @@ export function caseList(rows: CaseRow[], rest: string): Block[] {
     ],
     row: (row) => [
       { text: Object.values(holderCell(row)).join(', '), note: `${describeRisks(row.checks)} (${row.place})` },
-      { ...severityCell(row.severity), note: row.status === 'fix-now' ? 'now' : `by ${row.due}` },
+      { ...severityCell(row.severity), note: note ?? (row.status === 'fix-now' ? 'now' : `by ${row.due}`) },
     ],
     cap: [MOST_ROWS, rest],
   });
@@ -62,7 +61,7 @@ function recheckChanges({ changes, timeZone }: Report): Block[] {
 }
 
 function actionList({ actions }: Report): Block[] {
-  return tableOf(actions, {
+  return tableOf(actions.slice(0, MOST_ACTIONS), {
     columns: [
       ['Action', 75],
       ['By, and who', 25],
@@ -71,21 +70,29 @@ function actionList({ actions }: Report): Block[] {
   });
 }
 
+function describeReviewBriefly(review: ReviewSummary): string {
+  const { length } = review.outstanding;
+  return `Access review: ${describeSignOff(review)}${length > 0 ? ` Not yet carried out: ${countOf(length, 'decision')}.` : ''}`;
+}
+
 /** Page one, for compliance. */
 export function reportLetter(report: Report, head: Head): Letter {
   const title = titleOf(report);
   const { recheck, review, verdict, exceptions } = report;
   const briefly = (lapse: Lapse): Lapse => ({ ...lapse, what: clipped(lapse.what, 110), note: '' });
+  const overdue = report.temporary.flatMap((grant) =>
+    grant.state === 'overdue' ? grantLapse(grant, report.timeZone) : [],
+  );
+  const lapses = [...exceptions.expired.map(exceptionLapse), ...overdue, ...expiringOf(report)];
   return letter(`${title}: ${recheck ? `${recheck.reason}: ` : ''}${verdict.brief}`, title, [
     paragraph(describeSpan(report), 'muted'),
     ...standing(report),
     ...trendChart(report),
-    paragraph(`${describeActivity(report)}${review ? ` Access review: ${describeSignOff(review)}` : ''}`, 'muted'),
+    paragraph(`${describeActivity(report)}${review ? ` ${describeReviewBriefly(review)}` : ''}`, 'muted'),
     ...(recheck ? under('What changed', recheckChanges(report)) : []),
-    expiringHeading(report),
-    ...lapseTable(expiringOf(report).map(briefly), 'None.'),
     ...under('What to do first', actionList(report)),
-    ...under('Exceptions that have expired', lapseTable(exceptions.expired.map(exceptionLapse).map(briefly))),
+    heading(`Expired, or expiring by ${exceptions.horizon}`),
+    ...lapseTable(lapses.map(briefly), noneIn(report, 'None')),
     ...headBlocks(head),
   ]);
 }
@@ -97,7 +104,8 @@ export function ownerLetter(report: Report, share: OwnerSummary, sheet: string):
   const { fixNow, fixBy, notes } = cases;
   const counts = `${countOf(fixNow.length, 'case')} to fix now, ${fixBy.length} by a due date`;
   const lapsing = share.lapsing > 0 ? `, ${countOf(share.lapsing, 'exception')} expired or expiring` : '';
-  const caveat = report.verdict.complete ? '' : ' Coverage was incomplete, so there may be more.';
+  const { complete } = report.verdict;
+  const caveat = complete ? '' : ' Coverage was incomplete, so there may be more.';
 
   const listed = new Set(
     [...fixNow.slice(0, MOST_ROWS), ...fixBy.slice(0, MOST_ROWS)].flatMap(({ checks }) => checks.slice(0, 2)),
@@ -108,17 +116,21 @@ export function ownerLetter(report: Report, share: OwnerSummary, sheet: string):
     problems.length > 0 ? `${id}: ${problems.join('; ')}` : [],
   );
   const grants = report.temporary.flatMap((grant) => (grant.owner === owner ? grantLapse(grant, report.timeZone) : []));
-  return letter(`${title}, for ${owner}: ${counts}${lapsing}`, `${title}, for ${owner}`, [
-    paragraph(describeSpan(report), 'muted'),
-    {
-      kind: 'verdict',
-      text: `You have ${counts}, and ${notes.length} of low severity.${caveat}`,
-      tone: fixNow.length > 0 ? 'critical' : 'muted',
-    },
-    ...under('Fix now', caseList(fixNow, sheet)),
-    ...under('Fix by a date', caseList(fixBy, sheet)),
-    ...under('Your exceptions and temporary grants', lapseTable([...valid, ...grants])),
-    ...under('Your invalid exceptions, which cover nothing', list(invalid)),
-    ...under('How to fix them', list(fixes)),
-  ]);
+  return letter(
+    `${title}, for ${owner}: ${counts}${lapsing}${complete ? '' : ', coverage incomplete'}`,
+    `${title}, for ${owner}`,
+    [
+      paragraph(describeSpan(report), 'muted'),
+      {
+        kind: 'verdict',
+        text: `You have ${counts}, and ${notes.length} of low severity.${caveat}`,
+        tone: fixNow.length > 0 ? 'critical' : 'muted',
+      },
+      ...under('Fix now', caseList(fixNow, sheet)),
+      ...under('Fix by a date', caseList(fixBy, sheet)),
+      ...under('Your exceptions and temporary grants', lapseTable([...valid, ...grants])),
+      ...under('Your invalid exceptions, which cover nothing', list(invalid)),
+      ...under('How to fix them', list(fixes)),
+    ],
+  );
 }

@@ -4,7 +4,7 @@ import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
 import { canVouch } from '../records/coverage.ts';
 import { type CaseRow, describeRisks, fleeting, guardrailOf } from './cases.ts';
-import { doubtsOf, named } from './doubts.ts';
+import { doubtsOf, named, unreadForLong } from './doubts.ts';
 import { dayRanges } from './readings.ts';
 import type { Facts } from './report.ts';
 
@@ -78,5 +78,15 @@ export function actionsOf(facts: Facts): Action[] {
           ),
         ]
       : []),
+    ...unreadForLong(facts).map(({ cluster, gaps, owner }) =>
+      urgent(
+        `Find out why ${cluster} went unread`,
+        listOf(
+          gaps.map(({ from, to }) => `${from} to ${to}`),
+          3,
+        ),
+        owner ?? UNOWNED,
+      ),
+    ),
   ].slice(0, MOST_ACTIONS);
 }

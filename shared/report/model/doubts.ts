@@ -1,7 +1,7 @@
 import { countOf } from '../../rbac/describe.ts';
 import { clipped } from '../blocks.ts';
 import { canVouch } from '../records/coverage.ts';
-import type { CoverageRow } from './readings.ts';
+import type { CoverageRow, CoverageSummary } from './readings.ts';
 
 export function inWords(items: string[]): string {
   return [items.slice(0, -1).join(', '), items.at(-1)].filter(Boolean).join(' and ');
@@ -34,4 +34,10 @@ export function doubtsOf(coverage: CoverageRow[]): string[] {
     ),
     ...clause('was not read in this time', 'were not read in this time', (row) => canVouch(row) && row.snapshots === 0),
   ];
+}
+/** Clusters that were read in the end, but went longer than their `maxAge` unread, for more cause than missed runs. */
+export function unreadForLong({ coverage, missedDays }: CoverageSummary): CoverageRow[] {
+  return coverage.filter(
+    (row) => !isDoubtful(row) && row.gaps.length > 0 && (row.failures > 0 || missedDays.length === 0),
+  );
 }

@@ -26,7 +26,8 @@ export interface Heading {
   amendment: number;
   /** The entry of the report that this one replaces. */
   amends?: number;
-  recheck?: { run: number; reason: string; by: string };
+  /** `leftOut` counts the clusters in use that it did not try. */
+  recheck?: { run: number; reason: string; by: string; leftOut?: number };
 }
 
 /** With what, and by which rules, a report was made. */

@@ -4,7 +4,7 @@ import { countOf } from '../../rbac/describe.ts';
 import { capitalised } from '../blocks.ts';
 import { actionsOf } from './actions.ts';
 import { fleeting } from './cases.ts';
-import { doubtsOf, inWords, isDoubtful, named } from './doubts.ts';
+import { doubtsOf, inWords, isDoubtful, named, unreadForLong } from './doubts.ts';
 import type { Facts, Report } from './report.ts';
 
 export interface Verdict {
@@ -79,7 +79,7 @@ function describeWork({ cases, coverage }: Facts, complete: boolean): string {
 /** A recheck is asked for to learn what changed, so that leads. */
 function describeRecheck({ recheck, changes: { touched, clusters, members }, guardrails }: Facts): string | undefined {
   if (!recheck) return undefined;
-  const apart = clusters.filter(({ from, to }) => !from || !to);
+  const apart = clusters.filter(({ from, to }) => !from || !to || to === from);
   if (apart.length === clusters.length) return 'nothing could be compared';
   const but = apart.length > 0 ? ` (${named(apart)} could not be compared)` : '';
   const beside = [
@@ -101,10 +101,15 @@ function verdictOf(facts: Facts): Verdict {
   const came = passed > 0 && `${countOf(passed, 'critical case')} came and went`;
   // A recheck answers for the whole of the time that it was asked about.
   const unseen = recheck ? lateStarts(facts) : [];
-  const loose = later + expiring + missedDays.length + passed + cases.abandoned.length + unseen.length;
+  const unread = unreadForLong(facts);
+  const loose = later + expiring + passed + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
   const pending = loose > 0 ? 'act' : 'clear';
   const news = describeRecheck(facts);
-  const clauses = [news, describeWork(facts, complete) + lapsing, came, describeCoverage(facts)].filter(Boolean);
+  const others =
+    recheck?.leftOut && `${countOf(recheck.leftOut, 'other cluster was', 'other clusters were')} not rechecked`;
+  const clauses = [news, describeWork(facts, complete) + lapsing, came, describeCoverage(facts), others].filter(
+    Boolean,
+  );
   const brief = [
     news,
     now > 0 && `${countOf(now, 'case')} to fix now`,
@@ -114,6 +119,7 @@ function verdictOf(facts: Facts): Verdict {
     !complete && 'coverage incomplete',
     ...(facts.changes.touched === 0 ? unseen : []),
     missedDays.length > 0 && `${countOf(missedDays.length, 'day')} missed`,
+    unread.length > 0 && `${named(unread)} went unread for a time`,
     expiring > 0 && `${countOf(expiring, 'exception')} expiring`,
   ];
   return {

@@ -28,6 +28,11 @@ export function canVouch({ status, checksNotRun, notCollected }: Coverage): bool
   );
 }
 
+/** For a row or a column of figures: in a doubtful cluster, "none" is only what was last known. */
+export function markedName(coverage: Coverage): string {
+  return canVouch(coverage) ? coverage.cluster : `${coverage.cluster} (in doubt)`;
+}
+
 export function describeAge(seconds: number): string {
   if (seconds < 0) return 'dated in the future';
   if (seconds < 3600) return `${countOf(Math.floor(seconds / 60), 'minute')} old`;

@@ -7,6 +7,7 @@ import { countOf, describeScope, listOf } from '../../rbac/describe.ts';
 import { type Block, type Column, type RichCell, severityCell, type TableCell, tableOf } from '../blocks.ts';
 import { type CaseRow, describeRisks, guardrailOf } from '../model/cases.ts';
 import { fileStem, type Report } from '../model/report.ts';
+import { canVouch } from '../records/coverage.ts';
 import type { TemporaryGrant } from '../records/temporary.ts';
 
 export function formatDay(day: string, format: string): string {
@@ -26,6 +27,11 @@ export function csvName(report: Report, sheet: string): string {
 export function noneIn({ verdict, trend }: Report, what: string): string {
   if (trend.points.length === 0) return 'Not known: no cluster has a snapshot.';
   return verdict.complete ? `${what}.` : `${what}, as far as could be checked.`;
+}
+
+/** So that no cap hides one. */
+export function doubtfulFirst({ coverage }: Report): Report['coverage'] {
+  return coverage.toSorted((a, b) => Number(canVouch(a)) - Number(canVouch(b)));
 }
 
 export function holderCell(row: { subject: string; role: string; checks?: string[] }): RichCell {

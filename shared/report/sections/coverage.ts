@@ -15,7 +15,7 @@ import {
 import { type CoverageRow, dayRanges } from '../model/readings.ts';
 import type { Report } from '../model/report.ts';
 import { canVouch, describeAge } from '../records/coverage.ts';
-import { csvName, formatDay } from './cells.ts';
+import { csvName, doubtfulFirst, formatDay } from './cells.ts';
 
 function statusCell(row: CoverageRow): RichCell {
   const names = { current: 'In part', stale: 'Stale', unreadable: 'Unreadable', 'never-read': 'Never read' };
@@ -44,8 +44,7 @@ function remarksOn({ reason, gaps, checksNotRun, notCollected }: CoverageRow): s
 }
 
 function clusterTable(report: Report): Block[] {
-  const doubtfulFirst = report.coverage.toSorted((a, b) => Number(canVouch(a)) - Number(canVouch(b)));
-  return tableOf(doubtfulFirst, {
+  return tableOf(doubtfulFirst(report), {
     columns: [
       ['Cluster', 86],
       ['Status', 54],

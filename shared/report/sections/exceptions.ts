@@ -4,7 +4,7 @@ import { type Block, capitalised, paragraph, section, tableOf, under } from '../
 import type { ExceptionRow } from '../model/exceptions.ts';
 import type { Report } from '../model/report.ts';
 import { describeExpiryChange } from '../records/temporary.ts';
-import { caseTable, csvName, describeCover, expiryCell, grantLapse, holderCell, lastDayOf } from './cells.ts';
+import { caseTable, csvName, describeCover, expiryCell, grantLapse, holderCell, lastDayOf, noneIn } from './cells.ts';
 
 function remarksOn({ state, renewals, widened, flags, problems, ticket }: ExceptionRow): string {
   const remarks = [
@@ -54,7 +54,10 @@ function historyTable(report: Report): Block[] {
       { text: entry.owner, note: entry.approvers.join(', ') },
       { text: entry.expires, note: was && was.expires !== entry.expires ? `was ${was.expires}` : undefined },
     ],
-    none: 'The register did not change.',
+    none:
+      report.problems.length > 0
+        ? 'No change is known, but a policy file was unreadable.'
+        : 'The register did not change.',
     cap: [40, csvName(report, 'exception-history')],
   });
 }
@@ -107,7 +110,7 @@ export function exceptionsSection(report: Report): Block[] {
       'An exception accepts a named risk until a date, on the word of an approver who is not its owner. ' +
         `Days are counted from ${lastDayOf(report)}.`,
     ),
-    ...under(`Expiring by ${horizon}`, registerTable(expiring, { none: 'None.' })),
+    ...under(`Expiring by ${horizon}`, registerTable(expiring, { none: noneIn(report, 'None') })),
     ...under('Expired: what they covered is open again', registerTable(expired)),
     ...under('Invalid: these cover nothing', registerTable(invalid, { cap })),
     ...under(`Running past ${horizon}`, registerTable(active, { cap })),

@@ -1,8 +1,18 @@
 import { groupBy } from '../../rbac/collections.ts';
 import { listOf } from '../../rbac/describe.ts';
-import { type Block, type Column, paragraph, section, type TableCell, tableOf, under } from '../blocks.ts';
+import {
+  type Block,
+  type Column,
+  NOT_MEASURED,
+  paragraph,
+  section,
+  type TableCell,
+  tableOf,
+  under,
+} from '../blocks.ts';
 import type { Report } from '../model/report.ts';
-import { csvName } from './cells.ts';
+import { markedName } from '../records/coverage.ts';
+import { csvName, doubtfulFirst } from './cells.ts';
 
 function measureCell(measure: number | string): TableCell {
   return typeof measure === 'number' ? measure : { text: measure, tone: 'muted' };
@@ -10,13 +20,19 @@ function measureCell(measure: number | string): TableCell {
 
 function clusterTable(report: Report): Block[] {
   const titles = ['Namespaces', 'Pod Security', 'Quota', 'Default deny', 'Enforced policy', 'Policy failures'];
-  return tableOf(report.guardrails.clusters, {
+  const measured = new Map(report.guardrails.clusters.map((row) => [row.cluster, row]));
+  return tableOf(doubtfulFirst(report), {
     columns: [['Cluster', 21], ...titles.map((title): Column => [title, 13, 'numeric'])],
-    row: ({ cluster, old, namespaces, podSecurity, quota, defaultDeny, enforced, failing }) => [
-      { text: cluster, note: old ? 'partly from an older reading' : undefined },
-      ...[namespaces, podSecurity, quota, defaultDeny, enforced, failing].map(measureCell),
-    ],
-    none: 'Not known: no cluster has a snapshot.',
+    row(coverage) {
+      const row = measured.get(coverage.cluster);
+      if (!row) return [markedName(coverage), ...titles.map(() => NOT_MEASURED)];
+      const { old, namespaces, podSecurity, quota, defaultDeny, enforced, failing } = row;
+      return [
+        { text: markedName(coverage), note: old ? 'partly from an older reading' : undefined },
+        ...[namespaces, podSecurity, quota, defaultDeny, enforced, failing].map(measureCell),
+      ];
+    },
+    none: 'No cluster is in use.',
     cap: [25, csvName(report, 'guardrails')],
   });
 }

@@ -3,7 +3,7 @@ import { type Block, type Column, NOT_MEASURED, paragraph, type RichCell, sectio
 import { describeRisks, openCases } from '../model/cases.ts';
 import { type HolderRow, isPrivileged, LEVELS, type Level, levelsAcross } from '../model/holders.ts';
 import type { Report } from '../model/report.ts';
-import { type Coverage, canVouch } from '../records/coverage.ts';
+import { markedName } from '../records/coverage.ts';
 import { caseTable, csvName, noneIn } from './cells.ts';
 
 const LEVEL_CELLS: Record<Level | 'none', RichCell> = {
@@ -26,15 +26,10 @@ function subjectCell({ subject, members, roster }: HolderRow): RichCell {
   return { text: subject, note: members ? listOf(members, 3) : roster && standing[roster] };
 }
 
-/** "None" in the column of a doubtful cluster is only what was last known. */
-function clusterTitle(coverage: Coverage): string {
-  return canVouch(coverage) ? coverage.cluster : `${coverage.cluster} (in doubt)`;
-}
-
 function matrix(report: Report): Block[] {
   const { coverage, holders } = report;
   const byCluster = coverage.length <= WIDEST_MATRIX;
-  const titles = byCluster ? coverage.map(clusterTitle) : LEVELS.map((level) => LEVEL_CELLS[level].text);
+  const titles = byCluster ? coverage.map(markedName) : LEVELS.map((level) => LEVEL_CELLS[level].text);
   return tableOf(holders.subjects.filter(isPrivileged), {
     columns: [['Who', 2.6], ...titles.map((title): Column => [title, 1])],
     row: (row) => [
@@ -58,6 +53,7 @@ export function privilegedSection(report: Report): Block[] {
       'Everyone with full control of a cluster or a critical power in one, excepted or not, and the most that they may do ' +
         "in each. Kubernetes' own defaults are left out. A person also has whatever their groups have.",
     ),
+    ...(report.verdict.complete ? [] : [paragraph('Coverage was incomplete, so there may be more.', 'high')]),
     ...matrix(report),
     ...under(
       'Read-only in one cluster, administrator in another',

@@ -36,7 +36,7 @@ export function describeSpan(report: Report): string {
   const from = dayOf(start, timeZone);
   if (soFar) return `${from} to ${timeOf(asOf, timeZone)}. The period is still open, so this is not its final report.`;
   const amended = report.amends ? ' Evidence arrived later, so this replaces the earlier report.' : '';
-  return `${from} to ${lastDayOf(report)} (${timeZone}), as things stood on the last day.${amended}`;
+  return `${from} to ${lastDayOf(report)} (${timeZone}), as of the last day.${amended}`;
 }
 
 const TONES: Record<Verdict['level'], Tone> = {
@@ -87,7 +87,9 @@ function describeCounts({ changes: { counts, clusters } }: Report): string {
 export function describeGrantCounts(report: Report): string {
   const gone = report.retired.reduce((sum, { grants }) => sum + grants, 0);
   const apart = gone > 0 ? ` Not counted as kept: ${countOf(gone, 'grant')} of retired clusters.` : '';
-  return describeCounts(report) + apart;
+  const { counts, clusters } = report.changes;
+  const unmeasured = counts ? clusters.filter((each) => !each.counts && !each.retired).length : 0;
+  return describeCounts(report) + (unmeasured > 0 ? ` Not measured: ${countOf(unmeasured, 'cluster')}.` : '') + apart;
 }
 
 export function describeActivity(report: Report): string {
@@ -102,7 +104,7 @@ export function expiringOf({ exceptions, temporary, timeZone }: Report): Lapse[]
   return [...exceptions.expiring.map(exceptionLapse), ...grants].sort((a, b) => compareText(a.day, b.day));
 }
 
-export function expiringHeading({ exceptions, temporary }: Report): Block {
+function expiringHeading({ exceptions, temporary }: Report): Block {
   const grants = temporary.some(({ state }) => state === 'expiring') ? ' and temporary grants' : '';
   return heading(`Exceptions${grants} that expire by ${exceptions.horizon}`);
 }
@@ -162,7 +164,7 @@ export function pageOne(report: Report): Block[] {
         { ...expiryCell(day, daysLeft), note: undefined },
         daysLeft ?? '',
       ],
-      none: 'None.',
+      none: noneIn(report, 'None'),
     }),
     ...(rest.length > 0 ? [paragraph(`${rest.join(' ')} "What is excepted" lists every one.`, 'muted')] : []),
   ];
