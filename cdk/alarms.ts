@@ -1,12 +1,5 @@
 import { Duration, RemovalPolicy } from 'aws-cdk-lib';
-import {
-  Alarm,
-  ComparisonOperator,
-  type IMetric,
-  MathExpression,
-  Metric,
-  TreatMissingData,
-} from 'aws-cdk-lib/aws-cloudwatch';
+import { Alarm, ComparisonOperator, type IMetric, Metric, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
 import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Key } from 'aws-cdk-lib/aws-kms';
@@ -16,8 +9,7 @@ import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import type { StackConfig } from '../lambdas/layout.ts';
-import { ownConfigurationSet } from '../lambdas/layout.ts';
+import { ownConfigurationSet, type StackConfig } from '../lambdas/layout.ts';
 import { type Metric as MetricName, NAMESPACE } from '../lambdas/metrics.ts';
 import { parseSpan } from '../shared/input/dates.ts';
 
@@ -34,9 +26,7 @@ export class Alarms extends Construct {
     this.name = aws.name;
     this.topic = this.addTopic(config);
 
-    const failed = { failed: machine.metricFailed(), timedOut: machine.metricTimedOut() };
-    const failures = new MathExpression({ expression: 'FILL(failed, 0) + FILL(timedOut, 0)', usingMetrics: failed });
-    this.onAny('run-failed', failures, 'An execution of the workflow failed.');
+    this.onAny('run-failed', machine.metricFailed(), 'An execution of the workflow failed.');
     this.onAny(
       'start-failed',
       deadLetters.metricApproximateNumberOfMessagesVisible(),
@@ -54,8 +44,10 @@ export class Alarms extends Construct {
       this.metric('RechecksRefused'),
       'An event was malformed, or named a cluster outside the fleet.',
     );
-    if (aws.reclaim)
+    if (aws.reclaim) {
       this.onAny('reclaim-failed', this.metric('ReclaimsFailed'), 'An expired binding may still be there.');
+      this.onNone('reclaim-missed', 'ReclaimRuns', aws.reclaim.every, 'Expired bindings are not being looked for.');
+    }
     this.onNone('run-missed', 'FleetRuns', aws.snapshots.every, 'No snapshot of the fleet was recorded in time.');
     this.onNone('reminders-missed', 'ReminderRuns', '1d', 'The daily reminders did not run.');
   }

@@ -71,6 +71,11 @@ function* faultsOf(config: Config, now: Date): Generator<string> {
       yield `clusters: the stack cannot read ${name} from your files. Give it eks, secret or inbox.`;
   }
   const folders = [SHEETS, ...clusters.flatMap(({ name, inbox }) => (inbox ? name : []))];
+  for (const [index, folder] of folders.entries()) {
+    const outer = folders.find((other, at) => at !== index && `${folder}/`.startsWith(`${other}/`));
+    if (outer && index > 0)
+      yield `clusters: the dumps of ${folder} would be among the files of the inbox's folder ${outer}. Rename the cluster.`;
+  }
   for (const folder of Object.keys(aws?.uploaders ?? {})) {
     if (!config.inbox || !folders.includes(folder))
       yield `aws.uploaders: the inbox has no folder ${folder}. Name a cluster with inbox: true, or ${SHEETS}.`;

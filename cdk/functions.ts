@@ -2,7 +2,7 @@ import type { Code, IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
 import { PACKS, SHEETS, WORK } from '../lambdas/layout.ts';
-import { OBJECTS } from '../shared/ledger/format.ts';
+import { DOCUMENTS, OBJECTS } from '../shared/ledger/format.ts';
 import type { Deployment } from './deployment.ts';
 import type { Grants, Need } from './grants.ts';
 import { HandlerFunction, type HandlerProps } from './handler-function.ts';
@@ -23,7 +23,7 @@ export function addFunctions(scope: Construct, { config, access }: Deployment, m
   const { code, workBucket, deadLetters } = parts;
   const add = (handler: string, needs: Need[][], more?: Partial<HandlerProps>): IFunction =>
     new HandlerFunction(scope, handler, { aws, code, workBucket, needs: needs.flat(), ...more }).lambda;
-  const mailing = [may.append(), may.readPolicy(), may.sendMail()];
+  const mailing = [may.readPolicy(), may.sendMail()];
 
   return {
     start: add('start', [may.startJobs()], { deadLetters }),
@@ -44,20 +44,20 @@ export function addFunctions(scope: Construct, { config, access }: Deployment, m
         may.writeEvidence(OBJECTS),
         may.reach(access.collector),
         may.readAccessEntries(access.collector),
-        may.readInbox(),
+        config.clusters.some(({ inbox }) => inbox) ? may.readInbox() : [],
         may.work(['Get'], WORK.runs),
         may.work(['Put'], WORK.outcomes),
       ],
       { reachesClusters: true },
     ),
     close: add('close', [may.append(), may.work(['Get'], WORK.runs, WORK.outcomes), may.startJobs()]),
-    notify: add('notify', [may.append(), may.sendMail()]),
-    report: add('report', mailing),
-    remind: add('remind', mailing),
-    pack: add('pack', [may.writeEvidence(PACKS), may.readPolicy()], { diskMb: 6144 }),
+    notify: add('notify', [may.append(DOCUMENTS), may.sendMail()]),
+    report: add('report', [may.append(DOCUMENTS), ...mailing]),
+    remind: add('remind', [may.append(), ...mailing]),
+    pack: add('pack', [may.writeEvidence(PACKS)], { diskMb: 6144 }),
     retain: add('retain', [may.extendLocks(), may.work(['Get', 'Put'], WORK.marks)]),
-    review: config.reviews && add('review', mailing),
-    sheets: config.reviews && add('sheets', [...mailing, may.readInbox(SHEETS)]),
+    review: config.reviews && add('review', [may.append(), ...mailing]),
+    sheets: config.reviews && add('sheets', [may.append(DOCUMENTS), ...mailing, may.readInbox(SHEETS)]),
     reclaim: aws.reclaim && add('reclaim', [may.append(), may.reach(access.reclaimer)], { reachesClusters: true }),
   };
 }

@@ -1,6 +1,6 @@
 import { Validations } from 'aws-cdk-lib';
 import { PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
-import { DOCUMENTS, ENTRIES, OBJECTS } from '../shared/ledger/format.ts';
+import { ENTRIES, OBJECTS } from '../shared/ledger/format.ts';
 import { parseS3Url } from '../shared/ledger/s3-client.ts';
 import { partitionOf, workflowArn } from '../shared/pipeline/jobs.ts';
 import type { Reach } from './cluster-access.ts';
@@ -62,9 +62,10 @@ export class Grants {
     return [...this.readEvidence(), write, this.evidenceKey('kms:GenerateDataKey')];
   }
 
-  append(): Need[] {
+  /** Adds entries and their objects, and files in any further folders. */
+  append(...folders: string[]): Need[] {
     const sign = { actions: ['kms:Sign', 'kms:GetPublicKey'], resources: [this.storage.signingKeyArn] };
-    return [...this.writeEvidence(ENTRIES, OBJECTS, DOCUMENTS), sign];
+    return [...this.writeEvidence(ENTRIES, OBJECTS, ...folders), sign];
   }
 
   extendLocks(): Need[] {

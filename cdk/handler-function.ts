@@ -44,7 +44,6 @@ export function logGroup(scope: Construct, logGroupName?: string): LogGroup {
 /** The function for one file of lambdas/handlers. It and its role are named, since clusters and accounts trust them. */
 export class HandlerFunction extends Construct {
   readonly lambda: Lambda;
-  readonly role: Role;
 
   constructor(scope: Construct, handler: string, props: HandlerProps) {
     super(scope, handler);
@@ -52,9 +51,9 @@ export class HandlerFunction extends Construct {
     const name = `${aws.name}-${handler}`;
     const vpc = props.reachesClusters ? aws.vpc : undefined;
     const logs = logGroup(this, `/${aws.name}/${handler}`);
-    this.role = new Role(this, 'Role', { roleName: name, assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    const role = new Role(this, 'Role', { roleName: name, assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     const writeLogs = { actions: ['logs:CreateLogStream', 'logs:PutLogEvents'], resources: [logs.logGroupArn] };
-    allow(this.role, [writeLogs, ...props.needs, ...(vpc ? [JOIN_VPC] : [])]);
+    allow(role, [writeLogs, ...props.needs, ...(vpc ? [JOIN_VPC] : [])]);
 
     this.lambda = new Lambda(this, 'Function', {
       functionName: name,
@@ -62,7 +61,7 @@ export class HandlerFunction extends Construct {
       architecture: Architecture.ARM_64,
       code: props.code,
       handler: `${handler}.handler`,
-      role: this.role,
+      role,
       logGroup: logs,
       memorySize: deadLetters ? 512 : aws.memory,
       timeout: Duration.minutes(deadLetters ? 1 : 15),

@@ -4,6 +4,7 @@ export const NAMESPACE = 'RbacLedger';
 export type Metric =
   | 'FleetRuns'
   | 'ReminderRuns'
+  | 'ReclaimRuns'
   | 'ClustersRead'
   | 'ClustersUnreadable'
   | 'PolicyProblems'

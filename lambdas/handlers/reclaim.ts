@@ -20,6 +20,7 @@ export const handler = step(async () => {
     })),
   );
   for (const binding of bindings) logger.info('An expired binding', { binding });
+  count('ReclaimRuns', 1);
   count('BindingsReclaimed', bindings.filter(({ outcome }) => outcome === 'deleted').length);
   const failures = [
     ...results.filter(({ status }) => status !== 'read'),

@@ -17,6 +17,7 @@ const reclaiming = (cluster, entry) => ({
   clusters: [{ name: 'prod', ...cluster }],
   aws: { ...AWS, reclaim: { clusters: [{ name: 'prod', ...entry }] } },
 });
+const fromInbox = (...names) => ({ inbox: 's3://inbox', clusters: names.map((name) => ({ name, inbox: true })) });
 const ELSEWHERE = { eks: { region: 'eu-west-1', roleArn: reader('444455556666') } };
 
 async function stackOf(more, files?) {
@@ -38,6 +39,8 @@ test.each([
   [{ mail: { ...SMALLEST.mail, smtp: { host: 'mail.example.com' } } }, 'sends through SES'],
   [{ reviews: {} }, 'Set inbox'],
   [{ aws: { ...AWS, uploaders: { prod: reader('444455556666') } } }, 'no folder prod'],
+  [fromInbox('reviews'), "the dumps of reviews would be among the files of the inbox's folder reviews"],
+  [fromInbox('edge/7', 'edge'), "the dumps of edge/7 would be among the files of the inbox's folder edge"],
   [{ timeout: '20m' }, 'at most 12m'],
   [{ clusters: [] }, 'nothing to read'],
   [{ clusters: [{ name: 'lab', context: 'lab' }] }, 'cannot read lab'],

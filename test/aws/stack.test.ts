@@ -93,6 +93,12 @@ describe('least privilege', () => {
     ['s3:GetObject', `${INBOX}/factory/dump.json`, ['collect']],
     ['s3:GetObject', `${INBOX}/reviews/sheet.csv`, ['collect', 'sheets']],
     ['s3:PutObject', `${EVIDENCE}/packs/q.zip`, ['pack']],
+    ['s3:PutObject', `${EVIDENCE}/documents/x.pdf`, ['notify', 'report', 'sheets']],
+    [
+      's3:GetObject',
+      'arn:aws:s3:::example-rbac-policy/roster.csv',
+      ['auditor', 'plan', 'remind', 'report', 'review', 'sheets'],
+    ],
     ['s3:PutObjectRetention', `${EVIDENCE}/objects/x`, ['retain']],
     ['s3:PutObject', 'arn:aws:s3:::example-rbac-policy/exceptions.yaml', []],
     ['secretsmanager:GetSecretValue', `${SECRETS}/collector/analytics-a1B2c3`, ['collect']],

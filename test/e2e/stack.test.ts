@@ -175,7 +175,8 @@ test('reclaim deletes an expired binding, only in the cluster that opted in', as
   const holds = async (cluster) =>
     (await cluster.kubectl(['get', 'rolebindings', '-n', 'shop', '-o', 'json'])).includes('temp@');
   expect([await holds(analytics), await holds(prod)]).toEqual([false, true]);
-  expect(['BindingsReclaimed', 'ReclaimsFailed'].map((name) => metricIn(called('reclaim'), name))).toEqual([1, 0]);
+  const metrics = ['ReclaimRuns', 'BindingsReclaimed', 'ReclaimsFailed'];
+  expect(metrics.map((name) => metricIn(called('reclaim'), name))).toEqual([1, 1, 0]);
   expect(await entries('reclaim')).toHaveLength(1);
 });
 
