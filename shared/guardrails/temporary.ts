@@ -41,7 +41,8 @@ export function asTemporary(binding: Binding): TemporaryBinding | undefined {
   const { name, namespace, role, subjects, labels, annotations } = binding;
   const marks = labels || annotations ? expiryMarksOf(binding) : [];
   const flag = annotations?.[ANNOTATIONS.temporary] ?? labels?.[ANNOTATIONS.temporary];
-  const flagged = flag !== undefined && !/^(false|no)$/i.test(flag);
+  // Our expiry counts only as an annotation. Whoever made it a label still meant the binding to end.
+  const flagged = (flag !== undefined && !/^(false|no)$/i.test(flag)) || labels?.[ANNOTATIONS.expires] !== undefined;
   if (marks.length === 0 && !flagged && !isNamedTemporary(name) && !isNamedTemporary(role)) return undefined;
   const claim = (key: keyof typeof ANNOTATIONS): string | null => annotations?.[ANNOTATIONS[key]]?.trim() || null;
   const facts = {

@@ -48,6 +48,7 @@ describe('the checks', () => {
     ...['temp-ana', 'ana.tmp2', 'anaTempAccess', 'TEMPORARY_admin'].map((name) => [name, named(name), UNMANAGED]),
     ...['template-reader', 'attempt', 'tempo', 'contemporary', 'tmpl'].map((name) => [name, named(name), []]),
     ['a flag', named('a', { labels: { 'rbac-ledger.io/temporary': 'true' } }), UNMANAGED],
+    ['an expiry given as a label', named('a', { labels: { [EXPIRES]: '2026-10-01' } }), UNMANAGED],
     ['a flag that is off', named('a', { labels: { 'rbac-ledger.io/temporary': 'false' } }), []],
     ['janitor/ttl: forever', named('a', { annotations: { 'janitor/ttl': 'forever' } }), []],
     ['a managed grant', until('2026-11-02T09:00:01Z', 'temp-ana'), []],
