@@ -1,21 +1,19 @@
 import { type Command, Option } from 'commander';
 import pMap from 'p-map';
 import { checkExpiry } from '../../shared/governance/temporary-terms.ts';
-import { ANNOTATIONS } from '../../shared/guardrails/expiry.ts';
-import { parseSpan, timeOf } from '../../shared/input/dates.ts';
+import { parseSpan } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { reclaimerManifest } from '../../shared/pipeline/reclaim/manifest.ts';
-import { type ClusterReclaim, reclaim } from '../../shared/pipeline/reclaim/reclaim.ts';
+import { reclaim } from '../../shared/pipeline/reclaim/reclaim.ts';
 import { restorable } from '../../shared/pipeline/reclaim/record.ts';
-import { countOf, describeScope, listOf } from '../../shared/rbac/describe.ts';
+import { listOf } from '../../shared/rbac/describe.ts';
 import { type Binding, bindingName } from '../../shared/rbac/snapshot.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { repeated, wholeNumber, withExamples } from '../options.ts';
-import { indented, table } from '../table.ts';
+import { noteTrouble, printReclaim } from '../print-reclaim.ts';
 import { type SourceOptions, targetsOf, withSources } from '../take-snapshot.ts';
-import { EXIT, type Terminal } from '../terminal.ts';
 import { openWorkspace, type Workspace } from '../workspace.ts';
 
 interface Options extends SourceOptions, ExpiryOptions {
@@ -53,45 +51,6 @@ async function restore(workspace: Workspace, entry: number, options: Options): P
   terminal.note(
     `For the cluster ${cluster}.${expires ? '' : ' The expiry has passed, so the next reclaim deletes this again: --for or --until sets a new one.'}`,
   );
-}
-
-function headline({ cluster, status, reason, entry, bindings }: ClusterReclaim): string {
-  if (status !== 'read') return `${cluster}: ${status === 'unreadable' ? 'UNREADABLE' : 'skipped'}. ${reason}`;
-  if (bindings.length === 0) return `${cluster}: no binding is past its ${ANNOTATIONS.expires}.`;
-  const count = (wanted: string): number => bindings.filter(({ outcome }) => outcome === wanted).length;
-  if (entry !== null) {
-    return `${cluster}: deleted ${count('deleted')} of ${countOf(bindings.length, 'binding')}. To put them back: rbac-ledger reclaim --restore ${entry}`;
-  }
-  return `${cluster}: ${countOf(count('expired'), 'binding')} to delete${count('expired') > 0 ? ' with --apply' : ''}, ${count('spared')} spared.`;
-}
-
-function printReclaim(terminal: Terminal, result: ClusterReclaim, zone: string): void {
-  const rows = result.bindings.map(({ binding, expires, outcome, reason }) => [
-    outcome,
-    bindingName(binding),
-    describeScope(binding.namespace),
-    binding.role,
-    listOf(binding.subjects, 3),
-    expires ? timeOf(expires, zone) : 'unreadable',
-    reason ?? '',
-  ]);
-  const header = ['OUTCOME', 'BINDING', 'SCOPE', 'ROLE', 'SUBJECTS', 'EXPIRED', 'WHY'];
-  terminal.print(
-    indented(headline(result), 0, terminal.columns),
-    rows.length > 0 ? [...table(header, rows, terminal.columns, 2), ''] : [],
-  );
-}
-
-function noteTrouble(terminal: Terminal, { cluster, status, reason, bindings }: ClusterReclaim): void {
-  const errors = status === 'unreadable' ? [`${cluster} is unreadable: ${reason}`] : [];
-  for (const { binding, managedBy, outcome, reason } of bindings) {
-    const which = `${bindingName(binding)} (${cluster}, ${describeScope(binding.namespace)})`;
-    if (outcome === 'failed') errors.push(`${which} was not removed: ${reason}`);
-    if (managedBy)
-      terminal.note(`warning: ${managedBy} manages ${which}, and would put it back. Remove it from its source too.`);
-  }
-  for (const error of errors) terminal.note(`error: ${error}`);
-  if (errors.length > 0) terminal.exitCode = EXIT.incomplete;
 }
 
 async function reclaimAll(workspace: Workspace, options: Options): Promise<void> {

@@ -219,6 +219,10 @@ test('a refused delete, a finalizer and a refused list each fail the command', a
     code: 3,
     err: expect.stringMatching(/unreadable.*403.*reclaim --manifest/),
   });
-  expect(await as(user('collector'))).toMatchObject({ code: 3, err: expect.stringMatching(/not removed.*403/) });
+  expect(await as(user('collector'))).toMatchObject({
+    code: 3,
+    out: expect.stringContaining('deleted 0 of 1 binding.\n'),
+    err: expect.stringMatching(/not removed.*403/),
+  });
   expect(await as(reclaimer)).toMatchObject({ code: 3, err: expect.stringContaining('a finalizer holds it') });
 });
