@@ -1,7 +1,7 @@
 import { environmentOf } from '../../shared/governance/policy.ts';
 import { dayOf } from '../../shared/input/dates.ts';
 import { type ClusterEvent, recordClusterEvent } from '../../shared/pipeline/run/cluster-records.ts';
-import { describeSnapshot } from '../../shared/report/records/coverage.ts';
+import { describeDoubt, describeSnapshot } from '../../shared/report/records/coverage.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { type QueryOptions, query, withExamples } from '../options.ts';
@@ -29,7 +29,7 @@ export const define: Define = (command, terminal) => {
         const covered = coverage[index];
         const notes = [
           end && `${dayOf(end.at, policy.timeZone)}: ${end.reason}`,
-          covered?.reason,
+          covered?.status === 'current' ? describeDoubt(covered, policy.timeZone) : covered?.reason,
           formerNames.length > 0 && `formerly ${formerNames.join(', ')}`,
           covered?.notCollected.length && `not collected: ${covered.notCollected.map(({ part }) => part).join(', ')}`,
         ];

@@ -1,62 +1,13 @@
-import { type Command, Option } from 'commander';
-import { draftEntries, registerCsv, registerYaml, renewEntries, type Terms } from '../../shared/governance/draft.ts';
-import { type Filter, passes } from '../../shared/governance/filter.ts';
 import { isCalled } from '../../shared/governance/policy.ts';
-import { type Exception, isSheet } from '../../shared/governance/register.ts';
-import { EXCEPTION_STATES, type ExceptionStanding, isOpen, type Judged } from '../../shared/governance/triage.ts';
-import { addToDay, dayOf, parseDay, parseSpan, SPAN } from '../../shared/input/dates.ts';
-import { InputError } from '../../shared/input/errors.ts';
+import type { ExceptionStanding } from '../../shared/governance/triage.ts';
 import { fitsAny } from '../../shared/input/pattern.ts';
-import { findingsIn } from '../../shared/pipeline/query/findings.ts';
-import type { View } from '../../shared/pipeline/state/view.ts';
 import { countOf, listOf } from '../../shared/rbac/describe.ts';
-import { someOf, withFilter } from '../finding-filter.ts';
+import { defineDrafting, judgeRegister, noteNoRegister, withStates } from '../draft-exceptions.ts';
 import type { Define } from '../main.ts';
-import { type QueryOptions, query, repeated, withClusters, withExamples } from '../options.ts';
-import { noteDoubts, printCoverage } from '../print-coverage.ts';
+import { type QueryOptions, query, repeated, withExamples } from '../options.ts';
+import { printCoverage } from '../print-coverage.ts';
 import { table } from '../table.ts';
-import type { Terminal } from '../terminal.ts';
 import { openWorkspace } from '../workspace.ts';
-
-interface EntryOptions {
-  state?: string[];
-  exception?: string[];
-}
-
-interface TermsOptions extends Pick<QueryOptions, 'cluster'>, Omit<Filter, 'state'>, EntryOptions {
-  owner?: string;
-  approver: string[];
-  expires: string;
-  reason?: string;
-  ticket?: string;
-  format?: 'yaml' | 'csv';
-}
-
-interface Register {
-  view: View;
-  matching: Judged[];
-  standings: ExceptionStanding[];
-}
-
-/** Whether an entry is in use is decided over the whole fleet, whichever clusters were chosen. */
-async function judgeRegister(
-  whole: View,
-  chosen: View,
-  filter: Filter,
-  keep: (judged: Judged) => boolean,
-): Promise<Register> {
-  const findings = await findingsIn(whole);
-  const matching: Judged[][] = [];
-  for await (const { cluster, findings: all } of findings.byCluster()) {
-    if (!chosen.expected.some(({ id }) => id === cluster.id)) continue;
-    matching.push(
-      all.filter(
-        (judged) => !judged.finding.closed && keep(judged) && passes(filter, judged, cluster.snapshot.takenAt),
-      ),
-    );
-  }
-  return { view: chosen, matching: matching.flat(), standings: findings.exceptions() };
-}
 
 function listing(standings: ExceptionStanding[], columns?: number): string[] {
   const rows = standings.map((entry) => {
@@ -77,75 +28,19 @@ function listing(standings: ExceptionStanding[], columns?: number): string[] {
   return table(['ID', 'STATE', 'EXPIRES', 'DAYS', 'OWNER', 'APPROVER', 'COVERS', 'NOTE'], rows, columns);
 }
 
-function termsOf({ owner, approver, expires, reason, ticket }: TermsOptions, { time, policy }: View): Terms {
-  const approved = dayOf(time, policy.timeZone);
-  return {
-    owner,
-    approvers: approver,
-    approved,
-    reason,
-    ticket,
-    expires: SPAN.test(expires) ? addToDay(approved, parseSpan(expires)) : parseDay(expires),
-  };
-}
-
-/** `draft` and `renew` differ only in which findings they look at, and what they make of them. */
-function defineWriter(
-  command: Command,
-  terminal: Terminal,
-  keep: (judged: Judged) => boolean,
-  write: (register: Register, terms: Terms, options: TermsOptions) => Exception[],
-): void {
-  withFilter(withClusters(command))
-    .requiredOption('--approver <address>', 'who approves; repeat it for a second', repeated)
-    .requiredOption('--expires <date>', 'the last day, or a length of time such as 90d')
-    .option('--reason <text>', 'why the access is needed')
-    .option('--ticket <id>', 'where the approval is on record')
-    .addOption(new Option('--format <format>', "(default: the register's)").choices(['yaml', 'csv']))
-    .action(async (options: TermsOptions) => {
-      const workspace = await openWorkspace(command, terminal);
-      const { state: _, ...filter } = options;
-      const register = await judgeRegister(await workspace.view({}), await workspace.view(options), filter, keep);
-      const entries = write(register, termsOf(options, register.view), options);
-      const csv = options.format ? options.format === 'csv' : isSheet(workspace.config.exceptions.file ?? '');
-      terminal.stdout(csv ? registerCsv(entries) : registerYaml(entries));
-      noteDoubts(terminal, register.view);
-    });
-}
-
-function draft({ view, matching }: Register, terms: Terms): Exception[] {
-  if (matching.length === 0)
-    throw new InputError('No open finding passes these filters, so there is nothing to accept.');
-  return draftEntries(matching, terms, view.policy);
-}
-
-function renew({ view, matching, standings }: Register, terms: Terms, { exception, state }: TermsOptions): Exception[] {
-  const inUse = new Set(matching.map((judged) => judged.exception?.id));
-  const states = state ?? (exception ? ['expired', 'expiring', 'active'] : ['expired', 'expiring']);
-  const due = standings.filter(
-    (entry) => inUse.has(entry.id) && states.includes(entry.state) && fitsAny(exception ?? ['*'], entry.id),
-  );
-  if (due.length === 0)
-    throw new InputError(`No ${states.join(' or ')} entry covers a finding that passes these filters.`);
-  return renewEntries(due, terms, view.policy);
-}
-
 export const define: Define = (command, terminal) => {
-  const states = (each: Command): Command =>
-    each.option('--state <list>', EXCEPTION_STATES.join(', '), someOf(EXCEPTION_STATES));
   const list = command
     .command('list', { isDefault: true })
     .description('the register, by expiry and owner (the default)');
   withExamples(command, 'exceptions --state expiring,expired', 'exceptions draft --help');
-  states(query(list, 'exceptions', 'exceptions --state expiring,expired --owner platform'))
+  withStates(query(list, 'exceptions', 'exceptions --state expiring,expired --owner platform'))
     .option('--owner <pattern>', 'only entries of this owner', repeated)
-    .action(async (options: QueryOptions & EntryOptions & { owner?: string[] }) => {
+    .action(async (options: QueryOptions & { state?: string[]; owner?: string[] }) => {
       const workspace = await openWorkspace(command, terminal);
       const view = await workspace.view(options);
       const { standings } = await judgeRegister(
         options.cluster ? await workspace.view({ at: options.at }) : view,
         view,
-        {},
         () => false,
       );
       const exceptions = standings.filter(
@@ -154,26 +49,14 @@ export const define: Define = (command, terminal) => {
           fitsAny(options.owner ?? ['*'], owner) &&
           (!options.cluster || state === 'invalid' || view.expected.some((cluster) => isCalled(cluster, clusters))),
       );
+      if (!options.at) noteNoRegister(workspace, view);
       if (options.json) return terminal.json({ exceptions, coverage: view.coverage });
-      terminal.print(exceptions.length > 0 ? listing(exceptions, terminal.columns) : 'No exceptions.');
+      const none =
+        standings.length > 0
+          ? `The register has ${countOf(standings.length, 'exception')}, and none passes these filters.`
+          : 'No exceptions.';
+      terminal.print(exceptions.length > 0 ? listing(exceptions, terminal.columns) : none);
       printCoverage(terminal, view);
     });
-
-  const drafting = withExamples(
-    command.command('draft').description('print entries that accept the open findings which pass the filters'),
-    'exceptions draft --subject "serviceaccount:argocd/*" --owner platform --approver ciso@example.com \\\n      --expires 2027-06-30 --reason "Argo CD deploys everything" >> exceptions.yaml',
-  ).requiredOption('--owner <owner>', 'an address, or a team from the config');
-  defineWriter(drafting, terminal, isOpen, draft);
-
-  const renewing = withExamples(
-    states(
-      command
-        .command('renew')
-        .description('print expired and expiring entries with a new approval, to replace the old'),
-    ),
-    'exceptions renew --exception EX-7 --approver ciso@example.com --expires 6mo',
-  )
-    .option('--exception <id>', 'this entry, even if it is not yet expiring', repeated)
-    .option('--owner <owner>', 'a new owner');
-  defineWriter(renewing, terminal, (judged) => judged.exception !== undefined, renew);
+  defineDrafting(command, terminal);
 };

@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
+import { Option } from 'commander';
 import { codeOf } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
 import type { Define } from '../main.ts';
@@ -19,12 +20,19 @@ async function offer(path: string, text: string, what: string): Promise<string> 
 }
 
 export const define: Define = (command, terminal) =>
-  withExamples(command, 'init > collector.yaml && kubectl apply -f collector.yaml', 'init --dump-script > dump.sh')
+  withExamples(
+    command,
+    'init > collector.yaml && kubectl apply -f collector.yaml',
+    'init --manifest | kubectl apply -f -',
+    'init --dump-script > dump.sh',
+  )
     .description(
       "Writes a starter config and a dump script for air-gapped clusters, and prints the collector's manifest.",
     )
+    .addOption(new Option('--manifest', 'only print the manifest').conflicts('dumpScript'))
     .option('--dump-script', 'only print the dump script')
-    .action(async (options: { dumpScript?: boolean }) => {
+    .action(async (options: { manifest?: boolean; dumpScript?: boolean }) => {
+      if (options.manifest) return terminal.stdout(collectorManifest());
       if (options.dumpScript) return terminal.stdout(dumpScript());
       const { config = DEFAULT_CONFIG } = command.optsWithGlobals<{ config?: string }>();
       const done = [
@@ -38,6 +46,6 @@ export const define: Define = (command, terminal) =>
       terminal.stdout(collectorManifest());
       for (const line of done) terminal.note(line);
       terminal.note(
-        'The manifest gives a collector its own read-only access: `rbac-ledger init | kubectl apply -f -`.',
+        'The manifest gives a collector its own read-only access: `rbac-ledger init --manifest | kubectl apply -f -`.',
       );
     });

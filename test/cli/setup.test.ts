@@ -1,9 +1,11 @@
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { table } from '../../cli/table.ts';
 import { parseConfig } from '../../shared/pipeline/config/config.ts';
+import { configuredTargets } from '../../shared/pipeline/run/targets.ts';
+import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 
 test.each([
@@ -48,6 +50,41 @@ test('init writes a config that works, also with its examples in force, and keep
   project.write('new/rbac-ledger.yaml', 'timeZone: UTC');
   await project.run('init', '--config', path);
   expect(readFileSync(path, 'utf8')).toBe('timeZone: UTC');
+});
+
+test('init --manifest leaves no config, which would displace the policy on record', async () => {
+  const project = newProject();
+  const { out } = await project.run('init', '--manifest', '--config', join(project.dir, 'rbac-ledger.yaml'));
+  expect(loadAll(out).map(({ kind }) => kind)).toContain('ClusterRoleBinding');
+  expect(readdirSync(project.dir)).toEqual([]);
+});
+
+test("the manual's example of clusters has all that a run needs", async () => {
+  const [, text] = /```yaml\n(.*?)```/s.exec(readFileSync('docs/config.md', 'utf8'));
+  const targets = await configuredTargets(parseConfig({ name: 'config.md', text }));
+  expect(targets.map(({ name }) => name)).toEqual(['prod-eu', 'prod-us', 'partner', 'factory', 'preview']);
+});
+
+test('cluster list says why a current cluster cannot be vouched for', async () => {
+  const project = newProject();
+  const binding = bind('user:ana', 'view', 'shop', { uid: '1', resourceVersion: '1' });
+  await project.run('snapshot', ...project.from({ prod: [binding] }));
+  expect((await project.run('cluster', 'list')).out).toMatch(/prod +current.*could hide access.*no ClusterRoleBinding/);
+});
+
+test('exceptions says when no register is named, and when filters hide its entries', async () => {
+  const project = newProject();
+  await project.snapshot({ prod: [bind('user:ana', 'cluster-admin')] });
+  const terms = ['--owner', 'a@example.com', '--approver', 'b@example.com', '--expires', '1w'];
+  const { out, err } = await project.run('exceptions', 'draft', ...terms);
+  expect(err).toContain('No register is in force');
+  expect((await project.run('exceptions')).err).toContain('No register is in force');
+  expect(
+    await project.run('exceptions', '--exceptions', project.write('register.yaml', out), '--owner', 'typo'),
+  ).toMatchObject({
+    out: expect.stringContaining('The register has 1 exception, and none passes'),
+    err: '',
+  });
 });
 
 test('every command has help with examples', async () => {
