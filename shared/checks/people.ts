@@ -1,4 +1,4 @@
-import { memo, sortedSet } from '../rbac/collections.ts';
+import { addTo, memo, sortedSet } from '../rbac/collections.ts';
 import { principalOf } from '../rbac/iam.ts';
 import type { Group } from '../rbac/snapshot.ts';
 import { kindOf, nameOf, type Subject, userSubject } from '../rbac/subject.ts';
@@ -44,9 +44,8 @@ export function personBehind(roster: Person[] | null, subject: Subject): Person 
 /** The members of every group that the roster or OpenShift's Group objects know of. */
 export function membership(roster: Person[] | null, groups: Group[] = []): Map<Subject, Subject[]> {
   const members = new Map<Subject, Subject[]>();
-  const add = (group: string, users: string[]): number =>
-    memo(members, `group:${group}`, () => []).push(...users.map(userSubject));
-  for (const { name, users } of groups) add(name, users);
-  for (const person of roster ?? []) for (const group of person.groups) add(group, [person.user]);
+  for (const { name, users } of groups) members.set(`group:${name}`, users.map(userSubject));
+  for (const person of roster ?? [])
+    for (const group of person.groups) addTo(members, `group:${group}`, userSubject(person.user));
   return new Map([...members].map(([group, users]) => [group, sortedSet(users)]));
 }

@@ -1,8 +1,8 @@
 import { CORE_SCHEMA, FAILSAFE_SCHEMA, type LoadOptions, loadAll, types, YAMLException } from 'js-yaml';
 import { InputError } from './errors.ts';
+import { MAX_DEPTH } from './json.ts';
 import type { TextFile } from './text.ts';
 
-const MAX_DEPTH = 100;
 const MAX_ALIASED_VALUES = 1_000_000;
 
 const SCHEMAS = {

@@ -201,3 +201,23 @@ test('through the whole run, a fault in mid-list removes nothing, and the next r
     expect((await project.json('verify')).ok).toBe(true);
   }
 });
+
+test('a Kyverno rule that nests 5,000 deep is a gap, and the rest of the cluster is read', async () => {
+  const pattern = `${'{"a":'.repeat(5000)}1${'}'.repeat(5000)}`;
+  const policy = `{"metadata": {"name": "p"}, "spec": {"rules": [{"name": "r", "validate": {"pattern": ${pattern}}}]}}`;
+  const reading = await read(({ url, response }) => {
+    if (url.pathname === '/apis')
+      return json(response, { kind: 'APIGroupList', groups: [{ name: 'kyverno.io', versions: [{ version: 'v1' }] }] });
+    if (url.pathname === '/apis/kyverno.io/v1')
+      return json(response, {
+        kind: 'APIResourceList',
+        resources: [{ name: 'clusterpolicies', kind: 'ClusterPolicy' }],
+      });
+    return (
+      url.pathname.endsWith('/clusterpolicies') &&
+      response.end(`{"kind": "ClusterPolicyList", "metadata": {}, "items": [${policy}]}`)
+    );
+  });
+  expect(names(reading)).toEqual(BINDINGS);
+  expect(reading.gaps.kyvernoPolicies).toContain('nests more than 100 deep');
+});

@@ -1,4 +1,5 @@
-import { InputError, messageOf } from '../../input/errors.ts';
+import { InputError } from '../../input/errors.ts';
+import { parseJson } from '../../input/json.ts';
 import type { TextFile } from '../../input/text.ts';
 import { parseYaml } from '../../input/yaml.ts';
 import { type Fields, isFields } from '../fields.ts';
@@ -19,14 +20,10 @@ export function documentsOf(file: TextFile): unknown[] {
   const { name, text } = file;
   if (/^\s*[{[]/.test(text)) {
     try {
-      return [JSON.parse(text)];
-    } catch (cause) {
-      // A YAML file may open with a brace too. The parser's own message quotes the text, which may hold a credential.
-      if (/\.json$/i.test(name)) {
-        const position = /position (\d+)/.exec(messageOf(cause))?.[1];
-        const line = position ? `, line ${text.slice(0, Number(position)).split('\n').length}` : '';
-        throw new InputError(`${name}${line} is not valid JSON. If it was cut short, take it again.`, { cause });
-      }
+      return parseJson(file);
+    } catch (error) {
+      // A YAML file may open with a brace too.
+      if (/\.json$/i.test(name)) throw error;
     }
   }
   try {

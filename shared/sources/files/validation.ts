@@ -29,8 +29,8 @@ export function kindOfObject(object: Fields): Kind | undefined {
     demand(custom || !('metadata' in object), `apiVersion must be ${RBAC_GROUP}/v1`);
   } else if (!object.kind) {
     demand(!('metadata' in object && ('roleRef' in object || 'rules' in object)), 'kind is missing');
-  } else if (!kind) {
-    const spelling = String(object.kind).toLowerCase();
+  } else if (!kind && typeof object.kind === 'string') {
+    const spelling = object.kind.toLowerCase();
     const meant = ALL_KINDS.find((each) => each.group === group && each.kind.toLowerCase() === spelling);
     demand(!meant || !version, `kind must be spelled ${meant?.kind}`);
   }

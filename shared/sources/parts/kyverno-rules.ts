@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
+import { MAX_DEPTH, nestsTooDeep } from '../../input/json.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import type { Action, PolicyRule, Reach } from '../../rbac/guardrail-parts.ts';
-import { canonical, type Fields, fieldsAt, isFields, mappingsAt, textAt, textsAt } from '../fields.ts';
+import { canonical, demand, type Fields, fieldsAt, isFields, mappingsAt, textAt, textsAt } from '../fields.ts';
 import { reachOf } from './selectors.ts';
 
 const LONGEST_MESSAGE = 300;
@@ -13,6 +14,7 @@ export function shortMessage(text: string): string {
 
 /** A rule's body may hold a credential, such as a key or a header of an API call, so only its hash is kept. */
 export function contentDigest(content: unknown): string {
+  demand(!nestsTooDeep(content), `a rule nests more than ${MAX_DEPTH} deep`);
   const inOrder = (_: string, value: unknown): unknown =>
     isFields(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => compareText(a, b))) : value;
   return hash('sha256', JSON.stringify(content, inOrder)).slice(0, 16);

@@ -2,7 +2,7 @@ import { isNamedBy } from '../../guardrails/kyverno.ts';
 import { compareText, groupBy, sortedSet } from '../../rbac/collections.ts';
 import { itemsOf, type PolicyFailures, type PolicyReports } from '../../rbac/guardrail-parts.ts';
 import type { Snapshot } from '../../rbac/snapshot.ts';
-import { type Fields, fieldsAt, mappingsAt, textAt } from '../fields.ts';
+import { demand, type Fields, fieldsAt, mappingsAt, textAt } from '../fields.ts';
 import { shortMessage } from './kyverno-rules.ts';
 import type { Item, Kind, PartReader } from './part.ts';
 
@@ -50,9 +50,11 @@ function reduce({ namespace, body }: Item): PolicyReports {
   });
   // A report may be limited to some of its results, and its summary then counts more than it lists.
   const summary = fieldsAt(body.summary, 'summary');
-  const [fail = 0, warn = 0, error = 0] = BAD.map((outcome) =>
-    Math.max(0, (Number(summary[outcome]) || 0) - totalOf(failures, outcome)),
-  );
+  const [fail = 0, warn = 0, error = 0] = BAD.map((outcome) => {
+    const counted = summary[outcome] ?? 0;
+    demand(typeof counted === 'number', `summary.${outcome} must be a number`);
+    return Math.max(0, counted - totalOf(failures, outcome));
+  });
   if (fail + warn + error > 0) failures.push({ policy: UNLISTED, namespace, fail, warn, error, rules: [] });
   const named = results.map(({ policy }) => textAt(policy, 'policy'));
   return { reported: [...new Set([...named, ...failures.map(({ policy }) => policy)])], failures };
