@@ -1,25 +1,22 @@
-import { clusterOf } from '../../checks/cluster.ts';
-import { PERMISSION_CHECKS } from '../../checks/risks.ts';
+import { type Cluster, clusterOf } from '../../checks/cluster.ts';
 import { environmentOf, settingFor } from '../../governance/policy.ts';
-import { triage } from '../../governance/triage.ts';
+import type { Triage } from '../../governance/triage.ts';
 import { dayOf, timeOf } from '../../input/dates.ts';
 import { objectKey } from '../../ledger/format.ts';
 import { diffAccess } from '../../rbac/diff.ts';
-import { ACCESS_PARTS, type Access, accessOf } from '../../rbac/grants.ts';
-import type { Part, Snapshot } from '../../rbac/snapshot.ts';
 import type { ChangeRow, ClusterSummary, GrantSpell, MemberSpell } from '../../report/page/data.ts';
 import type { Packer } from '../../report/page/packed.ts';
 import { describeChange } from '../../report/records/changes.ts';
 import type { Origin } from '../../sources/source.ts';
 import type { Recorded } from '../history/snapshots.ts';
 import { policyHashes } from '../run/judge.ts';
-import { type ClusterState, loadParts, type Manifest } from '../state/fleet.ts';
-import { getFindings } from '../state/stored-findings.ts';
+import type { ClusterState } from '../state/fleet.ts';
 import type { Span } from './days.ts';
 import { type PackFile, safeName } from './file.ts';
-import { risksIn } from './risks.ts';
+import { type Loaded, loadStages } from './load.ts';
+import { risksIn, triages } from './risks.ts';
 import { describeBindings, grantSpells, memberSpells } from './spells.ts';
-import { type Stage, stagesOf } from './stages.ts';
+import { stagesIn } from './stages.ts';
 import { yamlWriter } from './yaml.ts';
 
 export interface Tables {
@@ -29,50 +26,9 @@ export interface Tables {
   clusters: ClusterSummary[];
 }
 
-interface Loaded {
-  stage: Stage;
-  parts: Manifest;
-  snapshot: Snapshot;
-  access: Access;
-}
-
 export function describeOrigin(origin: Origin): string {
   if (origin.kind === 'import') return `imported from ${origin.name}`;
   return `read from ${origin.server} as ${origin.user ?? 'an identity that the server did not name'}`;
-}
-
-/** Workloads change daily, and bear on who may do what only through the findings. */
-const DECIDING_PARTS: Part[] = [
-  ...ACCESS_PARTS,
-  'groups',
-  'server',
-  ...PERMISSION_CHECKS.flatMap(({ uses = [] }) => uses),
-];
-
-/** Equal for two stages that must give the same grants and approvals. Only the register reads the clock. */
-function basisOf({ stage: { record, policy, day }, parts }: Loaded): string {
-  const today = dayOf(day.end, policy.timeZone);
-  const terms = policy.register.map(({ approved, expires }) => [approved > today, expires < today]);
-  return JSON.stringify([
-    DECIDING_PARTS.map((part) => parts[part]),
-    record.judgement.findings,
-    policyHashes(policy).whole,
-    terms,
-  ]);
-}
-
-async function load({ view: { ledger } }: Span, stage: Stage, before: Loaded | undefined): Promise<Loaded> {
-  if (before?.stage.record.manifest === stage.record.manifest) return { ...before, stage };
-  const parts = await ledger.get<Manifest>(stage.record.manifest);
-  const names = Object.keys(parts) as Part[];
-  const fresh = await loadParts(
-    ledger,
-    parts,
-    names.filter((part) => parts[part] !== before?.parts[part]),
-  );
-  const snapshot = { ...Object.fromEntries(names.map((part) => [part, before?.snapshot[part]])), ...fresh };
-  const same = before && ACCESS_PARTS.every((part) => parts[part] === before.parts[part]);
-  return { stage, parts, snapshot, access: same ? before.access : accessOf(snapshot) };
 }
 
 function addChanges(summary: ClusterSummary, table: Tables['changes'], before: Loaded, after: Loaded): void {
@@ -96,48 +52,57 @@ function summaryOf({ days, view }: Span, cluster: ClusterState, name: string): C
   return { name, formerNames, environment, ...counts, source: null, retiredAt: retired?.at ?? null };
 }
 
-/** Goes through one cluster's time in the pack, filling the tables, and yields each state of its RBAC as YAML. */
-export async function* clusterFiles(
+/** Returns what goes through one cluster's time in the pack, filling the tables, and yields each state of its RBAC as YAML. */
+export function clusterWriter(
   span: Span,
-  { cluster, name, snapshots }: { cluster: ClusterState; name: string; snapshots: Recorded[] },
   tables: Tables,
-): AsyncGenerator<PackFile> {
-  const summary = summaryOf(span, cluster, name);
-  const [grants, members] = [grantSpells(name, tables.grants), memberSpells(name, tables.members)];
-  const yamlOf = yamlWriter();
-  let before: Loaded | undefined;
-  let written = 0;
-  for await (const stage of stagesOf(span, cluster.id, snapshots)) {
-    const { at, day, record, policy } = stage;
-    const now = await load(span, stage, before);
-    if (now.parts.rbac !== before?.parts.rbac) {
-      const stamp = `${String(++written).padStart(3, '0')}-${dayOf(record.takenAt, span.zone)}`;
-      const content = yamlOf(now.snapshot.rbac, record.takenAt, objectKey(now.parts.rbac ?? ''));
-      yield { path: `snapshots/${safeName(name)}/${stamp}.yaml`, content };
-    }
-    if (before && before.access !== now.access) addChanges(summary, tables.changes, before, now);
-    if (!before) summary.opening = now.access.grants.length;
-    if (!before || basisOf(before) !== basisOf(now)) {
-      const found = await getFindings(span.view.ledger, record.judgement.findings);
+): (cluster: ClusterState, name: string, snapshots: Recorded[]) => AsyncGenerator<PackFile> {
+  const [stagesOf, triageOf, yamlOf] = [stagesIn(span), triages(), yamlWriter()];
+  return async function* (cluster, name, snapshots) {
+    const summary = summaryOf(span, cluster, name);
+    const [grants, members] = [grantSpells(name, tables.grants), memberSpells(name, tables.members)];
+    let before: (Loaded & { checked: Cluster; triage: Triage; basis: string }) | undefined;
+    let written = 0;
+    for await (const now of loadStages(span.view.ledger, await stagesOf(cluster.id, snapshots))) {
+      const { stage, parts, snapshot, access, findings } = now;
+      const { at, day, record, policy } = stage;
+      if (parts.rbac !== before?.parts.rbac) {
+        const stamp = `${String(++written).padStart(3, '0')}-${dayOf(record.takenAt, span.zone)}`;
+        const content = yamlOf(snapshot.rbac, record.takenAt, objectKey(parts.rbac ?? ''));
+        yield { path: `snapshots/${safeName(name)}/${stamp}.yaml`, content };
+      }
+      if (!before) summary.opening = access.grants.length;
+      const replaced = before?.access === access ? undefined : before;
+      if (replaced) addChanges(summary, tables.changes, replaced, now);
+
       const named = day.closing?.clusters.get(cluster.id) ?? cluster;
-      const setting = settingFor(policy.checks, named, (instant) => instant <= day.end);
-      const judged = triage(policy, new Date(day.end)).judge(named, found);
-      const risks = risksIn(clusterOf(now.snapshot, now.access, setting), judged);
-      const seen = record.takenAt >= span.start ? record.takenAt : null;
-      grants.advance(at, now.access.grants, risks, {
-        seen,
-        after: before && before.access !== now.access ? before.stage.record.takenAt : null,
-      });
-      members.advance(at, policy, now.snapshot.groups ?? []);
+      const basis = `${policyHashes(policy).checks} ${named.name}`;
+      const triage = triageOf(policy, day);
+      // A checked cluster keeps its hits, so when only an approval may have moved, no check runs again.
+      const checked =
+        before?.snapshot === snapshot && before.basis === basis
+          ? before.checked
+          : clusterOf(
+              snapshot,
+              access,
+              settingFor(policy.checks, named, (instant) => instant <= day.end),
+            );
+      if (checked !== before?.checked) members.advance(at, policy, snapshot.groups ?? []);
+      if (checked !== before?.checked || findings !== before.findings || triage !== before.triage) {
+        grants.advance(at, access.grants, risksIn(checked, triage.judge(named, findings)), {
+          seen: record.takenAt >= span.start ? record.takenAt : null,
+          after: replaced?.stage.record.takenAt ?? null,
+        });
+      }
+      before = { ...now, checked, triage, basis };
     }
-    before = now;
-  }
-  grants.finish(summary.retiredAt);
-  members.finish();
-  if (before) {
-    const { takenAt, origin } = before.stage.record;
-    summary.closing = before.access.grants.length;
-    summary.source = `Its last snapshot, of ${timeOf(takenAt, span.zone)}, was ${describeOrigin(origin)}.`;
-  }
-  tables.clusters.push(summary);
+    grants.finish(summary.retiredAt);
+    members.finish();
+    if (before) {
+      const { takenAt, origin } = before.stage.record;
+      summary.closing = before.access.grants.length;
+      summary.source = `Its last snapshot, of ${timeOf(takenAt, span.zone)}, was ${describeOrigin(origin)}.`;
+    }
+    tables.clusters.push(summary);
+  };
 }

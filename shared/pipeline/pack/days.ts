@@ -1,11 +1,11 @@
+import pMap from 'p-map';
 import { lastInstantOf, parsePeriod } from '../../governance/period.ts';
 import type { Policy } from '../../governance/policy.ts';
 import { addToDay, dayOf, endOfDay, startOfDay } from '../../input/dates.ts';
 import { InputError } from '../../input/errors.ts';
-import type { Ledger } from '../../ledger/ledger.ts';
+import { type Ledger, openLedger } from '../../ledger/ledger.ts';
 import { memo } from '../../rbac/collections.ts';
 import type { PackDay } from '../../report/page/data.ts';
-import { policyHashes } from '../run/judge.ts';
 import type { ClusterState } from '../state/fleet.ts';
 import type { When } from '../state/timeline.ts';
 import { narrowed, openView, type View } from '../state/view.ts';
@@ -65,33 +65,42 @@ async function boundsOf(ledger: Ledger, { now, period, at }: PackRequest): Promi
   return { title: whole ? bounds.name : `${bounds.name} so far`, zone, start: bounds.start, view };
 }
 
+/** Looking up one day after another meets the same entries, fleets and policies again and again. */
+function remembering({ store }: Ledger): Ledger {
+  const files = new Map<string, Promise<Uint8Array | null>>();
+  const objects = new Map<string, Promise<unknown>>();
+  const ledger = openLedger({ ...store, read: (key) => memo(files, key, () => store.read(key)) });
+  return { ...ledger, get: <T>(hash: string) => memo(objects, hash, () => ledger.get(hash)) as Promise<T> };
+}
+
+function standingOf({ policy, expected, retired }: View): Standing {
+  return { policy, clusters: new Map([...expected, ...retired].map((cluster) => [cluster.id, cluster])) };
+}
+
 /** Each day is answered by the very view that `--at` gives for it. */
-export async function spanOf(ledger: Ledger, request: PackRequest): Promise<Span> {
+export async function spanOf(given: Ledger, request: PackRequest): Promise<Span> {
+  const ledger = remembering(given);
   const { view: whole, ...bounds } = await boundsOf(ledger, request);
   const { zone, start } = bounds;
   const retired = whole.retired.filter((cluster) => (cluster.retired?.at ?? '') >= start);
-  const view = narrowed({ ...whole, retired }, request.clusters);
+  const view = narrowed({ ...whole, ledger: given, retired }, request.clusters);
 
-  const policies = new Map<string, Policy>();
-  const standingOf = ({ policy, expected, retired: ended }: View): Standing => ({
-    policy: memo(policies, policyHashes(policy).whole, () => policy),
-    clusters: new Map([...expected, ...ended].map((cluster) => [cluster.id, cluster])),
+  const dates: string[] = [];
+  for (let day = dayOf(start, zone); day <= dayOf(view.time, zone); day = addToDay(day, { days: 1 })) dates.push(day);
+  const standingBefore = (day: string): Promise<Standing | null> =>
+    viewAt(ledger, request.now, { time: new Date(startOfDay(day, zone).getTime() - 1) }).then(
+      standingOf,
+      (error: unknown) => {
+        // The only bad input left is a time before the first snapshot.
+        if (error instanceof InputError) return null;
+        throw error;
+      },
+    );
+  const standings = [...(await pMap(dates, standingBefore, { concurrency: 4 })), standingOf(view)];
+  const days = dates.map((day, index): Day => {
+    const end = day === dates.at(-1) ? view.time : endOfDay(day, zone);
+    const [opening = null, closing = null] = standings.slice(index);
+    return { day, start: startOfDay(day, zone).toISOString(), end: end.toISOString(), opening, closing };
   });
-  const standingAt = (time: Date): Promise<Standing | null> =>
-    viewAt(ledger, request.now, { time }).then(standingOf, (error: unknown) => {
-      // The only bad input left is a time before the first snapshot.
-      if (error instanceof InputError) return null;
-      throw error;
-    });
-
-  const days: Day[] = [];
-  const lastDay = dayOf(view.time, zone);
-  let opening = await standingAt(new Date(Date.parse(start) - 1));
-  for (let day = dayOf(start, zone); day <= lastDay; day = addToDay(day, { days: 1 })) {
-    const end = day === lastDay ? view.time : endOfDay(day, zone);
-    const closing = day === lastDay ? standingOf(view) : await standingAt(end);
-    days.push({ day, start: startOfDay(day, zone).toISOString(), end: end.toISOString(), opening, closing });
-    opening = closing;
-  }
   return { ...bounds, days, view };
 }

@@ -18,7 +18,7 @@ import { findingsIn } from '../query/findings.ts';
 import { policyHashes } from '../run/judge.ts';
 import type { ClusterState } from '../state/fleet.ts';
 import { entriesSince, isRun } from '../state/run-record.ts';
-import { clusterFiles, type Tables } from './cluster.ts';
+import { clusterWriter, type Tables } from './cluster.ts';
 import { coverageOn, runsFile } from './coverage.ts';
 import { type PackRequest, type Span, spanOf } from './days.ts';
 import { documentFiles, standingFiles } from './documents.ts';
@@ -107,8 +107,9 @@ export async function* derivedFiles(ledger: Ledger, request: PackRequest): Async
   const snapshots = await snapshotsUpTo(span.view, span.start);
   yield { path: 'README.txt', content: [GUIDE] };
 
+  const clusterFiles = clusterWriter(span, tables);
   for (const { cluster, name } of namedClusters(span)) {
-    yield* clusterFiles(span, { cluster, name, snapshots: snapshots.get(cluster.id) ?? [] }, tables);
+    yield* clusterFiles(cluster, name, snapshots.get(cluster.id) ?? []);
     for (const day of span.days) coverage.add(coverageOn(day, cluster, name, span.zone));
   }
   await addRoster(span, tables.members);

@@ -59,7 +59,7 @@ async function* unsummedFiles(store: Store, request: PackRequest, onFacts?: List
     path: `${EVIDENCE}/${key}`,
     content: [await readRequired(store, key)],
   });
-  yield* pMapIterable(await keysIn(extract), copy, { concurrency: 8 });
+  yield* pMapIterable(await keysIn(extract), copy, { concurrency: 16 });
 
   const { now, period, at, clusters } = request;
   const scope = { format: FORMAT, tool: version, now, period, at, clusters };

@@ -1,22 +1,40 @@
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../../checks/admin.ts';
 import type { Cluster } from '../../checks/cluster.ts';
-import { findingKey } from '../../checks/finding.ts';
 import { hitsOf } from '../../checks/permission.ts';
 import { PERMISSION_CHECKS } from '../../checks/risks.ts';
 import { isDefaultGrant } from '../../checks/stock.ts';
-import type { Judged } from '../../governance/triage.ts';
+import type { Policy } from '../../governance/policy.ts';
+import { type Judged, type Triage, triage } from '../../governance/triage.ts';
+import { dayOf } from '../../input/dates.ts';
 import { memo, sortedSet } from '../../rbac/collections.ts';
 import type { Grant } from '../../rbac/grants.ts';
-import type { Approval, Risk } from '../../report/page/data.ts';
+import type { Approval, PackDay, Risk } from '../../report/page/data.ts';
+import { policyHashes } from '../run/judge.ts';
+
+/** Returns the triage for a policy on a day. It is the same object until an exception begins or ends. */
+export function triages(): (policy: Policy, day: PackDay) => Triage {
+  const known = new Map<string, Map<string, Triage>>();
+  return (policy, { end }) => {
+    const own = memo(known, policyHashes(policy).whole, () => new Map<string, Triage>());
+    return memo(own, end, () => {
+      const today = dayOf(end, policy.timeZone);
+      const terms = policy.register.map(({ approved, expires }) => [approved > today, expires < today]);
+      return memo(own, JSON.stringify(terms), () => triage(policy, new Date(end)));
+    });
+  };
+}
+
+/** Most approvals are one of these, and two risks are quickly compared when they share the object. */
+const [NONE, STOCK]: [Approval, Approval] = [{ kind: 'none' }, { kind: 'stock' }];
 
 function approvalOf(judged: Judged | undefined, grant: Grant): Approval {
   if (!judged) return { kind: 'unjudged' };
   const { finding, status, exception, lapse } = judged;
   // A finding leaves out the default grants of a subject that also has others.
   const leftOut = isDefaultGrant(grant) && !finding.via.some(({ role }) => role === grant.role);
-  if (status === 'stock' || leftOut) return { kind: 'stock' };
+  if (status === 'stock' || leftOut) return STOCK;
   if (status === 'standard') return { kind: 'standard', template: finding.template ?? '' };
-  if (!exception) return { kind: 'none' };
+  if (!exception) return NONE;
   const { id, approvers, approved, expires, reason, ticket } = exception;
   return { kind: lapse ?? 'excepted', id, approvers, approved, expires, reason, ticket };
 }
@@ -26,13 +44,28 @@ function approvalOf(judged: Judged | undefined, grant: Grant): Approval {
  * leave out whatever full control stands in for. Its approval is then that of the full control.
  */
 export function risksIn(cluster: Cluster, findings: Judged[]): Map<Grant, Risk[]> {
-  const current = new Map(findings.flatMap((each) => (each.finding.closed ? [] : [[findingKey(each.finding), each]])));
-  const judgedFor = (check: string, { subject, namespace }: Grant): Judged | undefined =>
-    current.get(findingKey({ check, subject, namespace }));
+  const current = new Map<string, Map<string | null, Judged[]>>();
+  for (const judged of findings) {
+    const { subject, namespace, closed } = judged.finding;
+    if (!closed)
+      memo(
+        memo(current, subject, () => new Map()),
+        namespace,
+        () => [],
+      ).push(judged);
+  }
+  const judgedFor = (check: string, subject: string, namespace: string | null): Judged | undefined =>
+    current
+      .get(subject)
+      ?.get(namespace)
+      ?.find(({ finding }) => finding.check === check);
   function approvalFor(check: string, grant: Grant): Approval {
-    const standIn = (): Judged | undefined =>
-      judgedFor(NAMESPACE_ADMIN.id, grant) ?? judgedFor(CLUSTER_ADMIN.id, { ...grant, namespace: null });
-    return approvalOf(judgedFor(check, grant) ?? standIn(), grant);
+    const { subject, namespace } = grant;
+    const judged =
+      judgedFor(check, subject, namespace) ??
+      judgedFor(NAMESPACE_ADMIN.id, subject, namespace) ??
+      judgedFor(CLUSTER_ADMIN.id, subject, null);
+    return approvalOf(judged, grant);
   }
 
   const risks = new Map<Grant, Risk[]>();

@@ -1,23 +1,23 @@
+import { isDeepStrictEqual } from 'node:util';
 import { findPerson, membership } from '../../checks/people.ts';
 import type { Policy } from '../../governance/policy.ts';
 import { asTemporary } from '../../guardrails/temporary.ts';
-import { memo } from '../../rbac/collections.ts';
 import { describeRules } from '../../rbac/describe.ts';
 import { type Grant, grantKey, type Via } from '../../rbac/grants.ts';
-import type { Group, Rule } from '../../rbac/snapshot.ts';
+import type { Group } from '../../rbac/snapshot.ts';
 import { nameOf } from '../../rbac/subject.ts';
 import type { GrantSpell, MemberSpell, Risk } from '../../report/page/data.ts';
 import type { Packer } from '../../report/page/packed.ts';
+import { describeBinding } from '../../report/records/finding.ts';
 
 export function describeBindings(via: Via[]): string {
-  return via.map(({ binding, through }) => (through ? `${binding} as ${through}` : binding)).join('; ');
+  return via.map(describeBinding).join('; ');
 }
 
-const worded = new WeakMap<Rule[], string>();
+const FACTS = ['claim', 'bindings', 'managers', 'created', 'allows'] as const;
+type Facts = Pick<GrantSpell, (typeof FACTS)[number]>;
 
-type Facts = Pick<GrantSpell, 'bindings' | 'managers' | 'created' | 'claim' | 'allows' | 'risks'>;
-
-function factsOf({ via, bindings, rules, doubt }: Grant, risks: Risk[]): Facts {
+function factsOf({ via, bindings, rules, doubt }: Grant): Facts {
   const doubted = doubt === 'missing' ? 'nothing: the role does not exist' : 'not known';
   const approvers = bindings.flatMap((binding) => asTemporary(binding)?.approver ?? []);
   return {
@@ -26,44 +26,70 @@ function factsOf({ via, bindings, rules, doubt }: Grant, risks: Risk[]): Facts {
     bindings: describeBindings(via),
     managers: [...new Set(bindings.flatMap(({ manager }) => manager ?? []))].join(', '),
     created: bindings.flatMap(({ created }) => created ?? []).sort()[0] ?? null,
-    allows: doubt ? doubted : memo(worded, rules, () => describeRules(rules)),
-    risks,
+    allows: doubt ? doubted : describeRules(rules),
   };
 }
 
+function sameRisk(one: Risk, other: Risk | undefined): boolean {
+  const plain = one.check === other?.check && one.approval === other.approval && one.names === other.names;
+  return plain ? one.uncertain === other.uncertain : isDeepStrictEqual(one, other);
+}
+
 export interface GrantSpells {
-  /** From `at` on, these are the grants. `seen` is for those that are new, and `after` for any that changed too. */
-  advance(at: string, grants: Grant[], risks: Map<Grant, Risk[]>, news: Pick<GrantSpell, 'seen' | 'after'>): void;
+  /** From then on, these are the grants. `seen` is for those that are new, and `after` for any that changed too. */
+  advance(from: string, grants: Grant[], risks: Map<Grant, Risk[]>, news: Pick<GrantSpell, 'seen' | 'after'>): void;
   finish(retiredAt: string | null): void;
 }
 
 /** Turns one cluster's successive grants into spells, each added to the table when it ends. */
 export function grantSpells(cluster: string, table: Packer<GrantSpell>): GrantSpells {
-  let open = new Map<string, { spell: GrantSpell; text: string }>();
+  let open = new Map<string, { spell: GrantSpell; grant: Grant }>();
   let holdings = 0;
   function close(until: string | null, end: GrantSpell['end']): void {
     for (const { spell } of open.values()) table.add({ ...spell, until, end });
   }
   return {
-    advance(at, grants, risks, news) {
+    advance(from, grants, risksOf, { seen: firstSeen, after }) {
+      function begin(last: GrantSpell | undefined, grant: Grant, facts: Facts, risks: Risk[]): GrantSpell {
+        const { subject, role, namespace } = grant;
+        const { claim, bindings, managers, created, allows } = facts;
+        const { holding, seen } = last ?? { holding: holdings++, seen: firstSeen };
+        // Spelled out, because spreading made this the slowest line of a pack.
+        return {
+          cluster,
+          subject,
+          role,
+          namespace,
+          holding,
+          seen,
+          after,
+          claim,
+          bindings,
+          managers,
+          created,
+          allows,
+          risks,
+          from,
+          until: null,
+          end: null,
+        };
+      }
       const next: typeof open = new Map();
       for (const grant of grants) {
         const key = grantKey(grant);
-        const facts = factsOf(grant, risks.get(grant) ?? []);
-        const text = JSON.stringify(facts);
         const was = open.get(key);
         open.delete(key);
-        if (was && was.text !== text) table.add({ ...was.spell, until: at, end: 'changed' });
-        const { subject, role, namespace } = grant;
-        const holding = was?.spell ?? { cluster, subject, role, namespace, holding: holdings++, ...news };
-        next.set(
-          key,
-          was?.text === text
-            ? was
-            : { spell: { ...holding, ...facts, after: news.after, from: at, until: null, end: null }, text },
-        );
+        const facts = was?.grant === grant ? was.spell : factsOf(grant);
+        const risks = risksOf.get(grant) ?? [];
+        const lasts =
+          was &&
+          FACTS.every((fact) => facts[fact] === was.spell[fact]) &&
+          risks.length === was.spell.risks.length &&
+          risks.every((risk, index) => sameRisk(risk, was.spell.risks[index]));
+        if (was && !lasts) table.add({ ...was.spell, until: from, end: 'changed' });
+        next.set(key, { grant, spell: lasts ? was.spell : begin(was?.spell, grant, facts, risks) });
       }
-      close(at, 'removed');
+      close(from, 'removed');
       open = next;
     },
     finish: (retiredAt) => close(retiredAt, retiredAt ? 'retired' : null),

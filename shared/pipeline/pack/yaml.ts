@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { bindingManifest, roleManifest } from '../../rbac/manifests.ts';
 import type { Rbac } from '../../rbac/snapshot.ts';
 
-/** Writes one cluster's successive snapshots. Few objects change between two, so the others are not written out again. */
+/** Writes one snapshot after another. An object that the one before had too, as most are, is not put into YAML again. */
 export function yamlWriter(): (rbac: Rbac, takenAt: string, key: string) => Generator<string> {
   let known = new Map<string, string>();
   return function* ({ roles, bindings }, takenAt, key) {

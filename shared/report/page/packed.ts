@@ -1,3 +1,5 @@
+import { memo } from '../../rbac/collections.ts';
+
 /** A table that holds each distinct value once. 200,000 grants have only a few thousand roles, times and verdicts. */
 export interface Packed<Row> {
   fields: (keyof Row)[];
@@ -17,10 +19,12 @@ export function packer<Row extends object>(): Packer<Row> {
   const plain = new Map<unknown, number>();
   const nested = new Map<unknown, number>();
   function indexOf(value: unknown): number {
-    const [known, key] = typeof value === 'object' ? [nested, JSON.stringify(value)] : [plain, value];
-    const index = known.get(key) ?? table.values.push(value) - 1;
-    known.set(key, index);
-    return index;
+    const isNested = typeof value === 'object' && value !== null;
+    return memo(
+      isNested ? nested : plain,
+      isNested ? JSON.stringify(value) : value,
+      () => table.values.push(value) - 1,
+    );
   }
   return {
     table,
