@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { CreateEmailIdentityCommand, SESv2Client } from '@aws-sdk/client-sesv2';
 import PostalMime from 'postal-mime';
 import { expect, onTestFinished, test } from 'vitest';
+import { launchChromium } from '../support/browser.ts';
 import { runProgram } from '../support/bundle.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
@@ -76,4 +77,18 @@ test('the bundle sends a report through SES, after failing while the sender is u
     data.ses.RawMessage.map(({ raw_data }) => raw_data),
     project,
   );
+});
+
+test("the demo's mail to compliance fits the screen of a phone", async () => {
+  const project = newProject().at('2027-01-04T09:00Z');
+  await project.run('demo', '--out', join(project.dir, 'demo'));
+  const browser = await launchChromium();
+  onTestFinished(() => browser.close());
+  const page = await browser.newPage({ viewport: { width: 390, height: 844 } });
+  for (const period of ['2026-12', '2026-q4']) {
+    const mail = await PostalMime.parse(readFileSync(join(project.dir, `demo/reports/${period}-compliance.eml`)));
+    await page.setContent(mail.html);
+    const size = await page.evaluate('[document.documentElement.scrollWidth, document.documentElement.scrollHeight]');
+    expect(size).toEqual([390, 844]);
+  }
 });

@@ -25,7 +25,7 @@ export interface Letter {
 const WRAP = 'overflow-wrap:anywhere;word-break:break-word';
 const GRID = 'width:100%;border-collapse:collapse;table-layout:fixed;margin:4px 0';
 const SMALL = `font-size:12px;color:${COLOURS.muted}`;
-const BODY = `margin:0 auto;padding:12px;max-width:680px;background:#fff;color:${COLOURS.ink};font:14px/1.35 system-ui,Segoe UI,Helvetica,Arial,sans-serif;${WRAP}`;
+const BODY = `margin:0 auto;padding:12px;max-width:680px;background:#fff;color:${COLOURS.ink};font:14px/1.3 system-ui,Segoe UI,Helvetica,Arial,sans-serif;${WRAP}`;
 
 /** Two columns under a heading explain themselves, so a phone is spared their titles. The plain text has them. */
 function tableHtml({ columns, rows }: Table): ComponentChild {

@@ -26,7 +26,7 @@ const MOST_ACTIONS = 3;
 
 export function headBlocks({ seq, hash }: Head): Block[] {
   return [
-    paragraph(`Keep this mail: it shows any edit of the evidence up to entry ${seq}.`, 'muted'),
+    paragraph(`Keep this mail: it proves the evidence up to entry ${seq}.`, 'muted'),
     { kind: 'code', text: `rbac-ledger verify --head ${hash}` },
   ];
 }

@@ -14,11 +14,10 @@ function definitionOf(report: Report): TDocumentDefinitions {
     { text: 'Kubernetes access', color: COLOURS.muted, fontSize: 10 },
     { text: title, fontSize: 20, bold: true, outline: true, outlineText: 'Summary' },
     { text: typeset(describeSpan(report)), color: COLOURS.muted, fontSize: 10 },
-    ...pageOne(report).map(draw),
+    ...draw(pageOne(report)),
     { text: 'Contents', fontSize: 14, bold: true, pageBreak: 'before', margin: [0, 0, 0, 4] },
     { toc: {}, fontSize: 9.5 },
-    ...WORDS.map(draw),
-    ...bodyOf(report).map(draw),
+    ...draw([...WORDS, ...bodyOf(report)]),
   ];
   return {
     // The clock is left out, so that the same report is the same bytes.

@@ -11,33 +11,44 @@ const GAP = 3;
 /** A row is never split, so it must stay shorter than a page. The CSV files have the whole of a longer text. */
 const LONGEST_CELL = 400;
 
-const RULED: CustomTableLayout = {
-  hLineWidth: (line) => (line === 0 ? 0 : 0.5),
-  vLineWidth: () => 0,
-  hLineColor: () => COLOURS.rule,
-  fillColor: (row) => (row === 0 ? COLOURS.wash : null),
-  paddingLeft: () => GAP,
-  paddingRight: () => GAP,
-  paddingTop: () => 2.5,
-  paddingBottom: () => 2.5,
-};
+const HEADING = { fontSize: 10.5, bold: true };
+
+/** The last of the header rows has the columns' titles. */
+function ruled(headerRows: number): CustomTableLayout {
+  return {
+    hLineWidth: (line) => (line < headerRows ? 0 : 0.5),
+    vLineWidth: () => 0,
+    hLineColor: () => COLOURS.rule,
+    fillColor: (row) => (row === headerRows - 1 ? COLOURS.wash : null),
+    paddingLeft: () => GAP,
+    paddingRight: () => GAP,
+    paddingTop: () => 2.5,
+    paddingBottom: () => 2.5,
+  };
+}
 
 function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'right'): TableCell {
   const main = { text: typeset(text, LONGEST_CELL), color: COLOURS[tone ?? 'ink'], bold, alignment };
   return note ? { stack: [main, { text: typeset(note, LONGEST_CELL), color: COLOURS.muted, alignment }] } : main;
 }
 
-/** Widths are fixed, since one long name would push a flexible column off the page. */
-function drawTable({ columns, rows }: Table): ContentTable {
+/**
+ * Widths are fixed, since one long name would push a flexible column off the page. The heading is a header row, so
+ * it stays with the first row however tall that is, and is repeated on each page.
+ */
+function drawTable({ columns, rows }: Table, heading?: string): ContentTable {
   const unit = (WIDTH - 2 * GAP * columns.length) / columns.reduce((sum, [, share]) => sum + share, 0);
   const header = columns.map(([text]): RichCell => ({ text: clipped(text, 80), bold: true }));
   const body = [header, ...rows].map((row) =>
     row.map((cell, at) => drawCell(richCell(cell), columns[at]?.[2] ? 'right' : 'left')),
   );
   const widths = columns.map(([, share]) => share * unit);
+  const title: TableCell = { text: heading ?? '', ...HEADING, colSpan: columns.length, margin: [-GAP, 3.5, 0, 1] };
+  if (heading) body.unshift(columns.map((_, at) => (at === 0 ? title : {})));
+  const headerRows = heading ? 2 : 1;
   return {
-    table: { headerRows: 1, keepWithHeaderRows: 1, dontBreakRows: true, widths, body },
-    layout: RULED,
+    table: { headerRows, keepWithHeaderRows: 1, dontBreakRows: true, widths, body },
+    layout: ruled(headerRows),
     margin: [0, 2, 0, 6],
   };
 }
@@ -82,15 +93,15 @@ function roomFor(height: number): Content {
   };
 }
 
-export function draw(block: Block): Content {
+function drawBlock(block: Block): Content {
   switch (block.kind) {
     case 'section':
       return [
-        roomFor(160),
+        roomFor(200),
         { text: block.text, fontSize: 14, bold: true, margin: [0, 18, 0, 4], tocItem: true, outline: true },
       ];
     case 'heading':
-      return [roomFor(110), { text: block.text, fontSize: 10.5, bold: true, margin: [0, 8, 0, 2] }];
+      return [roomFor(120), { text: block.text, ...HEADING, margin: [0, 8, 0, 2] }];
     case 'text':
       return {
         text: typeset(block.text),
@@ -111,4 +122,12 @@ export function draw(block: Block): Content {
     case 'chart':
       return drawChart(block, WIDTH);
   }
+}
+
+export function draw(blocks: Block[]): Content[] {
+  return blocks.flatMap((block, at) => {
+    const before = blocks[at - 1];
+    if (block.kind === 'table' && before?.kind === 'heading') return drawTable(block, before.text);
+    return block.kind === 'heading' && blocks[at + 1]?.kind === 'table' ? [] : [drawBlock(block)];
+  });
 }

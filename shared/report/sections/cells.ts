@@ -107,7 +107,7 @@ export function exceptionLapse(entry: ExceptionStanding): Lapse {
 export function grantLapse(grant: TemporaryGrant, zone: string): Lapse {
   const { subject, role, cluster, namespace, binding, owner, expires, daysLeft } = grant;
   return {
-    what: `Temporary grant: ${subject}`,
+    what: `Temporary: ${subject}`,
     note: `${role} by ${binding} (${cluster}: ${describeScope(namespace)})`,
     owner: owner ?? UNOWNED,
     day: expires ? dayOf(expires, zone) : 'not set',
