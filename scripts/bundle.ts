@@ -1,7 +1,7 @@
 import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
-import { build, type Plugin } from 'esbuild';
+import { build } from 'esbuild';
 import { FONT_FILES } from '../shared/report/pdf/font-files.ts';
 import { inlinePage } from './build-page.ts';
 
@@ -27,14 +27,6 @@ async function copyPdfFiles(outdir: string): Promise<void> {
   await copyFile(resolve('unicode-properties/data.trie'), join(outdir, 'data.trie'));
 }
 
-/** Leaves out zod's translations, which esbuild cannot prove unused and every start would pay to parse. */
-const trim: Plugin = {
-  name: 'trim',
-  setup({ onLoad }) {
-    onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: "export { default as en } from './en.js';" }));
-  },
-};
-
 /** Bundles entry points into a folder that runs by itself. Code behind a dynamic import goes in chunks of its own. */
 export async function bundle(entryPoints: string[], outdir: string): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
@@ -52,7 +44,7 @@ export async function bundle(entryPoints: string[], outdir: string): Promise<voi
     legalComments: 'linked',
     banner: { js: SHIMS },
     define: { BUNDLED: 'true' },
-    plugins: [inlinePage, trim],
+    plugins: [inlinePage],
     metafile: true,
     logLevel: 'warning',
   });

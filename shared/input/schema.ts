@@ -1,7 +1,10 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { InputError } from './errors.ts';
 import type { TextFile } from './text.ts';
 import { parseYaml } from './yaml.ts';
+
+export const address = z.email({ pattern: z.regexes.html5Email, error: 'write one mail address.' });
 
 /** One value, or a list of them. */
 export function oneOrMore<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]> {
@@ -58,7 +61,7 @@ export function parseWith<T extends z.ZodType>(schema: T, file: TextFile): z.out
   const result = schema.safeParse(withoutNulls(document), { error: explain });
   if (result.success) return result.data;
   const faults = result.error.issues.map(({ path, message }) =>
-    [file.name, z.core.toDotPath(path), message].filter(Boolean).join(': '),
+    [file.name, toDotPath(path), message].filter(Boolean).join(': '),
   );
   throw new InputError(faults.join('\n'));
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { InputError } from '../input/errors.ts';
 import type { TextFile } from '../input/text.ts';
 import type { Request } from './rules.ts';
@@ -23,7 +24,7 @@ const spec = z.object({
 function reviewOf(line: string): AccessReview | string {
   const json: unknown = JSON.parse(line);
   const parsed = spec.safeParse(typeof json === 'object' && json && 'spec' in json ? json.spec : json);
-  if (!parsed.success) return `${z.core.toDotPath(parsed.error.issues[0]?.path ?? []) || 'it'} has the wrong type`;
+  if (!parsed.success) return `${toDotPath(parsed.error.issues[0]?.path ?? []) || 'it'} has the wrong type`;
   const { user, groups, resourceAttributes: object, nonResourceAttributes: url } = parsed.data;
   const subjects = [...(user ? [userSubject(user)] : []), ...(groups ?? []).map((group): Subject => `group:${group}`)];
   if (subjects.length === 0) return 'it names no user or groups';

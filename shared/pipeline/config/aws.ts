@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { parseSpan, SPAN } from '../../input/dates.ts';
-import { oneOrMore } from '../../input/schema.ts';
+import { address, oneOrMore } from '../../input/schema.ts';
 import { span } from './clusters.ts';
 
 export const LONGEST_FOLLOW_UP = '90d';
@@ -28,7 +28,7 @@ export const aws = z.strictObject({
     .default('rbac-ledger'),
   account: z.string().regex(/^\d{12}$/, 'write the 12 digits of an AWS account, in quotes.'),
   region: z.string().regex(/^[a-z]{2,4}(-[a-z]+)+-\d$/, 'write a region, such as eu-west-1.'),
-  alarms: oneOrMore(z.email('write one mail address.')).refine((all) => all.length > 0, 'name someone to tell.'),
+  alarms: oneOrMore(address).refine((all) => all.length > 0, 'name someone to tell.'),
   retention: z
     .strictObject({
       days: z.int().min(1).max(36_500).default(2557),

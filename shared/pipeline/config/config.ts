@@ -4,7 +4,7 @@ import { CATALOGUE } from '../../checks/catalogue.ts';
 import { PURPOSE_CEILINGS, type Purpose } from '../../governance/built-in-templates.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import { fits } from '../../input/pattern.ts';
-import { oneOrMore, parseWith } from '../../input/schema.ts';
+import { address, oneOrMore, parseWith } from '../../input/schema.ts';
 import type { TextFile } from '../../input/text.ts';
 import { aws } from './aws.ts';
 import { clusters, discover, span } from './clusters.ts';
@@ -27,7 +27,7 @@ const team = z.strictObject({
     .string()
     .min(1)
     .refine((name) => name !== UNOWNED, 'this name stands for what no team claims. Choose another.'),
-  addresses: oneOrMore(z.email({ pattern: z.regexes.html5Email, error: 'write one mail address.' })).default([]),
+  addresses: oneOrMore(address).default([]),
   clusters: patterns.default([]),
   namespaces: patterns.default([]),
   subjects: oneOrMore(subjectPattern).default([]),

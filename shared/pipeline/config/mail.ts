@@ -1,7 +1,5 @@
 import * as z from 'zod';
-import { oneOrMore } from '../../input/schema.ts';
-
-const address = z.email({ pattern: z.regexes.html5Email, error: 'write one mail address.' });
+import { address, oneOrMore } from '../../input/schema.ts';
 
 const smtp = z.strictObject({
   host: z.string().regex(/^[\w.:-]+$/, 'write a host name alone, such as smtp.example.com.'),

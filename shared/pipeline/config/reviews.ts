@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { oneOrMore } from '../../input/schema.ts';
+import { address, oneOrMore } from '../../input/schema.ts';
 
 export const reviews = z.strictObject({
   /** They get the sheet of what nobody owns, and that of a team with no address. */
-  coordinators: oneOrMore(z.email({ pattern: z.regexes.html5Email, error: 'write one mail address.' })).default([]),
+  coordinators: oneOrMore(address).default([]),
   dueDays: z.int().min(1, 'write a number of days.').default(21),
   /** Where a filled sheet goes, in words for the owners. */
   returnTo: z.string().min(1).optional(),
