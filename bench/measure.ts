@@ -25,6 +25,8 @@ export interface Settings {
   codes?: number[];
 }
 
+type Contender = Omit<Settings, 'runs'> & { label: string; command: string[] };
+
 export type Bench = ReturnType<typeof openBench>;
 
 export function openBench(seed: number) {
@@ -48,24 +50,33 @@ export function openBench(seed: number) {
     return { seconds, megabytes: Number(readFileSync(usage, 'utf8')) / 1024, output };
   }
 
-  /** Times any program, and prints a row. */
-  async function program(label: string, command: string[], settings: Settings = {}): Promise<Measured> {
-    const results: Measured[] = [];
-    for (let run = 0; run < (settings.runs ?? 3); run++) {
-      await settings.prepare?.();
-      results.push(await runOnce(command, settings));
+  /** Times programs in turn, round after round, so that a slow spell of the machine falls on all. Prints a row for each. */
+  async function sideBySide(runs: number, ...contenders: Contender[]): Promise<Measured[]> {
+    const results = contenders.map((): Measured[] => []);
+    for (let run = 0; run < runs; run++) {
+      for (const [index, { command, ...settings }] of contenders.entries()) {
+        await settings.prepare?.();
+        results[index].push(await runOnce(command, settings));
+      }
     }
-    const median = results.sort((a, b) => a.seconds - b.seconds)[Math.floor(results.length / 2)];
-    console.log(
-      `${label.padEnd(68)} ${median.seconds.toFixed(2).padStart(7)} s ${median.megabytes.toFixed(0).padStart(6)} MB`,
-    );
-    return median;
+    return results.map((all, index) => {
+      const median = all.sort((a, b) => a.seconds - b.seconds)[Math.floor(runs / 2)];
+      const figures = `${median.seconds.toFixed(2).padStart(7)} s ${median.megabytes.toFixed(0).padStart(6)} MB`;
+      console.log(`${contenders[index].label.padEnd(68)} ${figures}`);
+      return median;
+    });
+  }
+
+  /** Times any program. */
+  async function program(label: string, command: string[], settings: Settings = {}): Promise<Measured> {
+    return (await sideBySide(settings.runs ?? 3, { label, command, ...settings }))[0];
   }
 
   return {
     seed,
     /** A scratch folder, in which programs run. It is removed afterwards. */
     dir,
+    sideBySide,
     program,
     /** Times the built command line. */
     cli: (label: string, args: string[], settings?: Settings) =>

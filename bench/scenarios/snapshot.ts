@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { startKubernetes } from '../../test/support/servers/kubernetes.ts';
 import { findProgram } from '../../test/support/servers/process.ts';
 import { generateCluster } from '../generate.ts';
-import type { Bench } from '../measure.ts';
+import { type Bench, CLI } from '../measure.ts';
 
 const KINDS = 'clusterroles,clusterrolebindings,roles,rolebindings,serviceaccounts,namespaces';
 const TRIVY = [
@@ -28,30 +28,35 @@ export async function snapshotOfServer(bench: Bench, namespaces: number, peers: 
     await server.create(objects);
     // The server is busy with its own garbage for a while after so many writes.
     await sleep(15_000);
-    const args = ['snapshot', '--store', store, '--kubeconfig', server.kubeconfig];
-    const dump = [
-      findProgram('kubectl'),
-      '--kubeconfig',
-      server.kubeconfig,
-      '--cache-dir',
-      'cache',
-      'get',
-      KINDS,
-      '-A',
-      '-o',
-      'json',
-    ];
-    const kubectl = peers ? await bench.program(`kubectl get -o json, ${size}`, dump) : undefined;
-    const first = await bench.cli(`snapshot, baseline, ${size}`, args, {
-      prepare: () => rmSync(store, { recursive: true, force: true }),
-    });
-    const before = bytesIn(store);
-    const same = await bench.cli(`snapshot, unchanged, ${size}`, args);
-    bench.target('stored by an unchanged run', (bytesIn(store) - before) / 3 / 1000, 5, ' KB');
-    let edits = 0;
-    const edit = () =>
-      server.request('DELETE', `/apis/rbac.authorization.k8s.io/v1/namespaces/ns-${edits++}/rolebindings/binding-0`);
-    const changed = await bench.cli(`snapshot, changed, ${size}`, args, { prepare: edit });
+    const snapshot = [process.execPath, CLI, 'snapshot', '--store', store, '--kubeconfig', server.kubeconfig];
+    const dump = ['--kubeconfig', server.kubeconfig, '--cache-dir', 'cache', 'get', KINDS, '-A', '-o', 'json'];
+    let [edits, baseline, stored] = [0, 0, 0];
+    const [first, same, changed, kubectl] = await bench.sideBySide(
+      peers ? 9 : 3,
+      {
+        label: `snapshot, baseline, ${size}`,
+        command: snapshot,
+        prepare: () => rmSync(store, { recursive: true, force: true }),
+      },
+      {
+        label: `snapshot, unchanged, ${size}`,
+        command: snapshot,
+        prepare() {
+          baseline = bytesIn(store);
+        },
+      },
+      {
+        label: `snapshot, changed, ${size}`,
+        command: snapshot,
+        prepare() {
+          stored = bytesIn(store) - baseline;
+          const path = `/apis/rbac.authorization.k8s.io/v1/namespaces/ns-${edits++}/rolebindings/binding-0`;
+          return server.request('DELETE', path);
+        },
+      },
+      ...(peers ? [{ label: `kubectl get -o json, ${size}`, command: [findProgram('kubectl'), ...dump] }] : []),
+    );
+    bench.target('stored by an unchanged run', stored / 1000, 5, ' KB');
     const trivy =
       peers && process.env.BENCH_TRIVY
         ? await bench.program(`trivy k8s, ${size}`, [process.env.BENCH_TRIVY, ...TRIVY, '--cache-dir', 'trivy'], {
