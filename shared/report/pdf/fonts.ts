@@ -16,12 +16,21 @@ function readFont(path: string): Buffer {
   return readFileSync(join(import.meta.dirname, 'fonts', basename(path)));
 }
 
+/**
+ * Hides the tables of ligatures and kerning by renaming them in the font's directory, which comes first in the file.
+ * Applying them is a third of a PDF's cost, and pdfkit's own switch for them also turns off its cache of words.
+ */
+function unshaped(font: Buffer): Buffer {
+  for (const table of ['GPOS', 'GSUB']) font.write(table.toLowerCase(), font.indexOf(table));
+  return font;
+}
+
 const loaded = new Map<Family, { normal: Buffer; bold: Buffer; font: Font }>();
 
 /** Noto is 21 MB, so it is read only once a report has a character that Roboto lacks. */
 function fontOf(family: Family): Font {
   return memo(loaded, family, () => {
-    const [normal, bold] = [readFont(FONT_FILES[family].normal), readFont(FONT_FILES[family].bold)];
+    const [normal, bold] = [unshaped(readFont(FONT_FILES[family].normal)), unshaped(readFont(FONT_FILES[family].bold))];
     return { normal, bold, font: create(normal) as Font };
   }).font;
 }
