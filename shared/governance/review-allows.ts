@@ -56,9 +56,10 @@ export function allowsInWords(rules: Rule[]): string {
       for (const verb of rule.verbs) memo(actions, thing, () => new Set()).add(ACTIONS.get(verb) ?? verb);
     }
   }
-  const ranked = [...actions].sort(([a], [b]) => prominence(a) - prominence(b));
-  const sentences = [...groupBy(ranked, ([, allowed]) => phraseOf(allowed))].map(([phrase, same]) => {
-    const things = same.map(([thing]) => thing);
+  const ranked = [...actions].map(([thing, allowed]) => ({ thing, allowed, rank: prominence(thing) }));
+  ranked.sort((a, b) => a.rank - b.rank);
+  const sentences = [...groupBy(ranked, ({ allowed }) => phraseOf(allowed))].map(([phrase, same]) => {
+    const things = same.map(({ thing }) => thing);
     return `Can ${phrase} ${listOf(things, MOST_THINGS)}.`;
   });
   return listOf(sentences, 20, ' ') || 'Allows nothing.';

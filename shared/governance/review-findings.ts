@@ -15,20 +15,23 @@ export function findingsByGrant(access: Access, findings: Judged[]): (grant: Gra
     const { subject, namespace, via } = judged.finding;
     for (const { role, through = subject } of via) {
       // A finding about a group's member rests on the group's grant, and one about many namespaces on each of them.
-      const exact = [subject, through].map((each) => grantKey({ subject: each, role, namespace }));
-      const key = exact.find((each) => held.has(each));
-      const keys = key
-        ? [key]
+      const own = grantKey({ subject, role, namespace });
+      const exact = held.has(own) ? own : grantKey({ subject: through, role, namespace });
+      const keys = held.has(exact)
+        ? [exact]
         : grantsOf(access, subject).flatMap((each) => (each.role === role ? grantKey(each) : []));
       for (const each of keys) memo(byGrant, each, () => []).push(judged);
     }
   }
   const fullControl = groupBy(
     live.filter(({ finding }) => finding.check === CLUSTER_ADMIN.id || finding.check === NAMESPACE_ADMIN.id),
-    ({ finding }) => `${finding.namespace ?? ''}/${finding.subject}`,
+    ({ finding }) => finding.subject,
   );
   return (grant) => {
-    const standIns = ['', grant.namespace ?? ''].flatMap((scope) => fullControl.get(`${scope}/${grant.subject}`) ?? []);
-    return [...new Set([...(byGrant.get(grantKey(grant)) ?? []), ...standIns])];
+    const own = byGrant.get(grantKey(grant)) ?? [];
+    const standIns = fullControl
+      .get(grant.subject)
+      ?.filter(({ finding: { namespace } }) => namespace === null || namespace === grant.namespace);
+    return standIns ? [...new Set([...own, ...standIns])] : own;
   };
 }

@@ -92,6 +92,7 @@ export async function startReview(ledger: Ledger, start: ReviewStart): Promise<S
   }
   const objects = ledger.batch();
   let event: ReviewStartEvent | undefined;
+  let review: Review | undefined;
   let isNew = false;
   const entry = await ledger.append<ReviewStartEvent, Entry<ReviewStartEvent>>(start.now, async ({ head }) => {
     const existing = await findReview(ledger, head, period.name);
@@ -99,11 +100,11 @@ export async function startReview(ledger: Ledger, start: ReviewStart): Promise<S
     if (existing) return existing.start;
     // The population names the snapshots that it rests on, so it holds whatever else has landed meanwhile.
     if (!event) {
-      const review = await freeze(ledger, objects, period, start);
+      review = await freeze(ledger, objects, period, start);
       const population = await objects.put('review', review);
       event = { kind: 'review-start', period: period.name, id: review.id, by: start.by, population };
     }
     return { event, files: objects.files };
   });
-  return { review: await ledger.get<Review>(entry.event.population), entry, isNew };
+  return { review: (isNew && review) || (await ledger.get<Review>(entry.event.population)), entry, isNew };
 }
