@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { parseConfig } from '../../shared/pipeline/config/config.ts';
 import { importSheets } from '../../shared/pipeline/review/import.ts';
 import { refusalMessages, reviewMessages } from '../../shared/pipeline/review/mail.ts';
@@ -59,6 +59,18 @@ test('the coordinators hear what was refused of a sheet that came as bytes', asy
   expect(message.to).toEqual(['grc@example.com']);
   expect(message.text).toMatch(/3 decisions.*shop.csv, line 2: .*own access/s);
   expect(await importSheets(review.ledger, [file], acting)).toMatchObject([{ seenBefore: true, recorded: 0 }]);
+});
+
+test('a sheet that names its review is imported without reading the entries of earlier years', async () => {
+  const review = await reviewProject();
+  const policy = await recordedPolicy(review.ledger);
+  await review.at('2028-01-05T09:00Z').start('2028-Q1');
+  const bytes = readFileSync(review.save(review.filled({ ana: 'keep' }, undefined, review.sheet('shop', '2028-Q1'))));
+  const entries = vi.spyOn(review.ledger, 'entries');
+  const importing = { policy, by: 'schedule', now: new Date('2028-01-06') };
+  expect(await importSheets(review.ledger, [{ name: 'a.csv', bytes }], importing)).toMatchObject([{ recorded: 1 }]);
+  // Entry 1 is the snapshot of 2026, and entry 2 the review's start.
+  expect(new Set(entries.mock.calls.map(([first]) => first))).toEqual(new Set([2]));
 });
 
 test('an inbox need not read a sheet again, but for a week one that was partly refused', async () => {

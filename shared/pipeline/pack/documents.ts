@@ -8,7 +8,7 @@ import { describeReview } from '../../report/review/summary.ts';
 import { guardrailsOf } from '../query/guardrails.ts';
 import { temporaryGrantsIn } from '../query/temporary.ts';
 import { contentOf, loadReport, storedReports } from '../report/store.ts';
-import { allReviews } from '../review/record.ts';
+import { reviewsSince } from '../review/record.ts';
 import { reviewEvidenceOf } from '../review/status.ts';
 import type { Span } from './days.ts';
 import { type PackFile, safeName, sheetFile } from './file.ts';
@@ -47,7 +47,7 @@ async function* reportFiles(span: Span): AsyncGenerator<PackFile> {
 
 async function* reviewFiles(span: Span): AsyncGenerator<PackFile> {
   const { ledger, head, policy } = span.view;
-  for (const { start, imports, signOffs } of await allReviews(ledger, head)) {
+  for (const { start, imports, signOffs } of await reviewsSince(ledger, head)) {
     const period = parsePeriod(start.event.period, policy);
     const evidence = touches(span, period) && (await reviewEvidenceOf(ledger, head, period.name));
     if (!evidence) continue;

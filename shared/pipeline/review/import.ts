@@ -9,7 +9,7 @@ import { InputError } from '../../input/errors.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import { groupBy, memo } from '../../rbac/collections.ts';
 import type { Review } from '../../report/review/summary.ts';
-import { allReviews, decisionsOf, type ReviewImportEvent, type ReviewRecord, requireReview } from './record.ts';
+import { decisionsOf, type ReviewImportEvent, type ReviewRecord, requireReview, reviewsSince } from './record.ts';
 import {
   openReturned,
   type Read,
@@ -19,7 +19,7 @@ import {
   readDecisions,
   refusalAt,
 } from './returned.ts';
-import { firstImportOf, reviewFor } from './routing.ts';
+import { firstImportOf, periodNamedBy, reviewFor } from './routing.ts';
 
 export interface Importing {
   /** Left out, each sheet goes to the review that it names. */
@@ -104,7 +104,7 @@ function reconcile(
 
 async function importInto(
   ledger: Ledger,
-  { start }: ReviewRecord,
+  start: ReviewRecord['start'],
   returned: ReturnedSheet[],
   importing: Importing,
 ): Promise<SheetOutcome[]> {
@@ -154,19 +154,23 @@ export async function importSheets(
 ): Promise<SheetOutcome[]> {
   const head = await ledger.head();
   const { period } = importing;
-  let records = period ? [await requireReview(ledger, head, period)] : undefined;
+  const chosen = period ? [await requireReview(ledger, head, period)] : undefined;
+  const searches = new Map<string | undefined, Promise<ReviewRecord[]>>();
   const outcomes: SheetOutcome[] = [];
-  const byReview = new Map<ReviewRecord, ReturnedSheet[]>();
+  const byReview = new Map<number, { start: ReviewRecord['start']; sheets: ReturnedSheet[] }>();
   for (const file of files) {
     try {
       const sheet = openReturned(file);
-      records ??= await allReviews(ledger, head);
-      memo(byReview, reviewFor(sheet, records, period !== undefined), () => []).push(sheet);
+      const named = periodNamedBy(sheet);
+      const records = chosen ?? (await memo(searches, named, () => reviewsSince(ledger, head, named)));
+      const { start } = reviewFor(sheet, records, chosen !== undefined);
+      memo(byReview, start.seq, () => ({ start, sheets: [] })).sheets.push(sheet);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       outcomes.push(refusedWhole(file.name, error.message));
     }
   }
-  for (const [record, sheets] of byReview) outcomes.push(...(await importInto(ledger, record, sheets, importing)));
+  for (const { start, sheets } of byReview.values())
+    outcomes.push(...(await importInto(ledger, start, sheets, importing)));
   return outcomes;
 }

@@ -62,17 +62,18 @@ async function recordsIn(entries: AsyncIterable<Entry>): Promise<Map<string, Rev
   return records;
 }
 
-/** In the order in which they were started. It reads the whole ledger. */
-export async function allReviews(ledger: Ledger, head: Entry | null): Promise<ReviewRecord[]> {
-  return [...(await recordsIn(ledger.entries(1, head?.seq ?? 0))).values()];
-}
-
 /** No review starts before its period does, and no calendar starts a period earlier than this one. */
 const EARLIEST_CALENDAR = { timeZone: 'UTC+14', fiscalYearStart: 1 };
 
+/** The reviews started since a period began, in that order. With no period, it reads the whole ledger. */
+export async function reviewsSince(ledger: Ledger, head: Entry | null, period?: string): Promise<ReviewRecord[]> {
+  const since = period ? parsePeriod(period, EARLIEST_CALENDAR).start : new Date(0).toISOString();
+  return [...(await recordsIn(entriesSince(ledger, head, since))).values()];
+}
+
 export async function findReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord | null> {
-  const { name, start } = parsePeriod(period, EARLIEST_CALENDAR);
-  return (await recordsIn(entriesSince(ledger, head, start))).get(name) ?? null;
+  const { name } = parsePeriod(period, EARLIEST_CALENDAR);
+  return (await reviewsSince(ledger, head, period)).find(({ start }) => start.event.period === name) ?? null;
 }
 
 export async function requireReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord> {
@@ -102,7 +103,7 @@ export function obviousReview(records: ReviewRecord[]): ReviewRecord {
 }
 
 export async function chooseReview(ledger: Ledger, head: Entry | null, period?: string): Promise<ReviewRecord> {
-  return period ? requireReview(ledger, head, period) : obviousReview(await allReviews(ledger, head));
+  return period ? requireReview(ledger, head, period) : obviousReview(await reviewsSince(ledger, head));
 }
 
 /** Oldest first. */

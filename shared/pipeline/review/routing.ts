@@ -1,18 +1,27 @@
 import { InputError } from '../../input/errors.ts';
 import { type Entry, sha256 } from '../../ledger/format.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { allReviews, isUnderWay, obviousReview, type ReviewRecord } from './record.ts';
+import { isUnderWay, obviousReview, type ReviewRecord, reviewsSince } from './record.ts';
 import { type ReturnedSheet, refusalAt } from './returned.ts';
 
 export function firstImportOf({ imports }: ReviewRecord, sheet: ReturnedSheet): Entry | undefined {
   return imports.find(({ event }) => event.sheets.some((each) => each.sha256 === sheet.sha256));
 }
 
+function lineNamingReview({ lines }: ReturnedSheet): ReturnedSheet['lines'][number] | undefined {
+  return lines.find(({ cells }) => /^review-\d{4}-/i.test(cells.review ?? ''));
+}
+
+/** The period in a sheet's review id, so that older entries need not be searched for that review. */
+export function periodNamedBy(sheet: ReturnedSheet): string | undefined {
+  return /^review-(20\d\d-(Q[1-4]|0[1-9]|1[0-2]))-/.exec(lineNamingReview(sheet)?.cells.review ?? '')?.[1];
+}
+
 /** The review that a sheet belongs to. With `chosen`, the records are only the one that the user asked for. */
 export function reviewFor(sheet: ReturnedSheet, records: ReviewRecord[], chosen: boolean): ReviewRecord {
   const familiar = records.findLast((record) => firstImportOf(record, sheet));
   if (familiar) return familiar;
-  const naming = sheet.lines.find(({ cells }) => /^review-\d{4}-/i.test(cells.review ?? ''));
+  const naming = lineNamingReview(sheet);
   if (!naming) {
     if (records.filter(isUnderWay).length <= 1) return obviousReview(records);
     throw new InputError(`${sheet.name} has no Review column, and several are under way. Choose one with --period.`);
@@ -41,7 +50,7 @@ const RETRY_REFUSED_MS = 7 * 86_400_000;
 
 /** Returns whether a file needs no further import, for an inbox that keeps every sheet and is read again and again. */
 export async function settledSheets(ledger: Ledger, now: Date): Promise<(bytes: Uint8Array) => boolean> {
-  const imports = (await allReviews(ledger, await ledger.head())).flatMap((record) => record.imports);
+  const imports = (await reviewsSince(ledger, await ledger.head())).flatMap((record) => record.imports);
   const settled = imports.filter(
     ({ event, recordedAt }) => event.refused === 0 || now.getTime() - Date.parse(recordedAt) > RETRY_REFUSED_MS,
   );
