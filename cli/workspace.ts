@@ -7,7 +7,8 @@ import { parseInstant } from '../shared/input/dates.ts';
 import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
 import { openStore } from '../shared/ledger/open-store.ts';
 import { signerFor } from '../shared/ledger/signer.ts';
-import { type Config, defaultConfig, parseConfig, withPaths } from '../shared/pipeline/config/config.ts';
+import type { Config } from '../shared/pipeline/config/config.ts';
+import { DEFAULTS } from '../shared/pipeline/config/defaults.ts';
 import { loadPolicy } from '../shared/pipeline/config/load-policy.ts';
 import { readText } from '../shared/pipeline/config/read-file.ts';
 import { recordedPolicy } from '../shared/pipeline/state/fleet.ts';
@@ -29,6 +30,7 @@ export interface Workspace {
 }
 
 async function readConfig(file: string): Promise<Config> {
+  const { parseConfig, withPaths } = await import('../shared/pipeline/config/config.ts');
   return withPaths(parseConfig(await readText(file)), (path) => {
     if (path.startsWith('~/')) return join(homedir(), path.slice(2));
     return isAbsolute(path) || path.startsWith('s3://') ? path : join(dirname(file), path);
@@ -38,7 +40,7 @@ async function readConfig(file: string): Promise<Config> {
 export async function openWorkspace(command: Command, terminal: Terminal): Promise<Workspace> {
   const options = command.optsWithGlobals<{ config?: string; store?: string; exceptions?: string }>();
   const file = options.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
-  const config = file ? await readConfig(file) : defaultConfig();
+  const config: Config = file ? await readConfig(file) : structuredClone(DEFAULTS);
   config.exceptions.file = options.exceptions ?? config.exceptions.file;
   const ledger = openLedger(
     await openStore(options.store ?? config.store ?? '.rbac-ledger'),

@@ -6,7 +6,7 @@ import { S3 } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { openLedger } from '../../shared/ledger/ledger.ts';
-import { defaultConfig } from '../../shared/pipeline/config/config.ts';
+import { DEFAULTS } from '../../shared/pipeline/config/defaults.ts';
 import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
 import { runFleet } from '../../shared/pipeline/run/run-fleet.ts';
 import { importFiles } from '../../shared/sources/files/read-files.ts';
@@ -36,7 +36,7 @@ function readingOf(name: string, namespaces: number, seed: number) {
 /** Through the real pipeline. Every week, each cluster's `edit` in ns-0 passes to that week's user. */
 async function recordYears(store: string, seed: number) {
   const ledger = openLedger(directoryStore(store));
-  const policy = await loadPolicy({ config: defaultConfig(), read: null, previous: null, now: new Date(START) });
+  const policy = await loadPolicy({ config: DEFAULTS, read: null, previous: null, now: new Date(START) });
   const readings = new Map(
     await pMap(CLUSTERS, async ({ name, namespaces }, index) => [
       name,

@@ -73,8 +73,9 @@ function findResource(snapshot: Snapshot, name: string, group: string | undefine
     (resource.name === name || resource.kind.toLowerCase() === name || resource.aliases.includes(name)) &&
     (group === undefined || resource.group === group);
   const served = [...AUTHORIZATION_ONLY, ...(snapshot.discovery?.resources ?? [])].filter(answersTo);
-  const candidates = [served, builtIn.resources.filter(answersTo), namedByRules(snapshot, name).filter(answersTo)];
-  const found = candidates.find((each) => each.length > 0) ?? [];
+  const found =
+    [served, builtIn.resources.filter(answersTo)].find((each) => each.length > 0) ??
+    namedByRules(snapshot, name).filter(answersTo);
   const specific = found.length > 1 ? found.filter((each) => each.group !== '*') : found;
   const best =
     specific.find((each) => each.group === '') ?? specific.find((each) => builtIn.groups.includes(each.group));
@@ -100,8 +101,9 @@ export function resolve(snapshot: Snapshot, question: Question): Resolved {
   const found = typed === '*' ? bare(group ?? '', '*', true) : findResource(snapshot, typed, group);
   const resource = found ?? bare(group ?? '', typed, true);
 
-  const subresources = [resource, ...namedByRules(snapshot, resource.name)].flatMap((each) => each.subresources);
   const after = tail.join('/');
+  const inRules = after ? namedByRules(snapshot, resource.name) : [];
+  const subresources = [resource, ...inRules].flatMap((each) => each.subresources);
   const isSubresource =
     [...subresources, ...UNLISTED_SUBRESOURCES].includes(after) || ['*', 'userextras'].includes(resource.name);
   const subresource = question.subresource ?? (isSubresource ? after : '');

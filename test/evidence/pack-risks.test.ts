@@ -4,7 +4,7 @@ import { runChecks } from '../../shared/checks/run-checks.ts';
 import { settingFor } from '../../shared/governance/policy.ts';
 import { track } from '../../shared/governance/tracking.ts';
 import { triage } from '../../shared/governance/triage.ts';
-import { defaultConfig } from '../../shared/pipeline/config/config.ts';
+import { DEFAULTS } from '../../shared/pipeline/config/defaults.ts';
 import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
 import { risksIn } from '../../shared/pipeline/pack/risks.ts';
 import { accessOf } from '../../shared/rbac/grants.ts';
@@ -20,7 +20,7 @@ test('every way to read secrets is listed, with the approval of whatever stands 
       'C,prod,user:partly,,secrets-read',
     ].map((start) => `${start},o@example.com,a@example.com,2026-11-01,2026-12-01,Needed`),
   ].join('\n');
-  const config = defaultConfig();
+  const config = structuredClone(DEFAULTS);
   config.exceptions.file = 'register.csv';
   const policy = await loadPolicy({ config, read: async (name) => ({ name, text: register }), previous: null, now });
   const binding = (subject, role, namespace = null) => ({
