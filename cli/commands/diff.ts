@@ -1,7 +1,5 @@
 import { InputError } from '../../shared/input/errors.ts';
-import type { Entry } from '../../shared/ledger/format.ts';
-import { changesInRun, changesSince } from '../../shared/pipeline/query/changes.ts';
-import type { RunEvent } from '../../shared/pipeline/state/run-record.ts';
+import { changesSince, lastChanges } from '../../shared/pipeline/query/changes.ts';
 import type { View } from '../../shared/pipeline/state/view.ts';
 import type { ClusterChanges } from '../../shared/report/records/changes.ts';
 import type { Define } from '../main.ts';
@@ -20,7 +18,7 @@ async function changesOf(
   view: View,
   { since, kept }: Options,
 ): Promise<AsyncIterable<ClusterChanges>> {
-  if (!since) return changesInRun(view, (await view.ledger.entry(view.lastRun)) as Entry<RunEvent>, kept);
+  if (!since) return lastChanges(view, kept);
   const start = await workspace.when(since, 'start');
   if ('time' in start ? start.time > view.time : start.run > Math.max(view.seq, view.lastRun)) {
     throw new InputError(`--since ${since} is after the point that it would be compared with.`);

@@ -1,5 +1,6 @@
 import { findPerson } from '../../shared/checks/people.ts';
 import { timeOf } from '../../shared/input/dates.ts';
+import { InputError } from '../../shared/input/errors.ts';
 import { otherEntries } from '../../shared/pipeline/history/entries.ts';
 import {
   BEGINNING,
@@ -9,11 +10,11 @@ import {
   runsIn,
 } from '../../shared/pipeline/history/history.ts';
 import { momentAt } from '../../shared/pipeline/state/timeline.ts';
-import type { View } from '../../shared/pipeline/state/view.ts';
-import { narrowed } from '../../shared/pipeline/state/view.ts';
+import { narrowed, type View } from '../../shared/pipeline/state/view.ts';
 import { describeScope, listOf } from '../../shared/rbac/describe.ts';
 import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import { describeChange } from '../../shared/report/records/changes.ts';
+import { describeBinding } from '../../shared/report/records/finding.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
@@ -60,7 +61,6 @@ async function printRuns(terminal: Terminal, view: View, since: string, { cluste
 
 function eventRow(event: GrantEvent, zone: string): string[] {
   const { seenAt, previousAt, cluster, change, role, namespace, via, managers } = event;
-  const bindings = via.map(({ binding, through }) => (through ? `${binding} as ${through}` : binding));
   const detail = [
     change === 'baseline' && 'already there in the first snapshot',
     change === 'retired' && 'held until the cluster was retired',
@@ -68,7 +68,7 @@ function eventRow(event: GrantEvent, zone: string): string[] {
     previousAt && `after ${timeOf(previousAt, zone)}`,
   ];
   const madeBy = managers?.join(', ') ?? (change === 'retired' ? '' : 'not recorded');
-  const what = [change, role, describeScope(namespace), listOf(bindings, 3), madeBy];
+  const what = [change, role, describeScope(namespace), listOf(via.map(describeBinding), 3), madeBy];
   return [timeOf(seenAt, zone), cluster, ...what, detail.filter(Boolean).join('; ')];
 }
 
@@ -79,13 +79,14 @@ async function printGrants(
   since: string,
   json?: boolean,
 ): Promise<void> {
-  const events = (await historyOf(view, subject)).filter(({ seenAt }) => seenAt >= since);
+  const all = await historyOf(view, subject);
+  const events = all.filter(({ seenAt }) => seenAt >= since);
   const person = kindOf(subject) === 'user' ? findPerson(view.policy.checks.roster, nameOf(subject)) : undefined;
   const groups = person?.groups.map((group) => `group:${group}`) ?? [];
   if (json) return terminal.json({ subject, events, groups, coverage: view.coverage });
   const header = ['SEEN', 'CLUSTER', 'CHANGE', 'ROLE', 'SCOPE', 'BINDING', 'MADE BY', 'DETAIL'];
   const rows = events.map((event) => eventRow(event, view.policy.timeZone));
-  const none = since === BEGINNING ? `No binding on record has named ${subject}.` : `No grant of ${subject} changed.`;
+  const none = all.length === 0 ? `No binding on record has named ${subject}.` : `No grant of ${subject} changed.`;
   terminal.print(
     rows.length > 0 ? table(header, rows, terminal.columns) : none,
     '',
@@ -95,12 +96,12 @@ async function printGrants(
   );
 }
 
-async function startOf({ when, ledger }: Workspace, { head }: View, since?: string): Promise<string> {
+async function startOf({ when, ledger }: Workspace, view: View, since?: string): Promise<string> {
   if (since === undefined) return BEGINNING;
   const start = await when(since, 'start');
-  if ('time' in start) return start.time.toISOString();
-  const { time } = await momentAt(ledger, head, start);
-  return new Date(time.getTime() + 1).toISOString();
+  const time = 'time' in start ? start.time : (await momentAt(ledger, view.head, start)).time;
+  if (time > view.time) throw new InputError(`--since ${since} is after the end of the history that was asked for.`);
+  return new Date(time.getTime() + ('run' in start ? 1 : 0)).toISOString();
 }
 
 export const define: Define = (command, terminal) =>

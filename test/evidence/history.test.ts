@@ -66,6 +66,27 @@ describe('history', () => {
   });
 });
 
+test('a dump that is imported later brings no later run into the past, and hides no change of that time', async () => {
+  const own = newProject();
+  const [base, ana, eve] = [bind('user:bo', 'view'), bind('user:ana', 'edit'), bind('user:eve', 'edit')];
+  await own.at('2026-11-01T09:00:00Z').snapshot({ prod: [base] });
+  await own.at('2026-11-05T09:00:00Z').snapshot({ prod: [base, ana] });
+  await own.at('2026-11-08T09:00:00Z').snapshot({ prod: [base, ana, eve] });
+  await own.at('2026-11-09T09:00:00Z').snapshot({ edge: [base] }, '--taken-at', '2026-11-04T09:00:00Z');
+  await own.snapshot({ prod: [base, eve] }, '--taken-at', '2026-11-03T09:00:00Z');
+
+  expect((await own.json('diff', '--at', '2026-11-05')).clusters).toMatchObject([
+    { cluster: 'edge', status: 'baseline' },
+    { cluster: 'prod', status: 'compared', grants: [{ change: 'added', subject: 'user:ana' }] },
+  ]);
+  expect((await own.json('history', '--at', '2026-11-05')).runs.map(({ run }) => run)).toEqual([1, 2, 4, 5]);
+});
+
+test('history does not say that nothing changed of a misspelt subject, or of a time that has not come', async () => {
+  expect((await project.run('history', 'user:tmep', '--since', '2026-11-11')).out).toContain('No binding on record');
+  expect((await project.run('history', 'user:intruder', '--since', '2026-11-15', '--at', '2026-11-14')).code).toBe(2);
+});
+
 describe.each([
   ['who-can get secrets'],
   ['can-i get secrets --as bo@example.com --cluster prod-eu'],

@@ -1,13 +1,14 @@
 import pMap from 'p-map';
 import type { Entry } from '../../ledger/format.ts';
 import { compareText } from '../../rbac/collections.ts';
-import { type Counts, type GrantChange, noCounts } from '../../rbac/diff.ts';
-import { grantKey } from '../../rbac/grants.ts';
+import { type Counts, changeOf, type GrantChange, noCounts } from '../../rbac/diff.ts';
+import { grantKey, grantsOf } from '../../rbac/grants.ts';
 import type { Subject } from '../../rbac/subject.ts';
+import { changesBetween, loadAccess } from '../query/step.ts';
 import type { ClusterState } from '../state/fleet.ts';
-import { entriesSince, isRun, type RunCluster, type RunEvent } from '../state/run-record.ts';
+import type { RunCluster, RunEvent } from '../state/run-record.ts';
 import type { View } from '../state/view.ts';
-import { changesFrom, type Recorded, snapshotsUpTo } from './snapshots.ts';
+import { type Recorded, runsBehind, snapshotsUpTo } from './snapshots.ts';
 
 export const BEGINNING = new Date(0).toISOString();
 
@@ -32,12 +33,19 @@ function summaryOf({ seq, recordedAt, hash, tool, event }: Entry<RunEvent>, clus
   return { run: seq, recordedAt, trigger, reason, by, hash, tool, read: taken.length, counts, clusters };
 }
 
-/** The runs that tried any of the view's clusters, oldest first, from an instant to the last that the view rests on. */
+/**
+ * The runs that tried any of the view's clusters from an instant on, oldest first. Of those recorded after the view's
+ * time, it gives only the imports of snapshots that were taken by then.
+ */
 export async function* runsIn(view: View, since: string): AsyncGenerator<RunSummary> {
-  const chosen = new Set([...view.expected, ...view.retired].map(({ id }) => id));
-  for await (const entry of entriesSince(view.ledger, view.head, since, Math.max(view.seq, view.lastRun))) {
-    if (!isRun(entry)) continue;
-    const clusters = entry.event.clusters.filter(({ id }) => chosen.has(id));
+  const chosen = new Map([...view.expected, ...view.retired].map(({ id, snapshot }) => [id, snapshot?.run]));
+  const until = view.time.toISOString();
+  for await (const entry of runsBehind(view, since)) {
+    const inTime = (each: RunCluster): boolean =>
+      entry.seq <= view.seq ||
+      entry.seq === chosen.get(each.id) ||
+      ('takenAt' in each && each.takenAt >= since && each.takenAt <= until);
+    const clusters = entry.event.clusters.filter((each) => chosen.has(each.id) && inTime(each));
     if (clusters.length > 0) yield summaryOf(entry, clusters);
   }
 }
@@ -57,7 +65,9 @@ async function eventsIn(view: View, cluster: ClusterState, snapshots: Recorded[]
     snapshots,
     async (after, index) => {
       const before = snapshots[index - 1];
-      const own = (await changesFrom(view.ledger, before, after)).filter(({ subject }) => subject === of);
+      const own = before
+        ? (await changesBetween(view.ledger, before, after)).filter(({ subject }) => subject === of)
+        : grantsOf(await loadAccess(view.ledger, after.manifest), of).map((grant) => changeOf('kept', grant));
       const when = { seenAt: after.takenAt, previousAt: before?.takenAt ?? null, run: after.run };
       return own.map(({ change, ...grant }): GrantEvent => {
         return { cluster: cluster.name, change: change === 'kept' ? 'baseline' : change, ...when, ...grant };

@@ -1,10 +1,7 @@
-import type { Ledger } from '../../ledger/ledger.ts';
+import type { Entry } from '../../ledger/format.ts';
 import { compareText, groupBy } from '../../rbac/collections.ts';
-import { changeOf, diffAccess, type GrantChange } from '../../rbac/diff.ts';
-import { loadAccess } from '../query/changes.ts';
 import { lateSnapshots } from '../state/fleet.ts';
-import { entriesSince, isRun, type Taken } from '../state/run-record.ts';
-import { getChanges } from '../state/stored-changes.ts';
+import { entriesSince, isRun, type RunEvent, type Taken } from '../state/run-record.ts';
 import type { View } from '../state/view.ts';
 
 /** A snapshot, and the run that recorded it. */
@@ -13,17 +10,24 @@ export interface Recorded extends Pick<Taken, 'status' | 'takenAt' | 'manifest' 
   run: number;
 }
 
+/** The runs recorded from an instant on, as far as the last that may hold a snapshot of the view's time or before. */
+export async function* runsBehind(view: View, since: string): AsyncGenerator<Entry<RunEvent>> {
+  const { ledger, head, seq, lastRun } = view;
+  const lateRuns = (await lateSnapshots(ledger, view.latest)).map(({ snapshot }) => snapshot.run);
+  for await (const entry of entriesSince(ledger, head, since, Math.max(seq, lastRun, ...lateRuns))) {
+    if (isRun(entry)) yield entry;
+  }
+}
+
 /**
  * By cluster id, the snapshots taken from an instant up to the one in force in the view, in the order of their taking.
  * That is not the ledger's order when a dump was imported after a newer snapshot.
  */
 export async function snapshotsUpTo(view: View, since: string): Promise<Map<string, Recorded[]>> {
-  const { ledger, head } = view;
   const inForce = new Map([...view.expected, ...view.retired].map(({ id, snapshot }) => [id, snapshot]));
-  const lateRuns = (await lateSnapshots(ledger, view.latest)).map(({ snapshot }) => snapshot.run);
   const all: Recorded[] = [];
-  for await (const entry of entriesSince(ledger, head, since, Math.max(view.seq, view.lastRun, ...lateRuns))) {
-    for (const result of isRun(entry) ? entry.event.clusters : []) {
+  for await (const entry of runsBehind(view, since)) {
+    for (const result of entry.event.clusters) {
       const last = inForce.get(result.id);
       if ('reason' in result || !last || result.takenAt < since || result.takenAt > last.takenAt) continue;
       if (result.takenAt === last.takenAt && entry.seq > last.run) continue;
@@ -33,17 +37,4 @@ export async function snapshotsUpTo(view: View, since: string): Promise<Map<stri
   }
   all.sort((a, b) => compareText(a.takenAt, b.takenAt) || a.run - b.run);
   return groupBy(all, ({ cluster }) => cluster);
-}
-
-/** What changed from one snapshot to the next. With none before, every grant is listed as kept. */
-export async function changesFrom(
-  ledger: Ledger,
-  before: Recorded | undefined,
-  after: Recorded,
-): Promise<GrantChange[]> {
-  if (!before) return (await loadAccess(ledger, after.manifest)).grants.map((grant) => changeOf('kept', grant));
-  if (before.manifest === after.manifest) return [];
-  const onRecord = before.status !== 'late' && after.previousAt === before.takenAt;
-  if (onRecord) return getChanges(ledger, after.changes);
-  return diffAccess(await loadAccess(ledger, before.manifest), await loadAccess(ledger, after.manifest)).grants;
 }

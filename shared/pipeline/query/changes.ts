@@ -1,21 +1,18 @@
 import { pMapIterable } from 'p-map';
 import type { Entry } from '../../ledger/format.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
-import { compareText, groupBy } from '../../rbac/collections.ts';
+import { compareText, groupBy, memo } from '../../rbac/collections.ts';
 import { changeOf, compareGrants, diffAccess, noCounts } from '../../rbac/diff.ts';
-import { ACCESS_PARTS, type Access, accessOf, grantKey } from '../../rbac/grants.ts';
+import { grantKey } from '../../rbac/grants.ts';
 import type { ClusterChanges } from '../../report/records/changes.ts';
-import { type ClusterState, lateSnapshots, loadSnapshot } from '../state/fleet.ts';
+import { type ClusterState, fleetAfter, lateSnapshots } from '../state/fleet.ts';
 import { entriesSince, isRun, type RunCluster, type RunEvent } from '../state/run-record.ts';
 import { getChanges } from '../state/stored-changes.ts';
 import { momentAt, type When } from '../state/timeline.ts';
 import type { View } from '../state/view.ts';
 import { NO_SIDE_CHANGES, sideChangesBetween, storedSideChanges } from './side-changes.ts';
-import { type Sighting, transientGrants } from './transient.ts';
-
-export async function loadAccess(ledger: Ledger, manifest: string): Promise<Access> {
-  return accessOf(await loadSnapshot(ledger, manifest, ACCESS_PARTS));
-}
+import { loadAccess, type Sighting } from './step.ts';
+import { transientGrants } from './transient.ts';
 
 function unchanged(
   { name, snapshot }: ClusterState,
@@ -45,7 +42,11 @@ async function inRun(
     return unchanged(cluster, result.status === 'unreadable' ? 'unreadable' : 'not-in-run', result.reason);
   const { status, counts, takenAt, previousAt, changes, manifest } = result;
   if (status === 'late')
-    return unchanged(cluster, 'not-in-run', `Its snapshot of ${takenAt} is on record, but a newer one is in force.`);
+    return unchanged(
+      cluster,
+      'not-in-run',
+      `Its snapshot of ${takenAt} is on record, but came after a newer one, so it was not compared.`,
+    );
   let grants = await getChanges(ledger, changes);
   if (kept) {
     const changed = new Set(grants.map(grantKey));
@@ -57,11 +58,33 @@ async function inRun(
 }
 
 /** What one run found, for each expected cluster. */
-export function changesInRun(view: View, run: Entry<RunEvent>, kept = false): AsyncIterable<ClusterChanges> {
+export function changesInRun(view: View, run: Entry<RunEvent>): AsyncIterable<ClusterChanges> {
   const results = new Map(run.event.clusters.map((result) => [result.id, result]));
-  return pMapIterable(view.expected, (cluster) => inRun(view.ledger, cluster, results.get(cluster.id), kept), {
+  return pMapIterable(view.expected, (cluster) => inRun(view.ledger, cluster, results.get(cluster.id), false), {
     concurrency: 4,
   });
+}
+
+/**
+ * What the last run found as of the view. A dump of that time that was imported later speaks for its own cluster only,
+ * since the run that recorded it says nothing of the others then.
+ */
+export async function* lastChanges(view: View, kept = false): AsyncGenerator<ClusterChanges> {
+  const { ledger, seq } = view;
+  const { lastRun } = view.lastRun <= seq ? view : await fleetAfter(ledger, seq > 0 ? await ledger.entry(seq) : null);
+  const runs = new Map<number, Promise<Entry>>();
+  async function changesOf(cluster: ClusterState): Promise<ClusterChanges> {
+    const run = Math.max(lastRun, cluster.snapshot?.run ?? 0);
+    const entry = run > 0 && (await memo(runs, run, () => ledger.entry(run)));
+    const results = entry && isRun(entry) ? entry.event.clusters : [];
+    return inRun(
+      ledger,
+      cluster,
+      results.find(({ id }) => id === cluster.id),
+      kept,
+    );
+  }
+  yield* pMapIterable(view.expected, changesOf, { concurrency: 4 });
 }
 
 /** The runs recorded from an instant to the view's end, and those that recorded its imported snapshots later. */
@@ -85,6 +108,7 @@ export async function sightingsSince(view: View, instant: Date): Promise<Map<str
   );
   const late = (await lateSnapshots(view.ledger, view.latest)).map(({ cluster, snapshot }) => ({
     id: cluster,
+    status: 'late' as const,
     ...snapshot,
   }));
   const all = [...inOrder, ...late].sort((a, b) => compareText(a.takenAt, b.takenAt) || a.run - b.run);
@@ -127,12 +151,7 @@ export async function* changesSince(view: View, since: When, kept = false): Asyn
       ...(cluster.retired && { retired: true }),
       ...diffAccess(before, after, kept),
       ...(await sideChangesBetween(ledger, [first, closing], sightings, [before, after])),
-      transient: await transientGrants(
-        ledger,
-        (manifest) => loadAccess(ledger, manifest),
-        [first, ...sightings],
-        [before, after],
-      ),
+      transient: await transientGrants(ledger, [first, ...sightings], [before, after]),
     };
   }
 

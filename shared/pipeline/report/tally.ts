@@ -14,9 +14,10 @@ import { type ClusterSideChanges, type GuardrailRow, guardrailSummaryOf } from '
 import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from '../../report/model/holders.ts';
 import { type OwnerTally, tallyOwner } from '../../report/model/owners.ts';
 import { fileStem } from '../../report/model/report.ts';
-import { changesSince, loadAccess } from '../query/changes.ts';
+import { changesSince } from '../query/changes.ts';
 import { findingsIn } from '../query/findings.ts';
 import { guardrailsOf } from '../query/guardrails.ts';
+import { loadAccess } from '../query/step.ts';
 import type { View } from '../state/view.ts';
 import type { Evidence } from './evidence.ts';
 import { sheetWriter } from './sheets.ts';

@@ -10,8 +10,8 @@ import { ACCESS_PARTS, type Access, type Grant, type GrantId, grantsInForce } fr
 import { covers } from '../../rbac/rules.ts';
 import { kindOf } from '../../rbac/subject.ts';
 import type { Review } from '../../report/review/summary.ts';
-import { loadAccess } from '../query/changes.ts';
 import { findingsIn } from '../query/findings.ts';
+import { loadAccess } from '../query/step.ts';
 import type { ReadCluster, View } from '../state/view.ts';
 
 /** A decision to revoke or except, as it bears on one cluster. */
