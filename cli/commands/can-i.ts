@@ -3,6 +3,7 @@ import { decode } from '../../shared/input/text.ts';
 import { readText } from '../../shared/pipeline/config/read-file.ts';
 import {
   type Asked,
+  groupsOnRecord,
   loadForQuestions,
   onlyCluster,
   pathsOf,
@@ -11,8 +12,9 @@ import {
 import type { View } from '../../shared/pipeline/state/view.ts';
 import { parseAccessReviews } from '../../shared/rbac/access-review.ts';
 import { authorize, impersonated } from '../../shared/rbac/authorizer.ts';
-import { describeRequest, describeRule } from '../../shared/rbac/describe.ts';
-import { grantsInForce } from '../../shared/rbac/grants.ts';
+import { sortedSet } from '../../shared/rbac/collections.ts';
+import { describeRequest, describeRule, listOf } from '../../shared/rbac/describe.ts';
+import { grantsInForce, grantsOf, reaches } from '../../shared/rbac/grants.ts';
 import { type Question, resolve } from '../../shared/rbac/resources.ts';
 import { MASTERS, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import type { Define } from '../main.ts';
@@ -57,9 +59,16 @@ async function answerBatch({ terminal, view, access }: Asking, file: string): Pr
   noteDoubts(terminal, view);
 }
 
-function list({ terminal, view, access, options }: Asking): void {
+function list(asking: Asking): void {
+  const { terminal, view, access, options } = asking;
   const subjects = subjectsOf(options);
-  const grants = grantsInForce(access, subjects, options.namespace || null);
+  const namespace = options.namespace || null;
+  const grants = grantsInForce(access, subjects, namespace);
+  const others = subjects.flatMap((subject) => grantsOf(access, subject)).filter((grant) => !reaches(grant, namespace));
+  const elsewhere = sortedSet(others.flatMap((grant) => grant.namespace ?? []));
+  const withGroups = groupsOnRecord(view, asking, subjects).filter(
+    (group) => group === MASTERS || access.bySubject.has(group),
+  );
   const masters = subjects.includes(MASTERS);
   if (options.json) {
     const listed = grants.map((grant) => ({
@@ -68,7 +77,7 @@ function list({ terminal, view, access, options }: Asking): void {
       rules: grant.rules,
       doubt: grant.doubt,
     }));
-    terminal.json({ masters, grants: listed, coverage: view.coverage });
+    terminal.json({ masters, grants: listed, elsewhere, withGroups, coverage: view.coverage });
     return;
   }
   const rows = grants.flatMap((grant) => {
@@ -82,21 +91,24 @@ function list({ terminal, view, access, options }: Asking): void {
   });
   terminal.print(
     masters ? [UNSTOPPABLE] : [],
-    rows.length > 0 ? table(['ALLOWS', 'THROUGH'], rows, terminal.columns) : ['Nothing is granted.'],
+    rows.length > 0
+      ? table(['ALLOWS', 'THROUGH'], rows, terminal.columns)
+      : [`Nothing is granted ${namespace ? `in ${namespace}` : 'cluster-wide'}.`],
+    elsewhere.length > 0 ? `More is granted in ${listOf(elsewhere, 12)}. List it with -n.` : [],
+    withGroups.map((group) => `This user is on record as a member of ${group}. Add what it holds with --as-group.`),
   );
   printCoverage(terminal, view);
 }
 
-function answer({ terminal, view, snapshot, access, members, options }: Asking, question: Question): void {
+function answer(asking: Asking, question: Question): void {
+  const { terminal, view, snapshot, access, options } = asking;
   const subjects = subjectsOf(options);
   const resolved = resolve(snapshot, question);
   const { request } = resolved;
   const { allowed, grants, unknown } = authorize(access, subjects, request);
   if (!allowed && resolved.unknown) throw unknownWordError(resolved);
   const uncertain = !allowed && unknown.length > 0;
-  const groups = [...members].flatMap(([group, people]) =>
-    people.some((each) => subjects.includes(each)) ? group : [],
-  );
+  const groups = groupsOnRecord(view, asking, subjects);
   const withGroups = allowed ? [] : groups.filter((group) => authorize(access, [group], request).allowed);
   terminal.exitCode = allowed ? EXIT.done : uncertain ? EXIT.incomplete : EXIT.no;
   const behind = uncertain ? unknown : grants;

@@ -5,9 +5,8 @@ import { type Filter, passes } from '../../shared/governance/filter.ts';
 import { isOpen, type Judged, STATUSES } from '../../shared/governance/triage.ts';
 import { csvLines, toCsv } from '../../shared/input/sheet.ts';
 import { type Findings, findingsIn } from '../../shared/pipeline/query/findings.ts';
-import { memo } from '../../shared/rbac/collections.ts';
 import { countOf } from '../../shared/rbac/describe.ts';
-import { canVouch } from '../../shared/report/records/coverage.ts';
+import { type Coverage, canVouch } from '../../shared/report/records/coverage.ts';
 import {
   FINDING_COLUMNS,
   type FindingRecord,
@@ -83,10 +82,17 @@ const json: Format = (terminal, { view }) => {
         separator = ',';
       }
     },
-    end: (closed) =>
-      terminal.stdout(`\n],\n"closed": ${jsonText(closed)},\n"coverage": ${jsonText(view.coverage, 2)}}\n`),
+    end(closed) {
+      terminal.stdout(`\n],\n"closed": ${jsonText(closed)},\n"coverage": ${jsonText(view.coverage, 2)}}\n`);
+      for (const problem of view.policy.problems) terminal.note(`warning: ${problem}`);
+    },
   };
 };
+
+/** A cluster whose snapshot is current may still have been read or checked only in part. */
+function standingOf(coverage: Coverage): string {
+  return coverage.status === 'current' && !canVouch(coverage) ? 'partial' : coverage.status;
+}
 
 const csv: Format = (terminal, { view }) => {
   terminal.stdout(toCsv([...FINDING_COLUMNS, 'coverage'], []));
@@ -96,7 +102,7 @@ const csv: Format = (terminal, { view }) => {
     end() {
       const doubted = view.coverage.filter((each) => !canVouch(each));
       const row = (cluster: string): string[] => FINDING_COLUMNS.map((column) => (column === 'cluster' ? cluster : ''));
-      terminal.stdout(csvLines(doubted.map(({ cluster, status }) => [...row(cluster), status])));
+      terminal.stdout(csvLines(doubted.map((each) => [...row(each.cluster), standingOf(each)])));
       noteDoubts(terminal, view);
     },
   };
@@ -121,7 +127,7 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
   const filter = { ...options, ownedBy: options.ownedBy ?? options.owner };
   checkOwners(filter.ownedBy, view.policy);
   const output = FORMATS[options.json ? 'json' : options.format](terminal, findings, options);
-  const coverage = new Map<string, string>(view.coverage.map(({ cluster, status }) => [cluster, status]));
+  const coverage = new Map(view.coverage.map((each) => [each.cluster, standingOf(each)]));
   const closed: FindingRecord[] = [];
   let reached = false;
   let passed = 0;
@@ -135,11 +141,7 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
       !!failOn && live.some((judged) => isOpen(judged) && compareSeverity(judged.finding.severity, failOn) <= 0);
     for (const judged of chosen)
       if (judged.finding.closed && judged.finding.closed.at >= takenAt && !cluster.retired) closed.push(record(judged));
-    output.add(
-      state ? chosen : live,
-      record,
-      memo(coverage, cluster.name, () => 'retired'),
-    );
+    output.add(state ? chosen : live, record, (!cluster.retired && coverage.get(cluster.name)) || 'retired');
   }
   output.end(closed);
   const { subject, role, namespace, id } = filter;

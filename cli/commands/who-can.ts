@@ -35,13 +35,16 @@ export const define: Define = (command, terminal) =>
     .option('-A, --anywhere', 'also list those who can only in some namespace, or on named objects')
     .action(async (verb: string, resource: string, options: Options) => {
       const view = await (await openWorkspace(command, terminal)).view(options);
-      const { resolved, subjects, narrower } = await whoCanAcross(view, { ...options, verb, resource });
+      const { resolved, subjects, narrower, unbound } = await whoCanAcross(view, { ...options, verb, resource });
       if (options.json)
         return terminal.json({ request: resolved?.request, subjects, narrower, coverage: view.coverage });
       const partly = `${countOf(narrower.length, 'more grant')} ${narrower.length === 1 ? 'allows' : 'allow'} it only in one namespace or on named objects`;
       terminal.print(
-        `Who can ${resolved ? describeRequest(resolved.request) : `${verb} ${resource}`}: ${countOf(subjects.length, 'subject')}, and any member of system:masters.`,
+        resolved
+          ? `Who can ${describeRequest(resolved.request)}: ${countOf(subjects.length, 'subject')}, and any member of system:masters.`
+          : `Who can ${verb} ${resource} is not known: there is no snapshot to answer from.`,
         holderTable(subjects, terminal.columns),
+        unbound ? `No grant names the namespace ${unbound}, so only cluster-wide ones count. Check the spelling.` : [],
       );
       if (narrower.length > 0) {
         terminal.print(

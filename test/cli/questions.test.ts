@@ -1,11 +1,11 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { allow, bind, clusterRole } from '../support/manifests.ts';
-import { openProject } from '../support/project.ts';
+import { newProject, openProject } from '../support/project.ts';
 
 const project = openProject({ identity: { roster: 'roster.csv' } });
 afterAll(project.remove);
 beforeAll(async () => {
-  project.write('roster.csv', 'user,groups\ncy,sre');
+  project.write('roster.csv', 'user,aliases,groups\ncy,cyril,sre\nmax,,system:masters');
   await project.snapshot({
     prod: [
       clusterRole('named', allow('get', 'core', 'secrets', ['tls']), allow('get', 'argoproj.io', 'applications'), {
@@ -55,7 +55,20 @@ test('an answer shows its binding and role, and a no points to a group that the 
   const ask = async (user) =>
     (await project.run('can-i', 'get', 'pods', '-n', 'shop', '--as', user, '--cluster', 'prod')).out;
   expect(await ask('ana')).toMatch(/^yes\n.*\n.*ClusterRole\/edit by RoleBinding\/user:ana-edit in shop/);
-  expect(await ask('cy')).toMatch(/^no\n.*\n.*member of group:sre/);
+  for (const name of ['cy', 'CY', 'cyril']) expect(await ask(name)).toMatch(/^no\n.*\n.*member of group:sre/);
+});
+
+test('--list points to the namespaces and groups that hold more', async () => {
+  const list = async (...args) => (await project.run('can-i', '--list', '--cluster', 'prod', '--as', ...args)).out;
+  expect(await list('root')).toMatch(/^Nothing is granted cluster-wide.\nMore is granted in shop/);
+  expect(await list('root', '-n', 'shop')).not.toContain('More is granted');
+  expect(await list('cy')).toContain('member of group:sre');
+  expect(await list('cy', '--as-group', 'sre')).not.toContain('member of');
+});
+
+test('explain knows a member of system:masters, whom no binding names', async () => {
+  const { clusters } = await project.json('explain', 'user:max', '--cluster', 'prod');
+  expect(clusters).toMatchObject([{ findings: [{ check: 'masters-group' }] }]);
 });
 
 test('can-i asks which cluster is meant', async () => {
@@ -100,3 +113,12 @@ test.each(['get secretz', 'read secrets', 'get secrets --cluster stage'])(
     expect((await project.run('who-can', ...question.split(' '))).code).toBe(2);
   },
 );
+
+test('who-can does not say "nobody" of a misspelt namespace, or of a cluster that was never read', async () => {
+  const ask = async (of, ...args) => (await of.run('who-can', 'create', 'pods', ...args)).out;
+  expect(await ask(project, '-n', 'shoop')).toContain('No grant names the namespace shoop');
+  expect(await ask(project, '-n', 'shop')).not.toContain('No grant names');
+  const own = newProject({ clusters: [{ name: 'edge', from: 'edge.json' }] });
+  await own.snapshot({ prod: [bind('user:ana', 'view')] });
+  expect(await ask(own, '--cluster', 'edge')).toMatch(/^Who can create pods is not known/);
+});

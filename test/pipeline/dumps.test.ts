@@ -57,6 +57,7 @@ test.each([
   for (const format of ['table', 'csv', 'sarif']) {
     const { code, out, err } = await project.run('findings', '--fail-on', 'low', '--format', format);
     expect([code, out + err]).toEqual([3, expect.stringContaining('prod was read only in part')]);
+    if (format === 'csv') expect(out).toMatch(/,prod,+partial\r\n$/);
   }
 });
 

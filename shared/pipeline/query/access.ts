@@ -1,13 +1,13 @@
 import pMap from 'p-map';
-import { membership } from '../../checks/people.ts';
+import { membership, personBehind } from '../../checks/people.ts';
 import { InputError } from '../../input/errors.ts';
 import { whoCan, whoCanInPart } from '../../rbac/authorizer.ts';
 import { compareText, groupBy } from '../../rbac/collections.ts';
 import { listOf } from '../../rbac/describe.ts';
-import { ACCESS_PARTS, type Access, accessOf, type Grant, type Via } from '../../rbac/grants.ts';
+import { ACCESS_PARTS, type Access, accessOf, type Grant, reaches, type Via } from '../../rbac/grants.ts';
 import { type Question, type Resolved, resolve } from '../../rbac/resources.ts';
 import type { Snapshot } from '../../rbac/snapshot.ts';
-import type { Subject } from '../../rbac/subject.ts';
+import { type Subject, userSubject } from '../../rbac/subject.ts';
 import { loadSnapshot } from '../state/fleet.ts';
 import type { ReadCluster, View } from '../state/view.ts';
 
@@ -20,6 +20,15 @@ export interface Asked {
 export async function loadForQuestions({ ledger, policy }: View, cluster: ReadCluster): Promise<Asked> {
   const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest, [...ACCESS_PARTS, 'discovery', 'groups']);
   return { snapshot, access: accessOf(snapshot), members: membership(policy.checks.roster, snapshot.groups) };
+}
+
+/** The groups that the roster or OpenShift puts any of these in, under any of their names, other than those given. */
+export function groupsOnRecord({ policy }: View, { members }: Asked, subjects: Subject[]): Subject[] {
+  const people = subjects.flatMap((subject) => personBehind(policy.checks.roster, subject) ?? []);
+  const names = [...subjects, ...people.map(({ user }) => userSubject(user))];
+  return [...members].flatMap(([group, own]) =>
+    !subjects.includes(group) && own.some((each) => names.includes(each)) ? group : [],
+  );
 }
 
 /** For questions that have one answer. */
@@ -67,9 +76,12 @@ export interface Holders {
   subjects: Holder[];
   /** Those who can do it only in some namespace, or on some objects. */
   narrower: Holder[];
+  /** The question's namespace, if no grant in any cluster names it. It may be misspelt. */
+  unbound: string | null;
 }
 
 export async function whoCanAcross(view: View, question: Question): Promise<Holders> {
+  const namespace = question.namespace || null;
   const answers = await pMap(
     view.clusters,
     async (cluster) => {
@@ -90,6 +102,7 @@ export async function whoCanAcross(view: View, question: Question): Promise<Hold
       const bySubject = (a: Holder, b: Holder): number => compareText(a.subject, b.subject);
       return {
         resolved,
+        bound: access.grants.some((grant) => grant.namespace !== null && reaches(grant, namespace)),
         subjects: [...whole.values()].map((grants) => holder(grants)).sort(bySubject),
         narrower: partial.map(({ grant, names }) => holder([grant], names)).sort(bySubject),
       };
@@ -102,5 +115,6 @@ export async function whoCanAcross(view: View, question: Question): Promise<Hold
     resolved,
     subjects: answers.flatMap((each) => each.subjects),
     narrower: answers.flatMap((each) => each.narrower),
+    unbound: resolved?.namespaced && !answers.some(({ bound }) => bound) ? namespace : null,
   };
 }

@@ -37,7 +37,6 @@ export async function explainAcross({ view, byCluster }: Findings, subject: Subj
       if (cluster.retired) return [];
       const justifications = view.policy.checks.justifications.filter((each) => isCalled(cluster, each.cluster));
       const explanation = explain(await loadCluster(view, cluster), subject, justifications);
-      if (explanation.roles.length === 0 && !explanation.workloads?.length) return [];
       const bySubject = groupBy(
         findings.filter(({ finding }) => !finding.closed),
         ({ finding }) => finding.subject,
@@ -45,6 +44,8 @@ export async function explainAcross({ view, byCluster }: Findings, subject: Subj
       const records = [subject, ...explanation.through]
         .flatMap((each) => bySubject.get(each) ?? [])
         .map((judged) => findingRecord(judged, cluster.snapshot.takenAt, view.policy));
+      // A member of system:masters needs no role.
+      if (explanation.roles.length + records.length === 0 && !explanation.workloads?.length) return [];
       const becomes = explanation.becomes.map((step) => ({
         ...step,
         findings: (bySubject.get(step.account) ?? []).map((judged) => {
