@@ -54,13 +54,12 @@ async function storeOf(place: string | undefined, command: Command, terminal: Te
   return store;
 }
 
-function describeScope({ pack, derived }: PackVerification): string[] {
-  if (!pack) return [];
-  const { period, at, now, clusters = [] } = pack;
-  const end = !at ? now.toISOString() : 'run' in at ? `run ${at.run}` : at.time.toISOString();
-  const time = period ? `${period}${at ? ` up to ${end}` : ''}` : `the day that ends at ${end}`;
+function describeScope({ pack, derived, covers }: PackVerification): string[] {
+  if (!pack || !covers) return [];
+  const { now, clusters = [] } = pack;
   return [
-    `This is a pack for ${time}, made ${now.toISOString()}, of ${clusters.length > 0 ? `only ${clusters.join(', ')}` : 'every cluster'}.`,
+    `This is a pack for ${covers.title}, up to ${covers.end}, made ${now.toISOString()}, of ${clusters.length > 0 ? `only ${clusters.join(', ')}` : 'every cluster'}.`,
+    ...(covers.gaps > 0 ? [`It is not complete: completeness.txt lists ${countOf(covers.gaps, 'gap')}.`] : []),
     `Its ${countOf(derived, 'derived file')}, the page among them, came out the same when made again from its evidence.`,
   ];
 }

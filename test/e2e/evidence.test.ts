@@ -1,8 +1,11 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { buffer } from 'node:stream/consumers';
 import { CreateKeyCommand, GetPublicKeyCommand, KMSClient } from '@aws-sdk/client-kms';
 import { S3 } from '@aws-sdk/client-s3';
+import { strFromU8, unzipSync } from 'fflate';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { zipPack } from '../../shared/pipeline/pack/zip.ts';
 import { runProgram } from '../support/bundle.ts';
 import { entryFile, writeKeys } from '../support/evidence.ts';
 import { allow, bind, clusterRole, namespace, role } from '../support/manifests.ts';
@@ -120,4 +123,11 @@ test('the recipes of docs/store.md work, and fail on an edit', async () => {
     readFileSync(join(project.store, entryFile(1)), 'utf8').replace('manual', 'recheck'),
   );
   expect((await run()).out).toContain('BROKEN');
+});
+
+// Only ZIP64 can count past 65,535. fflate goes by that count, which Python's zipfile ignores.
+test('a zip of 65,600 files has them all', async () => {
+  const files = Array.from({ length: 65_600 }, (_, index) => ({ path: `${index}`, content: [`file ${index}`] }));
+  const unzipped = unzipSync(await buffer(zipPack(files, 'pack')));
+  expect([Object.keys(unzipped).length, strFromU8(unzipped['pack/65599'])]).toEqual([65_600, 'file 65599']);
 });

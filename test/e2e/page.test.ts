@@ -6,6 +6,8 @@ import { FORMULA, MARKUP, tellStory } from '../support/audit-story.ts';
 import { launchChromium } from '../support/browser.ts';
 import { BUNDLE, runProgram } from '../support/bundle.ts';
 import { digest, filesIn, readCsv, resum } from '../support/evidence.ts';
+import { bind } from '../support/manifests.ts';
+import { newProject } from '../support/project.ts';
 
 const { project, heads } = await tellStory();
 const pack = join(project.dir, 'pack');
@@ -132,6 +134,20 @@ test('search finds a person through their group, and the download is the view, w
   await page.getByLabel('Namespace').fill('shoop');
   await expect.poll(() => namesIn('Who could')).toEqual(['sre', 'velero/velero', 'system:masters']);
   expect(await textOf(page.getByRole('note'))).toContain('Check the spelling');
+});
+
+test('neither a search nor a misspelt address passes for "nobody"', async () => {
+  await open('day=2026-11-14&search=zed');
+  expect(await textOf(page.getByRole('note'))).not.toContain('A search cannot find');
+  await open('day=2026-11-14&risk=secret-read');
+  expect(await namesIn('Who could')).toContain('sre');
+
+  const own = newProject();
+  await own.snapshot({ prod: [bind('group:contractors', 'edit')] });
+  const { page: file } = await own.json('export', '--out', join(own.dir, 'pack'));
+  const other = await browser.newPage({ offline: true });
+  await other.goto(`${pathToFileURL(file).href}#search=zed`);
+  expect(await textOf(other.getByRole('note'))).toContain('whose members are not on record: contractors');
 });
 
 test('a name leads to its timeline, and Back returns', async () => {

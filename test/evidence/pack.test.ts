@@ -128,6 +128,32 @@ describe('what a pack holds', () => {
     expect(await problemsOf(pack)).toEqual([]);
   });
 
+  test('an approval from the day on which a rename brought the cluster under it', async () => {
+    const own = newProject({ exceptions: { file: 'register.csv' } });
+    own.write(
+      'register.csv',
+      'id,cluster,subject,checks,owner,approver,approved,expires,reason\n' +
+        'EX-1,prod-*,user:ana,cluster-admin,o@example.com,a@example.com,2026-11-02,2026-12-01,Needed',
+    );
+    await own.at('2026-11-02T09:00:00Z').snapshot({ old: [bind('user:ana', 'cluster-admin')] });
+    await own.at('2026-11-03T09:00:00Z').run('cluster', 'rename', 'old', 'prod-eu');
+    expect(readCsv(join(await exported(own, '--period', '2026-11'), 'grants/people.csv'))).toMatchObject([
+      { 'risks and approval': 'cluster-admin: Approved (EX-1, a@example.com)' },
+    ]);
+  });
+
+  test('a word on each cluster that was never read, or read in part', async () => {
+    const own = newProject({ clusters: [{ name: 'edge', from: 'edge.json' }] });
+    const withoutClusterWide = [bind('user:ana', 'view', 'shop', { resourceVersion: '7' })];
+    await own.run('snapshot', ...own.from({ prod: withoutClusterWide }));
+    const pack = await exported(own);
+    expect(readCsv(join(pack, 'guardrails.csv'))).toMatchObject([
+      { cluster: 'edge', sources: expect.stringContaining('never been read') },
+      { cluster: 'prod', sources: expect.stringContaining('read only in part') },
+    ]);
+    expect(readFileSync(join(pack, 'completeness.txt'), 'utf8')).toContain('prod: Not collected: rbac.');
+  });
+
   test('the reports and reviews of its time, though they were recorded later', async () => {
     const own = newProject();
     for (const time of ['2026-10-30', '2026-11-14']) await own.at(time).snapshot({ prod: [bind('user:ana', 'edit')] });
@@ -240,6 +266,14 @@ describe('verify on a pack', () => {
     });
     expect(await newProject().json('verify', '--store', pack)).toMatchObject({ ok: true, pack: { period: '2026-11' } });
     expect(await problemsOf(pack, '--head', digest('other'))).toEqual([['head-not-found', 'evidence/ledger']]);
+  });
+
+  test('says when a pack has gaps, and ends before its period does', async () => {
+    const own = newProject();
+    await own.at('2026-11-02T09:00:00Z').snapshot({ prod: [bind('user:ana', 'edit')] });
+    expect((await own.run('verify', await exported(own, '--period', '2026-Q4'))).out).toMatch(
+      /pack for 2026-Q4 so far, up to 2026-11-02T09.*\nIt is not complete: completeness.txt lists 2 gaps/,
+    );
   });
 
   test('names each file that was edited or removed, even when SHA256SUMS was made to agree', async () => {

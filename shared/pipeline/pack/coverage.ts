@@ -1,7 +1,7 @@
 import { dayOf } from '../../input/dates.ts';
 import type { Cell } from '../../input/sheet.ts';
 import type { CoverageRow } from '../../report/page/data.ts';
-import { type Coverage, describeDoubt } from '../../report/records/coverage.ts';
+import { type Coverage, describeDoubt, describePart } from '../../report/records/coverage.ts';
 import { runsIn } from '../history/history.ts';
 import type { ClusterState } from '../state/fleet.ts';
 import { coverageOf } from '../state/view.ts';
@@ -9,17 +9,11 @@ import { describeOrigin } from './cluster.ts';
 import type { Day, Span } from './days.ts';
 import { type PackFile, sheetFile } from './file.ts';
 
-/** The parts whose absence hides who has access. Others only hide findings. */
-const ACCESS_GAPS: Record<string, string> = {
-  accessEntries: 'EKS access entries',
-  awsAuth: 'The AWS identities of aws-auth',
-  groups: "OpenShift's groups",
-};
-
+/** Each missing part that could hide access, and each for which an older reading stands in. */
 function limitsOf({ notCollected, blindSpots }: Coverage, zone: string): string[] {
-  const lacking = notCollected.flatMap(({ part, carriedFrom }) => {
-    const known = carriedFrom ? `those of ${dayOf(carriedFrom, zone)} stand in` : 'access through them is not shown';
-    return ACCESS_GAPS[part] ? `${ACCESS_GAPS[part]} were not collected, so ${known}.` : [];
+  const lacking = notCollected.flatMap(({ part, carriedFrom, decisive }) => {
+    const known = carriedFrom ? `The reading of ${dayOf(carriedFrom, zone)} stands in` : 'Access may be hidden';
+    return decisive || carriedFrom ? `Not collected: ${describePart(part)}. ${known}.` : [];
   });
   return [...lacking, ...blindSpots];
 }

@@ -33,6 +33,9 @@ export interface PackFacts {
   coverage: Coverage[];
 }
 
+/** Hears what the pack says of itself, once that is known. */
+export type Listener = (facts: PackFacts) => void;
+
 /** A retired cluster's name may have passed to another. */
 function namedClusters({ view }: Span): { cluster: ClusterState; name: string }[] {
   const all = [...view.expected, ...view.retired];
@@ -99,7 +102,11 @@ function summaryOf(
  * Every file of a pack that is worked out from the ledger. They depend on nothing but the request and the stored files,
  * so that `verify` can make them again and compare. One cluster's snapshots are in memory at a time.
  */
-export async function* derivedFiles(ledger: Ledger, request: PackRequest): AsyncGenerator<PackFile, PackFacts> {
+export async function* derivedFiles(
+  ledger: Ledger,
+  request: PackRequest,
+  onFacts?: Listener,
+): AsyncGenerator<PackFile> {
   const span = await spanOf(ledger, request);
   const wholeFleet = !request.clusters?.length;
   const tables: Tables = { grants: packer(), members: packer(), changes: packer(), clusters: [] };
@@ -151,5 +158,5 @@ export async function* derivedFiles(ledger: Ledger, request: PackRequest): Async
     documents,
   };
   yield { path: PAGE, content: pageHtml(data, await pageAssets()) };
-  return { summary, gaps: gapsOf(summary, covered), coverage: span.view.coverage };
+  onFacts?.({ summary, gaps: gapsOf(summary, covered), coverage: span.view.coverage });
 }

@@ -1,8 +1,10 @@
+import { pMapIterable } from 'p-map';
 import { parsePeriod } from '../../governance/period.ts';
 import type { Cell } from '../../input/sheet.ts';
 import { readRequired } from '../../ledger/objects.ts';
 import { describeSources, GUARDRAIL_COLUMNS, guardrailRow } from '../../report/guardrails/standing.ts';
 import { printable } from '../../report/printable.ts';
+import { describeDoubt } from '../../report/records/coverage.ts';
 import { TEMPORARY_COLUMNS, temporaryRow } from '../../report/records/temporary.ts';
 import { describeReview } from '../../report/review/summary.ts';
 import { guardrailsOf } from '../query/guardrails.ts';
@@ -10,21 +12,24 @@ import { temporaryGrantsIn } from '../query/temporary.ts';
 import { contentOf, loadReport, storedReports } from '../report/store.ts';
 import { reviewsSince } from '../review/record.ts';
 import { reviewEvidenceOf } from '../review/status.ts';
+import type { ClusterState } from '../state/fleet.ts';
+import { hasSnapshot } from '../state/view.ts';
 import type { Span } from './days.ts';
 import { type PackFile, safeName, sheetFile } from './file.ts';
 
 /** Guardrails and temporary grants, as they stood at the pack's end. */
 export async function* standingFiles({ view, zone }: Span): AsyncGenerator<PackFile> {
-  async function* guardrails(): AsyncGenerator<Cell[]> {
-    for (const cluster of view.clusters) {
-      const found = await guardrailsOf(view, cluster);
-      const lacking = describeSources(found, zone).join(' ');
-      const rows = found.namespaces.map((row) => guardrailRow(found, row));
-      for (const row of rows.length > 0 ? rows : [GUARDRAIL_COLUMNS.map(() => '')])
-        yield [cluster.name, ...row, lacking];
-    }
+  const doubts = new Map(view.coverage.map((each) => [each.cluster, describeDoubt(each, zone)]));
+  async function guardrails(cluster: ClusterState): Promise<Cell[][]> {
+    const found = hasSnapshot(cluster) ? await guardrailsOf(view, cluster) : undefined;
+    const lacking = [doubts.get(cluster.name) ?? [], found ? describeSources(found, zone) : []].flat().join(' ');
+    const rows = found?.namespaces.map((row) => guardrailRow(found, row)) ?? [];
+    return (rows.length > 0 ? rows : [GUARDRAIL_COLUMNS.map(() => '')]).map((row) => [cluster.name, ...row, lacking]);
   }
-  yield sheetFile('guardrails.csv', ['cluster', ...GUARDRAIL_COLUMNS, 'sources'], guardrails());
+  async function* rows(): AsyncGenerator<Cell[]> {
+    for await (const own of pMapIterable(view.expected, guardrails, { concurrency: 4 })) yield* own;
+  }
+  yield sheetFile('guardrails.csv', ['cluster', ...GUARDRAIL_COLUMNS, 'sources'], rows());
   const temporary = (await temporaryGrantsIn(view)).map((grant) => temporaryRow(grant, zone));
   yield sheetFile('grants/temporary.csv', TEMPORARY_COLUMNS, temporary);
 }

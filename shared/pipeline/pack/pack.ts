@@ -9,7 +9,7 @@ import { type Store, StoreError } from '../../ledger/store.ts';
 import { verify } from '../../ledger/verify.ts';
 import { EVIDENCE, SCOPE, SUMS } from '../../report/page/layout.ts';
 import type { PackRequest } from './days.ts';
-import { derivedFiles, type PackFacts } from './derived.ts';
+import { derivedFiles, type Listener } from './derived.ts';
 import type { PackFile } from './file.ts';
 
 const instant = z.iso.datetime().transform((text) => new Date(text));
@@ -44,13 +44,9 @@ export async function keysIn(extract: Store): Promise<string[]> {
   return (await Promise.all([ENTRIES, OBJECTS, DOCUMENTS].map((folder) => extract.list(folder)))).flat();
 }
 
-/** Hears what the pack says of itself, once that is known. */
-type Listener = (facts: PackFacts) => void;
-
 async function* unsummedFiles(store: Store, request: PackRequest, onFacts?: Listener): AsyncGenerator<PackFile> {
   const extract = await extractOf(store);
-  const facts = yield* derivedFiles(openLedger(extract), request);
-  onFacts?.(facts);
+  yield* derivedFiles(openLedger(extract), request, onFacts);
 
   const { problems, uncovered } = await verify(extract, { partial: true });
   const fault = problems[0]?.message ?? (uncovered[0] && `No entry vouches for ${uncovered[0]}.`);

@@ -13,7 +13,7 @@ import { type Verification, type VerifyOptions, verify } from '../../ledger/veri
 import { compareText } from '../../rbac/collections.ts';
 import { EVIDENCE, isLitter, parseSums, SCOPE, SUMS } from '../../report/page/layout.ts';
 import type { PackRequest } from './days.ts';
-import { derivedFiles } from './derived.ts';
+import { derivedFiles, type Listener } from './derived.ts';
 import type { PackFile } from './file.ts';
 import { extractOf, keysIn, scopeSchema } from './pack.ts';
 
@@ -24,6 +24,8 @@ export interface PackVerification extends Verification {
   pack: Scope | null;
   /** How many derived files were made again from the evidence and came out the same. */
   derived: number;
+  /** The time that it turned out to cover, and how many gaps its statement lists. */
+  covers: { title: string; end: string; gaps: number } | null;
 }
 
 type Digests = Map<string, string>;
@@ -81,12 +83,16 @@ async function remake(
   folder: string,
   scope: Scope,
   actual: Digests,
-): Promise<{ problems: Problem[]; derived: number }> {
+): Promise<Pick<PackVerification, 'problems' | 'derived' | 'covers'>> {
   const extract = await extractOf(directoryStore(join(folder, EVIDENCE)));
   const expected = new Map<string, string | null>([[SCOPE, null]]);
   let failure: Problem | undefined;
+  let covers: PackVerification['covers'] = null;
+  const onFacts: Listener = ({ summary: { title, days }, gaps }) => {
+    covers = { title, end: days.at(-1)?.end ?? '', gaps: gaps.length };
+  };
   try {
-    for await (const { path, content } of derivedFiles(openLedger(extract), scope)) {
+    for await (const { path, content } of derivedFiles(openLedger(extract), scope, onFacts)) {
       expected.set(path, await digestOf(content));
     }
   } catch (error) {
@@ -100,9 +106,9 @@ async function remake(
   const derived = [...expected].filter(([path, digest]) => actual.get(path) === digest).length;
   for (const key of await keysIn(extract)) expected.set(`${EVIDENCE}/${key}`, null);
   const problems = differences(actual, expected, 'what the evidence gives');
-  if (!failure) return { problems, derived };
+  if (!failure) return { problems, derived, covers };
   const lost = problems.filter(({ problem }) => problem === 'missing');
-  return { problems: lost.length > 0 ? lost : [failure], derived };
+  return { problems: lost.length > 0 ? lost : [failure], derived, covers };
 }
 
 /** Another version may word or lay out a file differently, so a difference then proves nothing either way. */
@@ -127,7 +133,8 @@ export async function verifyPack(folder: string, options: VerifyOptions = {}): P
 
   const pack = await readScope(folder);
   if (!pack) found.push(problemWith(SCOPE, actual.has(SCOPE) ? 'edited' : 'missing', 'is missing or cannot be read'));
-  const remade = pack && stored.length === 0 ? await remake(folder, pack, actual) : { problems: [], derived: 0 };
+  const remade =
+    pack && stored.length === 0 ? await remake(folder, pack, actual) : { problems: [], derived: 0, covers: null };
   for (const problem of remade.problems) {
     if (!pack || pack.tool === version) found.push(problem);
     else found.push(unproven(problem, pack.tool));
@@ -136,5 +143,5 @@ export async function verifyPack(folder: string, options: VerifyOptions = {}): P
   // The first word on a file is the most exact.
   const problems = [...new Map(found.reverse().map((each) => [each.file, each])).values()];
   problems.sort((a, b) => compareText(a.file, b.file));
-  return { ...ledger, ok: problems.length === 0, problems, uncovered: [], pack, derived: remade.derived };
+  return { ...ledger, ...remade, ok: problems.length === 0, problems, uncovered: [], pack };
 }

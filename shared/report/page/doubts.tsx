@@ -1,10 +1,14 @@
 import type { VNode } from 'preact';
+import { useMemo } from 'preact/hooks';
+import { groupBy } from '../../rbac/collections.ts';
 import { countOf, listOf } from '../../rbac/describe.ts';
+import { nameOf } from '../../rbac/subject.ts';
 import { printable } from '../printable.ts';
-import type { CoverageRow } from './data.ts';
+import type { CoverageRow, PackDay } from './data.ts';
 import type { Model } from './model.ts';
 import { Some } from './parts.tsx';
 import { clustersIn, hrefOf, PRODUCTION, type Query, type TabProps } from './query.ts';
+import { membersOf, overlaps } from './select.ts';
 import { limitsOf } from './statement.ts';
 
 export function coverageOn(model: Model, query: Query, day: string): CoverageRow[] {
@@ -12,10 +16,24 @@ export function coverageOn(model: Model, query: Query, day: string): CoverageRow
   return model.coverage.filter((row) => row.day === day && clusters.has(row.cluster) && row.status !== 'retired');
 }
 
-function cautionsOf(model: Model, query: Query): string[] {
+/** The groups that held something that day, and whose members are not on record. Kubernetes fills its own. */
+function unlistedGroups(model: Model, query: Query, day: PackDay): string[] {
+  const clusters = clustersIn(model, query);
+  const held = model.grants.filter(
+    (grant) => /^group:(?!system:)/.test(grant.subject) && clusters.has(grant.cluster) && overlaps(grant, day),
+  );
+  return [...groupBy(held, ({ subject }) => subject)].flatMap(([group, grants]) => {
+    const listed = membersOf(model, group, clusters, day).map(({ cluster }) => cluster);
+    return listed.includes(null) || grants.every(({ cluster }) => listed.includes(cluster)) ? [] : nameOf(group);
+  });
+}
+
+function cautionsOf(model: Model, query: Query, unlisted: string[]): string[] {
   const namespace = query.namespace.trim().toLowerCase();
   const unclassed = model.clusters.flatMap(({ name, environment }) => (environment === 'unspecified' ? name : []));
   return [
+    unlisted.length > 0 &&
+      `A search cannot find someone through a group whose members are not on record: ${listOf(unlisted, 12)}.`,
     namespace &&
       !model.namespaces.includes(namespace) &&
       `No grant names the namespace "${namespace}", so only cluster-wide access is shown. Check the spelling.`,
@@ -27,10 +45,15 @@ function cautionsOf(model: Model, query: Query): string[] {
 }
 
 /** How far one day's answer can be trusted. */
-export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: string }): VNode {
-  const rows = coverageOn(model, query, day);
+export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: PackDay }): VNode {
+  const rows = coverageOn(model, query, day.day);
+  const searching = query.search.trim() !== '';
+  const unlisted = useMemo(
+    () => (searching ? unlistedGroups(model, query, day) : []),
+    [model, searching, query.clusters, day],
+  );
   const doubts = rows.flatMap(({ doubt }) => doubt ?? []);
-  const notes = [...doubts, ...limitsOf(rows), ...cautionsOf(model, query)];
+  const notes = [...cautionsOf(model, query, unlisted), ...doubts, ...limitsOf(rows)];
   const [oldest] = rows.flatMap(({ takenAt }) => takenAt ?? []).sort();
   const chosen = clustersIn(model, query);
   const others = model.clusters.flatMap(({ name }) => (chosen.has(name) ? [] : name));

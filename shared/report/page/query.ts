@@ -39,8 +39,13 @@ export const INDIRECT_CHECKS = [
   ],
 ];
 
-export function parseQuery(hash: string, { days, clusters }: Model): Query {
+export function parseQuery(hash: string, { days, clusters, checks }: Model): Query {
   const given = new URLSearchParams(hash.slice(1));
+  // A check that does not exist would match nothing, which reads as "nobody".
+  const ids = (some: typeof checks): string[] => ['', ...some.map(({ id }) => id)];
+  if (![INDIRECT, ...ids(checks.filter(({ permission }) => permission))].includes(given.get('risk') ?? ''))
+    given.delete('risk');
+  if (!ids(checks).includes(given.get('check') ?? '')) given.delete('check');
   const query: Query = {
     tab: 'access',
     day: days.at(-1)?.day ?? '',

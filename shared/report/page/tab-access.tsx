@@ -127,7 +127,7 @@ export function AccessTab(on: OnDay): VNode {
     <>
       <h2>{printable(questionOf(on))}</h2>
       <p class="answer">{holders.length > 0 ? describeHolders(holders) : nobody}</p>
-      <Doubts model={model} query={query} day={day.day} />
+      <Doubts model={model} query={query} day={day} />
       <Paged label="Who could" noun="subject" headings={HEADINGS} rows={holders} draw={draw}>
         {possible.length > 0 && <span>and {possible.length} possibly, below</span>}
         <Download

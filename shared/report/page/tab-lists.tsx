@@ -4,7 +4,7 @@ import { compareSeverity } from '../../checks/finding.ts';
 import { fitsAny } from '../../input/pattern.ts';
 import { compareText } from '../../rbac/collections.ts';
 import { describeScope } from '../../rbac/describe.ts';
-import type { ChangeRow, ExceptionRow, FindingRow } from './data.ts';
+import type { ChangeRow, ExceptionRow, FindingRow, PackDay } from './data.ts';
 import { Doubts, Gaps } from './doubts.tsx';
 import { dayName } from './filters.tsx';
 import { Download, Paged, Row, SubjectLink, Text } from './parts.tsx';
@@ -75,7 +75,7 @@ export function FindingsTab({ model, query }: TabProps): VNode {
     const wanted = model.findings.filter((row) => (!query.check || row.check === query.check) && matches(row, true));
     return wanted.sort((a, b) => compareSeverity(a.severity, b.severity));
   }, [model, query]);
-  const lastDay = model.days.at(-1)?.day ?? '';
+  const lastDay = model.days.at(-1) as PackDay;
   const draw = (row: FindingRow): VNode => (
     <Row
       cells={[
@@ -89,7 +89,7 @@ export function FindingsTab({ model, query }: TabProps): VNode {
   );
   return (
     <>
-      <h2>Open and approved findings at the end of this pack, {dayName(lastDay)}</h2>
+      <h2>Open and approved findings at the end of this pack, {dayName(lastDay.day)}</h2>
       <p>
         {model.checks.find(({ id }) => id === query.check)?.consequence} Full control is one finding, which stands for
         all that it includes. To see everyone who had some access, use "Who could".

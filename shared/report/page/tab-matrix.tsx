@@ -92,7 +92,7 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
     <>
       <h2>Privileged subjects on {dayName(day.day)}</h2>
       <p>Whoever held a permission of critical or high risk, leaving out Kubernetes' own defaults.</p>
-      <Doubts model={model} query={query} day={day.day} />
+      <Doubts model={model} query={query} day={day} />
       <Paged label="Privileged subjects" noun="subject" headings={headings} rows={holders} draw={draw}>
         <Download name={`privileged-${day.day}`} columns={columnsOf(model, clusters)} rows={() => holders} />
       </Paged>

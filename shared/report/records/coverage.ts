@@ -33,6 +33,11 @@ export function markedName(coverage: Coverage): string {
   return canVouch(coverage) ? coverage.cluster : `${coverage.cluster} (in doubt)`;
 }
 
+/** Such as "access entries". */
+export function describePart(part: string): string {
+  return part.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+}
+
 export function describeAge(seconds: number): string {
   if (seconds < 0) return 'dated in the future';
   if (seconds < 3600) return `${countOf(Math.floor(seconds / 60), 'minute')} old`;

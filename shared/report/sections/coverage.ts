@@ -14,7 +14,7 @@ import {
 } from '../blocks.ts';
 import { type CoverageRow, dayRanges } from '../model/readings.ts';
 import type { Report } from '../model/report.ts';
-import { canVouch, describeAge } from '../records/coverage.ts';
+import { canVouch, describeAge, describePart } from '../records/coverage.ts';
 import { csvName, doubtfulFirst, formatDay } from './cells.ts';
 
 function statusCell(row: CoverageRow): RichCell {
@@ -87,7 +87,7 @@ function perCluster(coverage: CoverageRow[], sentencesOf: (row: CoverageRow) => 
 
 function lackingOf({ notCollected, checksNotRun }: CoverageRow): string[] {
   const parts = notCollected.map(({ part, carriedFrom }) => {
-    const words = part.replace(/[A-Z]/g, (letter) => ` ${letter.toLowerCase()}`);
+    const words = describePart(part);
     return carriedFrom ? `${words} (an older reading stands in)` : words;
   });
   const checks = checksNotRun.flatMap(({ check, why }) => (why === 'failed' ? [] : check));
