@@ -64,7 +64,8 @@ test('the coordinators hear what was refused of a sheet that came as bytes', asy
 test('a sheet that names its review is imported without reading the entries of earlier years', async () => {
   const review = await reviewProject();
   const policy = await recordedPolicy(review.ledger);
-  await review.at('2028-01-05T09:00Z').start('2028-Q1');
+  review.at('2028-01-05T09:00Z');
+  await review.start('2028-Q1');
   const bytes = readFileSync(review.save(review.filled({ ana: 'keep' }, undefined, review.sheet('shop', '2028-Q1'))));
   const entries = vi.spyOn(review.ledger, 'entries');
   const importing = { policy, by: 'schedule', now: new Date('2028-01-06') };
