@@ -203,6 +203,16 @@ test.each([
   expect(verdict).toMatchObject({ level: 'incomplete', brief: 'nothing could be compared, coverage incomplete' });
 });
 
+test('a follow-up that is given the same dump again does not pass for a new look', async () => {
+  const project = newProject();
+  await project.at('2026-11-02T09:00Z').snapshot({ prod: quiet });
+  const dump = project.from({ prod: quiet });
+  const first = await recheck(project.at('2026-11-03T09:00Z'), {}, ...dump, '--follow-up', '1d');
+  expect(first.verdict.level).toBe('clear');
+  const { rechecks } = await project.at('2026-11-04T10:00Z').json('recheck', '--due', ...dump, '--out', project.dir);
+  expect(rechecks[0].verdict).toMatchObject({ level: 'act', brief: 'no grant changed, prod had no new dump' });
+});
+
 test('a recheck of some clusters says that it left others out', async () => {
   const project = newProject();
   await project.snapshot({ prod: quiet, lab: quiet, edge: quiet });

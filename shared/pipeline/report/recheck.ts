@@ -45,6 +45,11 @@ export async function recheckReport(
 
   const inUse = (await fleetAfter(ledger, run)).clusters.filter(({ retired }) => !retired);
   const leftOut = inUse.filter(({ id }) => !view.expected.some((each) => each.id === id)).length;
+  const earlier = await fleetAfter(ledger, run.seq > 1 ? await ledger.entry(run.seq - 1) : null);
+  const known = new Map(earlier.clusters.map(({ id, snapshot }) => [id, snapshot?.takenAt]));
+  const nothingNew = view.clusters.flatMap(({ id, name, snapshot }) =>
+    snapshot.takenAt === known.get(id) ? name : [],
+  );
   const heading: Heading = {
     name: `recheck-${run.seq}`,
     type: 'recheck',
@@ -52,7 +57,7 @@ export async function recheckReport(
     start: run.event.startedAt,
     end: run.recordedAt,
     amendment: 0,
-    recheck: { run: run.seq, reason, by, leftOut },
+    recheck: { run: run.seq, reason, by, leftOut, nothingNew },
   };
   const previous: When = run.seq > 1 ? { run: run.seq - 1 } : { time: new Date(0) };
   const evidence = await gatherEvidence(view, since ?? previous, heading);

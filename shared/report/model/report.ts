@@ -26,8 +26,15 @@ export interface Heading {
   amendment: number;
   /** The entry of the report that this one replaces. */
   amends?: number;
-  /** `leftOut` counts the clusters in use that it did not try. */
-  recheck?: { run: number; reason: string; by: string; leftOut?: number };
+  recheck?: {
+    run: number;
+    reason: string;
+    by: string;
+    /** How many clusters in use it did not try. */
+    leftOut?: number;
+    /** The clusters for which it was given no newer dump than was on record. */
+    nothingNew?: string[];
+  };
 }
 
 /** With what, and by which rules, a report was made. */

@@ -35,6 +35,12 @@ function lateStarts({ coverage, retired, recheck, start, timeZone }: Facts): str
   ].flat();
 }
 
+/** Such a cluster can be compared with an earlier time, but the recheck knows nothing of it since that dump. */
+function oldDumps({ coverage, recheck }: Facts): string[] {
+  const old = coverage.filter((row) => !isDoubtful(row) && recheck?.nothingNew?.includes(row.cluster));
+  return old.length > 0 ? [`${named(old)} had no new dump`] : [];
+}
+
 function describeRetired({ retired, cases: { abandoned } }: Facts): string {
   const open = abandoned.length > 0 ? ` with ${countOf(abandoned.length, 'critical case')} open` : '';
   return retired.length > 0 ? `${were(retired)} retired${open}` : '';
@@ -48,6 +54,7 @@ function caveatsOf(facts: Facts): string {
   const caveats = [
     problems.length > 0 && `${countOf(problems.length, 'policy file')} could not be read`,
     ...lateStarts(facts),
+    ...oldDumps(facts),
     describeRetired(facts),
     missedDays.length > 0 && `${countOf(missedDays.length, 'day')} had no run`,
     interrupted.length > 0 && `${named(interrupted)} went unread for a time`,
@@ -100,7 +107,7 @@ function verdictOf(facts: Facts): Verdict {
   const passed = fleeting(facts).length;
   const came = passed > 0 && `${countOf(passed, 'critical case')} came and went`;
   // A recheck answers for the whole of the time that it was asked about.
-  const unseen = recheck ? lateStarts(facts) : [];
+  const unseen = recheck ? [...lateStarts(facts), ...oldDumps(facts)] : [];
   const unread = unreadForLong(facts);
   const loose = later + expiring + passed + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
   const pending = loose > 0 ? 'act' : 'clear';
