@@ -113,4 +113,9 @@ export async function run(bench: Bench) {
   bench.target('time', made.seconds, 20, ' s');
   bench.target('peak memory', made.megabytes, 1000, ' MB');
   bench.target('pages', pdf.numPages, 60);
+
+  const pack = ['export', '--period', '2026-Q1', '--store', store, '--out', 'pack'];
+  const packed = await bench.cli('the evidence pack of that quarter', pack, { runs: 1 });
+  bench.target("time, against Lambda's limit", packed.seconds, 900, ' s');
+  bench.target("peak memory, against the stack's default", packed.megabytes, 2048, ' MB');
 }

@@ -2,6 +2,9 @@ import { isCalled, type Policy } from '../../governance/policy.ts';
 import type { Exception } from '../../governance/register.ts';
 import { type ExceptionStanding, isOpen } from '../../governance/triage.ts';
 import type { Cell } from '../../input/sheet.ts';
+import { memo } from '../../rbac/collections.ts';
+import { keyOf } from '../../rbac/rules.ts';
+import type { Rule } from '../../rbac/snapshot.ts';
 import type { ExceptionRow, FindingRow } from '../../report/page/data.ts';
 import type { Packer } from '../../report/page/packed.ts';
 import { FINDING_COLUMNS, findingCells, findingRecord } from '../../report/records/finding.ts';
@@ -10,12 +13,18 @@ import { findingsAfter } from '../report/span-findings.ts';
 import type { Span } from './days.ts';
 import { type PackFile, sheetFile } from './file.ts';
 
+const MOST_REMEMBERED = 5000;
+
 /** The findings at the pack's end, and those that closed within it. Open and excepted ones go to the page's table too. */
 export function findingsFile({ start }: Span, all: Findings, table: Packer<FindingRow>): PackFile {
+  // The nearest template is worked out once for each list of rules, so clusters with equal roles are given one list.
+  const lists = new Map<string, Rule[]>();
   async function* rows(): AsyncGenerator<Cell[]> {
     for await (const { cluster: state, findings } of findingsAfter(all, new Date(Date.parse(start) - 1))) {
+      if (lists.size > MOST_REMEMBERED) lists.clear();
       for (const judged of findings) {
-        const { closed } = judged.finding;
+        const { closed, held } = judged.finding;
+        judged.finding.held = memo(lists, keyOf(held), () => held);
         const record = findingRecord(judged, state.snapshot.takenAt, all.view.policy);
         yield findingCells(record);
         if (closed || !(isOpen(judged) || judged.status === 'excepted')) continue;
