@@ -30,7 +30,7 @@ export const define: Define = (command, terminal) =>
   query(
     command,
     'diff                           what the last run found',
-    'diff --since 7d --cluster prod',
+    'diff --since 7d --cluster production',
     'diff --since 2026-11-01 --at 2026-11-30 --json',
   )
     .option('--since <when>', 'compare with the snapshots in force then, and list what came and went in between')

@@ -121,7 +121,7 @@ export const define: Define = (command, terminal) =>
     command,
     'explain serviceaccount:ci/runner',
     'explain user:ana@example.com --at 2026-11-14',
-    'explain serviceaccount:ops/drainer --minimal --cluster prod',
+    'explain serviceaccount:ops/drainer --minimal --cluster production',
   )
     .argument('<subject>', 'user:NAME, group:NAME, serviceaccount:NAMESPACE/NAME or iam:ARN')
     .option('--minimal', 'print its roles as YAML, without the rules that do nothing in that cluster')

@@ -12,7 +12,7 @@ interface Options extends QueryOptions {
 const MOST_GAPS = 10;
 
 export const define: Define = (command, terminal) =>
-  query(command, 'export --out pack --period 2026-Q4', 'export --out pack --at 2026-11-14 --cluster "prod-*"')
+  query(command, 'export --out pack --period 2026-Q4', 'export --out pack --at 2026-11-14 --cluster "prod*"')
     .requiredOption('--out <dir>', 'a new or empty folder')
     .option('--period <period>', 'a month such as 2026-12, or a quarter such as 2026-Q4 (default: one day)')
     .action(async ({ out, period, at, cluster, json }: Options) => {

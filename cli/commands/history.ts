@@ -105,7 +105,7 @@ async function startOf({ when, ledger }: Workspace, view: View, since?: string):
 }
 
 export const define: Define = (command, terminal) =>
-  query(command, 'history --since 30d', 'history user:ana@example.com', 'history group:sre --cluster prod --json')
+  query(command, 'history --since 30d', 'history user:ana@example.com', 'history group:sre --cluster production --json')
     .argument('[subject]', 'user:NAME, group:NAME, serviceaccount:NAMESPACE/NAME or iam:ARN')
     .option('--since <when>', 'only what came after this')
     .action(async (typed: string | undefined, options: Options) => {

@@ -27,7 +27,7 @@ export const define: Define = (command, terminal) =>
   query(
     withQuestion(command),
     'who-can get secrets -n shop',
-    'who-can create pods/exec -A --cluster "prod-*"',
+    'who-can create pods/exec -A --cluster "prod*"',
     'who-can list secrets -n shop --at 2026-11-14',
   )
     .argument('<verb>')

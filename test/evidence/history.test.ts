@@ -61,6 +61,9 @@ describe('history', () => {
     await own.snapshot({ prod: [base, ana] }, '--taken-at', '2026-11-05T09:00:00Z');
     await own.at('2026-11-10T09:00:00Z').run('cluster', 'retire', 'prod');
     expect(await eventsOf(own, 'user:ana')).toEqual(['11-05T09 added', '11-09T09 removed']);
+    const holders = async (...args) => (await own.json('findings', ...args)).findings.map(({ subject }) => subject);
+    expect(await holders('--at', '2026-11-05')).toContain('user:ana');
+    expect(await holders('--state', '*')).not.toContain('user:ana');
     expect(await eventsOf(own, 'user:bo', '--cluster', 'prod')).toEqual(['11-01T09 baseline', '11-10T09 retired']);
     expect((await own.json('history')).others).toMatchObject([{ seq: 4, kind: 'retire' }]);
   });
