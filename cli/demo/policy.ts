@@ -51,12 +51,12 @@ function register(day: Day): string {
     people: string[],
     [approved, expires]: [number, number],
     reason: string,
-  ): string[] => [id, ...finding, ...people, day.date(approved), day.date(expires), reason];
+  ): string[] => [id, ...finding, ...people, day.date(approved), reason, '', day.date(expires)];
   const platform = ['platform', 'ciso@example.com'];
   const deployer = ['*', 'serviceaccount:gitops/deployer', '', 'workload-write'];
   const deploys = 'Deploys every application from reviewed Git commits';
   return toCsv(
-    ['id', 'cluster', 'subject', 'namespace', 'checks', 'owner', 'approver', 'approved', 'expires', 'reason'],
+    ['id', 'cluster', 'subject', 'namespace', 'checks', 'owner', 'approver', 'approved', 'reason', 'ticket', 'expires'],
     [
       entry(
         'EX-1',

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs';
+import { appendFileSync, existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
@@ -24,8 +24,8 @@ test.each(['2027-01-02T10:00:00Z', '2027-05-31T23:59:00Z'])(
     expect(result.out.match(/\S+\.(pdf|html)$/gm).map((path) => existsSync(path))).toEqual([true, true, true]);
     expect(readdirSync(join(out, 'reports')).filter((name) => name.endsWith('.eml')).length).toBeGreaterThan(2);
 
-    const ask = (...args) =>
-      project.json(...args, '--store', join(out, '.rbac-ledger'), '--config', join(out, 'rbac-ledger.yaml'));
+    const inDemo = ['--store', join(out, '.rbac-ledger'), '--config', join(out, 'rbac-ledger.yaml')];
+    const ask = (...args) => project.json(...args, ...inDemo);
     const { findings } = await ask('findings');
     expect(new Set(findings.map(({ status }) => status))).toEqual(
       new Set(['fix-now', 'fix-by', 'note', 'excepted', 'standard', 'stock']),
@@ -40,6 +40,12 @@ test.each(['2027-01-02T10:00:00Z', '2027-05-31T23:59:00Z'])(
       expect.objectContaining({ cluster: 'edge', status: 'unreadable' }),
     );
     expect((await ask('verify')).ok).toBe(true);
+
+    const terms = ['--owner', 'platform', '--approver', 'ciso@example.com', '--expires', '6mo'];
+    const drafted = await project.run('exceptions', 'draft', '--check', 'departed-user', ...terms, ...inDemo);
+    appendFileSync(join(out, 'exceptions.csv'), drafted.out);
+    const active = (await ask('exceptions', '--state', 'active')).exceptions.map(({ subject }) => subject);
+    expect(active).toEqual(expect.arrayContaining(['group:platform-admins', 'user:mara@example.com']));
   },
 );
 
