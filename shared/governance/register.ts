@@ -1,6 +1,6 @@
 import { parseDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
-import { fieldFor, readSheet, splitList } from '../input/sheet.ts';
+import { fieldsBy, readSheet, splitList } from '../input/sheet.ts';
 import type { TextFile } from '../input/text.ts';
 import { parseYaml } from '../input/yaml.ts';
 import { parseSubject } from '../rbac/subject.ts';
@@ -41,6 +41,7 @@ const COLUMNS = {
   expires: ['expiry', 'expiry date', 'expires on', 'expiration', 'expiration date'],
 };
 type Field = keyof typeof COLUMNS;
+const fieldOf = fieldsBy(COLUMNS);
 const REQUIRED: Field[] = ['cluster', 'subject', 'checks', 'owner', 'approver', 'approved', 'reason', 'expires'];
 
 interface Row {
@@ -70,14 +71,14 @@ function yamlRows(file: TextFile): Row[] {
     const row: Row = { line: lines.get(item) ?? 1, cells: {}, problems: [] };
     const pairs = typeof item === 'object' && item !== null ? Object.entries(item) : [];
     for (const [key, value] of pairs) {
-      const field = fieldFor(COLUMNS, key);
+      const field = fieldOf(key);
       const values: unknown[] = [value ?? []].flat();
       if (!field) continue;
       if (field in row.cells) row.problems.push(`${field} is given twice`);
       if (values.every((each) => typeof each === 'string')) row.cells[field] = values.join('\n').trim();
       else row.problems.push(`${field} must be text; put it in quotes`);
     }
-    const others = pairs.flatMap(([key]) => (fieldFor(COLUMNS, key) ? [] : key));
+    const others = pairs.flatMap(([key]) => (fieldOf(key) ? [] : key));
     row.problems.push(...strayProblem(others, 'namespace' in row.cells));
     return row;
   });

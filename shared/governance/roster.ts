@@ -70,10 +70,7 @@ function personOf({ cells, problem }: Row, zone: string, now: Date): Person {
 
 /** Any fault refuses the whole roster, since a misread row could hide someone who has left. */
 export function parseRoster(file: TextFile, zone: string, now: Date): Person[] {
-  const { fields, others, rows } = readSheet(file, COLUMNS, []);
-  if (!fields.includes('user') && !fields.includes('email')) {
-    throw new InputError(`${file.name} has no column headed user or email. Add it to the header row.`);
-  }
+  const { fields, others, rows } = readSheet(file, COLUMNS, [['user', 'email']]);
   const saysWhoLeft = fields.some((field) => ['left', 'status', 'active'].includes(field));
   const lookAlike = others.find((heading) => ABOUT_LEAVING.test(heading));
   if (lookAlike && !saysWhoLeft) {

@@ -29,9 +29,13 @@ function plain(heading: string): string {
     .replace(/[\s_\-*:.]/g, '');
 }
 
-export function fieldFor<Field extends string>(columns: Columns<Field>, heading: string): Field | undefined {
-  const fields = Object.keys(columns) as Field[];
-  return fields.find((field) => [field, ...columns[field]].map(plain).includes(plain(heading)));
+/** Returns a look-up of the field that a heading stands for. */
+export function fieldsBy<Field extends string>(columns: Columns<Field>): (heading: string) => Field | undefined {
+  const names = (Object.keys(columns) as Field[]).flatMap((field) =>
+    [field, ...columns[field]].map((name): [string, Field] => [plain(name), field]),
+  );
+  const fields = new Map(names.reverse());
+  return (heading) => fields.get(plain(heading));
 }
 
 /** Several values in one cell. */
@@ -39,33 +43,41 @@ export function splitList(cell = ''): string[] {
   return cell.split(/[,;|\n]/).flatMap((value) => value.trim() || []);
 }
 
+/** The fields that a sheet must have. Of an inner list, one is enough. */
+type Needed<Field extends string> = (Field | Field[])[];
+
+function lacking<Field extends string>(required: Needed<Field>, fields: (Field | undefined)[]): string[] {
+  const choices = required.map((each) => [each].flat() as Field[]);
+  return choices.filter((any) => !any.some((field) => fields.includes(field))).map((any) => any.join(' or '));
+}
+
 function findHeader<Field extends string>(
   file: TextFile,
-  columns: Columns<Field>,
-  required: NoInfer<Field>[],
+  fieldOf: (heading: string) => Field | undefined,
+  required: Needed<Field>,
 ): { delimiter: string; index: number } {
   const candidates = DELIMITERS.flatMap((delimiter) =>
     Papa.parse<string[]>(file.text, { delimiter, preview: HEADER_WITHIN }).data.map((cells, index) => {
-      const fields = new Set(cells.flatMap((cell) => fieldFor(columns, cell) ?? []));
-      return { delimiter, index, found: fields.size, lacking: required.filter((field) => !fields.has(field)) };
+      const fields = cells.flatMap((cell) => fieldOf(cell) ?? []);
+      return { delimiter, index, found: new Set(fields).size, missing: lacking(required, fields) };
     }),
   );
-  const [best] = candidates.sort((a, b) => a.lacking.length - b.lacking.length || b.found - a.found);
-  if (best?.lacking.length === 0) return best;
-  throw new InputError(
-    `${file.name} has no column headed ${(best?.lacking ?? required).join(', ')}. Add it to the header row.`,
-  );
+  const [best] = candidates.sort((a, b) => a.missing.length - b.missing.length || b.found - a.found);
+  if (best?.missing.length === 0) return best;
+  const missing = best?.missing ?? lacking(required, []);
+  throw new InputError(`${file.name} has no column headed ${missing.join(', ')}. Add it to the header row.`);
 }
 
 /** Reads CSV as spreadsheets save it: any common delimiter, and titles or blank rows around the header. */
 export function readSheet<Field extends string>(
   file: TextFile,
   columns: Columns<Field>,
-  required: NoInfer<Field>[],
+  required: Needed<NoInfer<Field>>,
 ): Sheet<Field> {
   if (file.text.trim() === '') throw new InputError(`${file.name} is empty.`);
   const text = file.text.replace(/\r\n?/g, '\n');
-  const { delimiter, index } = findHeader({ ...file, text }, columns, required);
+  const fieldOf = fieldsBy(columns);
+  const { delimiter, index } = findHeader({ ...file, text }, fieldOf, required);
   const { data, errors } = Papa.parse<string[]>(text, { delimiter, newline: '\n' });
   let next = 1;
   const records = data.map((cells) => {
@@ -79,15 +91,28 @@ export function readSheet<Field extends string>(
     throw new InputError(`${file.name}, line ${records[fault.row ?? 0]?.line}: a quoted cell is not closed properly.`);
 
   const headings = records[index]?.cells ?? [];
-  const fields = headings.map((heading) => fieldFor(columns, heading));
+  const fields = headings.map(fieldOf);
   const twice = fields.find((field, at) => field && fields.indexOf(field) < at);
   if (twice) throw new InputError(`${file.name} has two columns for ${twice}. Remove or rename one.`);
   const width = headings.findLastIndex(Boolean) + 1;
-  const rows = records.slice(index + 1).flatMap(({ line, cells }): SheetRow<Field>[] => {
-    const repeatsHeader = cells.every((cell, at) => cell === (headings[at] ?? ''));
-    if (repeatsHeader || !cells.some(Boolean)) return [];
+
+  // Two sheets in one file: the rows of the other would be dropped as titles, or read under the wrong headings.
+  function isOtherHeader(cells: string[], above: boolean): boolean {
+    const words = cells.flatMap((cell) => splitList(cell.replaceAll('\t', ','))).filter((word) => !word.endsWith(':'));
+    const known = words.filter((word) => fieldOf(word) || headings.includes(word));
+    return (above || known.length >= Math.min(words.length, 3)) && lacking(required, known.map(fieldOf)).length === 0;
+  }
+
+  const rows = records.flatMap(({ line, cells }, at): SheetRow<Field>[] => {
+    const isHeader = cells.every((cell, column) => plain(cell) === plain(headings[column] ?? ''));
+    if (!cells.some(Boolean) || (isHeader && at >= index)) return [];
+    if (isOtherHeader(cells, at < index)) {
+      const lines = [line, records[index]?.line ?? 0].sort((a, b) => a - b).join(' and ');
+      throw new InputError(`${file.name} has two different headers, on lines ${lines}. Put all rows under one.`);
+    }
+    if (at < index) return [];
     const row: SheetRow<Field> = { line, cells: {} };
-    for (const [at, field] of fields.entries()) if (field && cells[at]) row.cells[field] = cells[at];
+    for (const [column, field] of fields.entries()) if (field && cells[column]) row.cells[field] = cells[column];
     if (cells.slice(width).some(Boolean))
       row.problem = `it has more cells than the header; quote any cell that holds "${delimiter}"`;
     return [row];

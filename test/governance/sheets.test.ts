@@ -57,6 +57,8 @@ describe('the register', () => {
     ['r.csv', 'name,age\nana,3', 'no column headed subject, checks'],
     ['r.csv', `${HEADER}\n"EX-7,prod`, 'line 2: a quoted cell is not closed'],
     ['r.csv', `${HEADER},Expiry\n${ROW},2030-01-01`, 'two columns for expires'],
+    ['r.csv', `${HEADER}\n${ROW}\n\uFEFF${HEADER},ticket\n${ROW},T-1`, 'two different headers, on lines 1 and 3'],
+    ['r.csv', `${`${HEADER}\n${ROW}`.replaceAll(',', ';')}\n${HEADER}\n${ROW}`, 'two different headers'],
     ['r.yaml', 'id: EX-7', 'must be a list'],
   ])('%s holding %j is refused', (name, text, message) =>
     expect(() => parseRegister(file(name, text))).toThrow(message),
@@ -104,6 +106,11 @@ describe('the roster', () => {
     ]);
   });
 
+  test('takes neither labels above the header nor values that are headings too for a second header', () => {
+    const text = 'User:,admin\n\nlogin,class,status\nana,user,active\nLogin,Class,Status\nben,user,disabled';
+    expect(roster(text)).toMatchObject([{ user: 'ana' }, { user: 'ben', left: true }]);
+  });
+
   test('joins one row for each membership', () => {
     expect(roster('user,group\nana,sre\nAna,dev')).toMatchObject([{ user: 'ana', groups: ['dev', 'sre'] }]);
   });
@@ -114,6 +121,9 @@ describe('the roster', () => {
     ['user,left\nana,yes\nana,no', 'both as having left and as present'],
     ['name,left\nana,yes', 'no column headed user or email'],
     ['user,left\n', 'lists nobody'],
+    ['user,left\nana,yes\nuser,left,team\nben,no,sre', 'two different headers, on lines 1 and 3'],
+    ['Number,Email\n7,ana@x\nuser,left\nben,no', 'two different headers, on lines 1 and 3'],
+    [`user,left,group\n${'ana,no,sre\n'.repeat(60)}user,group,left\nben,no,yes`, 'on lines 1 and 62'],
     ['user,email,left\nana1,ana@x,yes\nana2,ana@x,no', 'lists ana@x both as having left'],
     ['user,Worker Status\nana,Terminated', '"Worker Status", which may say who has left'],
   ])('refuses %j', (text, message) => expect(() => roster(text)).toThrow(message));
