@@ -61,6 +61,15 @@ test.each([
   }
 });
 
+test('files that lack the OpenShift groups which are on record cannot be vouched for', async () => {
+  const project = newProject();
+  const group = { apiVersion: 'user.openshift.io/v1', kind: 'Group', metadata: { name: 'ops' }, users: ['ana'] };
+  await project.snapshot({ prod: [ANA, group] });
+  expect((await project.run('findings', '--fail-on', 'critical')).code).toBe(0);
+  await project.snapshot({ prod: [ANA] });
+  expect((await project.run('findings', '--fail-on', 'critical')).code).toBe(3);
+});
+
 test.each([
   [{ ...EVE, apiVersion: 'authorization.openshift.io/v1' }, 'write it as rbac.authorization.k8s.io/v1'],
   [{ apiVersion: 'template.openshift.io/v1', kind: 'Template', metadata: { name: 't' }, objects: [EVE] }, 'oc process'],

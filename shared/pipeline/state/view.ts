@@ -51,6 +51,14 @@ const BLIND_SPOTS: Record<string, string> = {
   eks: 'Until it uses access entries, the IAM identity that created this cluster is an administrator recorded nowhere.',
 };
 
+/** Whether access may hide in a part that was not collected, because that `failed` or the input did not have it. */
+function isDecisive(part: Part, failed: boolean, imported: boolean): boolean {
+  // A server that no longer serves a kind has none of it, but files that lack one prove nothing.
+  if (HOLD_ACCESS.includes(part)) return failed || imported;
+  // Files seldom hold workloads. A server that withholds them may be hiding who borrows a default identity.
+  return part === 'workloads' && failed && !imported;
+}
+
 export function coverageOf(cluster: ClusterState, policy: Policy, time: Date): Coverage {
   const { name, snapshot, failure } = cluster;
   const age = snapshot ? time.getTime() - Date.parse(snapshot.takenAt) : 0;
@@ -67,9 +75,7 @@ export function coverageOf(cluster: ClusterState, policy: Policy, time: Date): C
       part,
       reason: gaps[part] ?? 'It was not in this reading.',
       carriedFrom: carried[part] ?? null,
-      // Files seldom hold workloads. A server that withholds them may be hiding who borrows a default identity.
-      decisive:
-        part in gaps && (HOLD_ACCESS.includes(part) || (part === 'workloads' && snapshot?.origin.kind === 'api')),
+      decisive: isDecisive(part, part in gaps, snapshot?.origin.kind === 'import'),
     })),
     checksNotRun: snapshot?.judgement.skipped ?? [],
     blindSpots: [BLIND_SPOTS[platform ?? ''] ?? []].flat(),
