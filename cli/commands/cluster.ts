@@ -68,7 +68,7 @@ export const define: Define = (command, terminal) => {
     .action((name: string, to: string) =>
       record(
         { kind: 'rename', name, to, by: operator() },
-        `${name} is now ${to}. Use that name in the config, or rename its context.`,
+        `${name} is now ${to}. Use that name from now on.`,
       ),
     );
 };

@@ -285,6 +285,27 @@ describe('clusters', () => {
     expect((await project.snapshot({ prod: [system('two'), ANA] })).clusters[1].status).toBe('baseline');
   });
 
+  test('a renamed cluster is known by its UID under its old name, which another cluster may take', async () => {
+    const project = newProject();
+    await project.snapshot({ prod: [system('one'), ANA] });
+    await project.run('cluster', 'rename', 'prod', 'blue');
+    expect((await project.snapshot({ prod: [system('one'), ANA, BEN] })).clusters).toMatchObject([
+      { cluster: 'blue', status: 'compared', counts: { added: 1 } },
+    ]);
+    expect((await project.snapshot({ prod: [system('two'), ANA] })).clusters).toMatchObject([
+      { cluster: 'blue', status: 'not-in-run' },
+      { cluster: 'prod', status: 'baseline' },
+    ]);
+  });
+
+  test('a renamed cluster that cannot be read under its old name is the one that is unreadable', async () => {
+    const project = newProject();
+    await project.snapshot({ prod: [system('one'), ANA] });
+    await project.run('cluster', 'rename', 'prod', 'blue');
+    const { coverage } = await project.json('snapshot', ...broken(project), ...project.from({ dev: [ANA] }));
+    expect(coverage.map(({ cluster, status }) => `${cluster} ${status}`)).toEqual(['blue unreadable', 'dev current']);
+  });
+
   test('a rename keeps the history, ids and due dates', async () => {
     const project = newProject();
     const objects = [bind('user:ana', 'edit', 'shop')];

@@ -19,7 +19,7 @@ import { type Assessed, assess } from './assess.ts';
 import type { Outcome } from './collect.ts';
 import { policyHashes } from './judge.ts';
 import { judgeFleet } from './judge-fleet.ts';
-import type { Plan, Run, Task } from './plan.ts';
+import { clusterRead, type Plan, type Run, type Task } from './plan.ts';
 
 interface Closing {
   ledger: Ledger;
@@ -34,12 +34,12 @@ const NO_WORD: NotTaken = { status: 'unreadable', reason: 'Its worker stopped or
 /** A worker's result holds only if no other run has landed a snapshot of its cluster since the plan. */
 async function resultOf(
   closing: Closing,
-  task: Task,
+  before: ClusterState,
   current: ClusterState,
   outcome?: Outcome,
 ): Promise<Assessed | NotTaken> {
   if (!outcome || 'failed' in outcome) return outcome?.failed ?? NO_WORD;
-  if (current.id === task.before.id && current.snapshot?.run === task.before.snapshot?.run) return outcome.assessed;
+  if (current.id === before.id && current.snapshot?.run === before.snapshot?.run) return outcome.assessed;
   const reason = refusalOf(outcome.collected, current, closing.run);
   return reason
     ? { status: 'unreadable', reason }
@@ -60,17 +60,19 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
 
   for (const task of tasks) {
     const { name, discovered } = task.target;
-    const planned = task.before.snapshot || task.before.failure ? states.get(task.before.id) : undefined;
+    const outcome = outcomes.get(name);
+    const collected = outcome && 'collected' in outcome ? outcome.collected : undefined;
+    const read = clusterRead(task, collected);
+    const planned = read.snapshot || read.failure ? states.get(read.id) : undefined;
     const current = {
       ...(planned && !planned.retired ? planned : (activeCluster(before, name) ?? newCluster(before, name))),
       ...(discovered && { discovered }),
     };
-    const outcome = outcomes.get(name);
-    const result = await resultOf(closing, task, current, outcome);
+    const result = await resultOf(closing, read, current, outcome);
     clusters.push({ id: current.id, name: current.name, ...('taken' in result ? result.taken : result) });
     if ('taken' in result) {
       const snapshot = { run: slot.seq, ...result.record };
-      const uid = current.uid ?? (outcome && 'collected' in outcome ? outcome.collected.uid : null);
+      const uid = current.uid ?? collected?.uid ?? null;
       const { firstTakenAt = snapshot.takenAt } = current;
       if (result.taken.status === 'late') late.push({ cluster: current.id, snapshot });
       else states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure: null });

@@ -7,7 +7,7 @@ import type { Manifest } from '../state/fleet.ts';
 import type { NotTaken } from '../state/run-record.ts';
 import { admit, refusalOf } from './admit.ts';
 import { type Assessed, assess, type Collected } from './assess.ts';
-import type { Run, Task } from './plan.ts';
+import { clusterRead, type Run, type Task } from './plan.ts';
 
 export type Reader = (source: Source, options: ReadOptions) => Promise<Reading>;
 
@@ -18,13 +18,8 @@ export type Outcome = { name: string } & (
 );
 
 /** One cluster's share of a run: collect, store, diff and check. A cluster that cannot be read is a result. */
-export async function collect(
-  ledger: Ledger,
-  run: Run,
-  { target, before }: Task,
-  read: Reader,
-  now: () => Date,
-): Promise<Outcome> {
+export async function collect(ledger: Ledger, run: Run, task: Task, read: Reader, now: () => Date): Promise<Outcome> {
+  const { target } = task;
   const { name } = target;
   const unreadable = (reason: string): Outcome & { failed: NotTaken } => ({
     name,
@@ -35,12 +30,13 @@ export async function collect(
   try {
     reading = await read(target.source, { now, ownerKey: run.policy.checks.ownerKey, timeoutMs: run.timeoutMs });
   } catch (error) {
-    if (error instanceof NoDumpError && before.snapshot)
+    if (error instanceof NoDumpError && clusterRead(task).snapshot)
       return { name, failed: { status: 'no-dump', reason: error.message } };
     if (error instanceof InputError) return { ...unreadable(error.message), badInput: true };
     if (error instanceof UnreadableError) return unreadable(error.message);
     throw error;
   }
+  const before = clusterRead(task, reading);
   const refusal = refusalOf(reading, before, run);
   if (refusal) return unreadable(refusal);
 

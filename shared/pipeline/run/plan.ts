@@ -21,6 +21,13 @@ export interface Task {
   target: Target;
   /** The cluster as the ledger had it when the run was planned. */
   before: ClusterState;
+  /** A cluster that was renamed from the target's name, which its context may still have. */
+  renamed?: ClusterState;
+}
+
+/** The cluster that a reading is of, by its UID. One that failed has none, and is taken to be of the renamed cluster. */
+export function clusterRead({ before, renamed }: Task, reading?: { uid: string | null }): ClusterState {
+  return renamed && (!reading || reading.uid === renamed.uid) ? renamed : before;
 }
 
 export interface Plan {
@@ -30,9 +37,14 @@ export interface Plan {
 
 export async function planRun(ledger: Ledger, run: Run, targets: Target[]): Promise<Plan> {
   const fleet = await fleetAfter(ledger, await ledger.head());
-  const tasks = targets.map((target) => ({
-    target,
-    before: activeCluster(fleet, target.name) ?? newCluster(fleet, target.name),
-  }));
+  const named = new Set(targets.map(({ name }) => name));
+  const others = fleet.clusters.filter(({ name, uid, retired }) => uid && !retired && !named.has(name));
+  const tasks = targets.map((target): Task => {
+    const known = activeCluster(fleet, target.name);
+    if (known) return { target, before: known };
+    const renamed = others.find(({ formerNames }) => formerNames.includes(target.name));
+    if (renamed) others.splice(others.indexOf(renamed), 1);
+    return { target, before: newCluster(fleet, target.name), renamed };
+  });
   return { run, tasks };
 }
