@@ -15,7 +15,14 @@ export function deployedPath(name: string): string {
 }
 
 /** Folders of the work bucket. */
-export const WORK = { runs: 'runs', outcomes: 'outcomes', maps: 'maps', calls: 'calls', marks: 'marks' } as const;
+export const WORK = {
+  runs: 'runs',
+  outcomes: 'outcomes',
+  maps: 'maps',
+  calls: 'calls',
+  retained: 'retained',
+  told: 'told',
+} as const;
 
 /** The inbox's folder for returned review sheets, and the store's for evidence packs. */
 export const SHEETS = 'reviews';

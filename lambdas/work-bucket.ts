@@ -34,6 +34,14 @@ export async function keepFirst<T>(key: string, value: T): Promise<T> {
   return (await store.create(key, Buffer.from(JSON.stringify(value)))) ? value : getWork(key);
 }
 
+/** The last entry that a step has dealt with, or 0. Losing it only makes the step do its work again. */
+export function markIn(folder: string): { get(): Promise<number>; set(seq: number): Promise<void> } {
+  return {
+    get: async () => (await getAllWork<number>(await listWork(folder)))[0] ?? 0,
+    set: (seq) => putWork(`${folder}/mark.json`, seq),
+  };
+}
+
 export async function removeWork(keys: string[]): Promise<void> {
   await pMap(keys, (Key) => client.send(new DeleteObjectCommand({ Bucket, Key })), { concurrency: 32 });
 }

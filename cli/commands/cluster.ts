@@ -66,9 +66,6 @@ export const define: Define = (command, terminal) => {
     .command('rename <name> <new-name>')
     .description('give a cluster another name, keeping its history and due dates')
     .action((name: string, to: string) =>
-      record(
-        { kind: 'rename', name, to, by: operator() },
-        `${name} is now ${to}. Use that name from now on.`,
-      ),
+      record({ kind: 'rename', name, to, by: operator() }, `${name} is now ${to}. Use that name from now on.`),
     );
 };

@@ -4,11 +4,17 @@ import { recheckOutcome } from '../../shared/pipeline/recheck/outcome.ts';
 import { isRecheck } from '../../shared/pipeline/recheck/recheck.ts';
 import type { RunEvent } from '../../shared/pipeline/state/run-record.ts';
 import { config, ledger } from '../deployed.ts';
+import { WORK } from '../layout.ts';
 import { send } from '../send.ts';
 import { type Execution, step } from '../step.ts';
+import { markIn } from '../work-bucket.ts';
+
+const told = markIn(WORK.told);
 
 export const handler = step(async ({ closed }: Execution & { closed: { seq: number } }) => {
   const entry = (await ledger.entry(closed.seq)) as Entry<RunEvent>;
-  if (isRecheck(entry)) await send((await recheckOutcome(ledger, entry, config, new Date())).messages);
-  else await send(await alertMessages(ledger, entry, config.mail));
+  const toldUpTo = await told.get();
+  if (isRecheck(entry)) await send((await recheckOutcome(ledger, entry, config, new Date(), toldUpTo)).messages);
+  else await send(await alertMessages(ledger, entry, config.mail, toldUpTo));
+  await told.set(entry.seq);
 });

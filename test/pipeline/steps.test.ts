@@ -4,6 +4,7 @@ import { openLedger } from '../../shared/ledger/ledger.ts';
 import { StoreError } from '../../shared/ledger/store.ts';
 import { DEFAULTS } from '../../shared/pipeline/config/defaults.ts';
 import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
+import { alertMessages } from '../../shared/pipeline/notify/alert.ts';
 import { closeRun } from '../../shared/pipeline/run/close.ts';
 import { collect } from '../../shared/pipeline/run/collect.ts';
 import { planRun } from '../../shared/pipeline/run/plan.ts';
@@ -85,4 +86,14 @@ test('an unattended run keeps the last good roster when the file breaks, and say
     checks: { roster: [{ user: 'ana', left: true }] },
     problems: [expect.stringContaining('line 2')],
   });
+});
+
+test('the alert of a scheduled run that died before it told anyone goes with the next', async () => {
+  const { targets, run, store } = await prepared();
+  const ledger = openLedger(store);
+  await runFleet(ledger, run, targets, pool);
+  const next = await runFleet(ledger, { ...run, header: { ...run.header, id: 'again' } }, targets, pool);
+  expect(await alertMessages(ledger, next, { compliance: ['ciso@example.com'] }, 1)).toMatchObject([
+    { id: 'alert-run-2', text: expect.stringContaining('user:ben') },
+  ]);
 });

@@ -51,8 +51,16 @@ async function alertOf(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig, 
   ];
 }
 
-/** A run's one alert, if it has anything to tell, after those of recent runs that never got through or never went out. */
-export async function alertMessages(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig): Promise<Message[]> {
+/**
+ * A run's one alert, if it has anything to tell, after those of recent runs that never got through or never went out.
+ * `toldUpTo` saves work: a run up to that entry which claimed no alert is known to have had nothing to tell.
+ */
+export async function alertMessages(
+  ledger: Ledger,
+  run: Entry<RunEvent>,
+  mail: AlertConfig,
+  toldUpTo = 0,
+): Promise<Message[]> {
   const since = new Date(Date.parse(run.recordedAt) - RETRY_MS).toISOString();
   const log = await mailLog(ledger, since);
   const messages: Message[] = [];
@@ -60,10 +68,7 @@ export async function alertMessages(ledger: Ledger, run: Entry<RunEvent>, mail: 
     if (!isRun(earlier)) continue;
     const id = `alert-run-${earlier.seq}`;
     const claim = log.claims.get(id);
-    // A scheduled run always sends, so one without a claim had nothing to tell.
-    const owed = claim
-      ? !claim.entry.event.to.every((to) => wasSent(log, id, to))
-      : earlier.event.trigger !== 'schedule';
+    const owed = claim ? !claim.entry.event.to.every((to) => wasSent(log, id, to)) : earlier.seq > toldUpTo;
     if (owed) messages.push(...(await alertOf(ledger, earlier, mail, { by: run, onlyCritical: !claim })));
   }
   return [...messages, ...(await alertOf(ledger, run, mail))];

@@ -13,7 +13,11 @@ export async function recheckOutcome(
   entry: RecheckEntry,
   config: Config,
   now: Date,
+  toldUpTo?: number,
 ): Promise<{ made: MadeReport; messages: Message[] }> {
   const made = await recheckReport(ledger, entry, { since: whenOf(entry.event.since), now });
-  return { made, messages: [...reportMessages(made, config), ...(await alertMessages(ledger, entry, config.mail))] };
+  return {
+    made,
+    messages: [...reportMessages(made, config), ...(await alertMessages(ledger, entry, config.mail, toldUpTo))],
+  };
 }
