@@ -121,7 +121,7 @@ export function keyOf(rules: Rule[]): string {
   return memo(keys, rules, () => JSON.stringify(rules));
 }
 
-function sameValues(a: string[] | undefined, b: string[] | undefined): boolean {
+export function sameValues(a: string[] | undefined, b: string[] | undefined): boolean {
   if (!a || !b || a.length !== b.length) return a === b;
   for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
   return true;

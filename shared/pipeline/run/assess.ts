@@ -1,8 +1,9 @@
 import { diffExpiries } from '../../guardrails/expiry-diff.ts';
 import type { Ledger } from '../../ledger/ledger.ts';
 import type { Objects } from '../../ledger/objects.ts';
-import { type Diff, diffAccess, noCounts } from '../../rbac/diff.ts';
+import { type Counts, type Diff, diffAccess, noCounts } from '../../rbac/diff.ts';
 import { ACCESS_PARTS, accessOf } from '../../rbac/grants.ts';
+import { narrowedToChanges } from '../../rbac/narrowing.ts';
 import type { Part, Snapshot } from '../../rbac/snapshot.ts';
 import type { SideChanges } from '../../report/records/changes.ts';
 import type { Reading } from '../../sources/source.ts';
@@ -31,6 +32,12 @@ async function predecessor(ledger: Ledger, { id }: ClusterState, takenAt: string
   const head = await ledger.head();
   const moment = head && (await momentAt(ledger, head, { time: new Date(takenAt) }));
   return moment?.clusters.find((cluster) => cluster.id === id)?.snapshot ?? null;
+}
+
+/** The diff passes over most of what is kept, so that is whatever it does not account for. */
+function countsOf(grants: number, diff?: Diff): Counts {
+  const counts = diff?.counts ?? noCounts();
+  return { ...counts, kept: grants - counts.added - counts.changed };
 }
 
 export interface Assessment {
@@ -70,7 +77,7 @@ export async function assess({ ledger, objects, run, before, collected, now, inH
     takenAt,
     origin,
     manifest,
-    counts: diff?.counts ?? { ...noCounts(), kept: late ? 0 : grants },
+    counts: countsOf(late ? 0 : grants, diff),
     changes,
     previousAt: late ? null : (last?.takenAt ?? null),
   });
@@ -86,8 +93,9 @@ export async function assess({ ledger, objects, run, before, collected, now, inH
   const snapshot = { ...(await loadParts(objects, parts, inHand && carriedParts)), ...inHand };
   const access = accessOf(snapshot);
   const changed = last && !late && ACCESS_PARTS.some((part) => parts[part] !== lastParts[part]);
-  const lastAccess = changed ? accessOf(await loadParts(objects, lastParts, ACCESS_PARTS)) : undefined;
-  const diff = lastAccess && diffAccess(lastAccess, access);
+  const ends = changed ? narrowedToChanges(await loadParts(objects, lastParts, ACCESS_PARTS), snapshot) : [];
+  const [earlier, later] = ends.map(accessOf);
+  const diff = earlier && later && diffAccess(earlier, later);
   const changes = await putChanges(objects, diff?.grants ?? []);
   const { memory, guardrails } = await followGuardrails(objects, last, lastParts, {
     snapshot,
@@ -97,7 +105,7 @@ export async function assess({ ledger, objects, run, before, collected, now, inH
   });
   const side: SideChanges = {
     guardrails: late ? [] : guardrails,
-    expiries: lastAccess ? diffExpiries(lastAccess, access) : [],
+    expiries: earlier && later ? diffExpiries(earlier, later) : [],
     members: late ? [] : await membersBetween(objects, lastParts, parts, access),
   };
   const sideChanges = Object.values(side).some((each) => each.length > 0)

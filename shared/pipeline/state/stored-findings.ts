@@ -1,5 +1,6 @@
 import type { Tracked } from '../../governance/tracking.ts';
 import type { Objects } from '../../ledger/objects.ts';
+import { remembered } from '../../rbac/collections.ts';
 import type { Rule } from '../../rbac/snapshot.ts';
 
 const FIELDS = [
@@ -51,21 +52,29 @@ function pack(findings: Tracked[]): Packed {
     return index;
   }
   const columns: Packed['columns'] = {};
-  for (const field of FIELDS.filter((each) => findings.some((finding) => finding[each] !== undefined))) {
+  for (const field of FIELDS) {
     const isRuleList = RULE_LISTS.includes(field);
-    columns[field] = findings.map((finding) => indexOf(finding[field], isRuleList));
+    // Neighbours mostly share a value, which saves looking it up.
+    let last: unknown;
+    let index = -1;
+    const column = findings.map(({ [field]: value }) => {
+      if (value !== last) index = indexOf(value, isRuleList);
+      last = value;
+      return index;
+    });
+    if (column.some((each) => each >= 0)) columns[field] = column;
   }
   return { count: findings.length, values, columns };
 }
 
 function unpack({ count, values, columns }: Packed): Tracked[] {
-  const lists = new Set(RULE_LISTS.flatMap((field) => columns[field as keyof Tracked] ?? []));
-  const whole = values.map((value, index) => (lists.has(index) ? (value as number[]).map((at) => values[at]) : value));
+  const listAt = remembered((index: number) => (values[index] as number[]).map((at) => values[at]));
   const findings = Array.from({ length: count }, (): Record<string, unknown> => ({ ...BLANK }));
   for (const [field, column] of Object.entries(columns)) {
+    const isRuleList = RULE_LISTS.includes(field);
     findings.forEach((finding, row) => {
       const index = column[row] ?? -1;
-      if (index >= 0) finding[field] = whole[index];
+      if (index >= 0) finding[field] = isRuleList ? listAt(index) : values[index];
     });
   }
   return findings as unknown as Tracked[];

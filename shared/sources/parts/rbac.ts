@@ -1,4 +1,4 @@
-import { compareText, sortedSet } from '../../rbac/collections.ts';
+import { sortedSet } from '../../rbac/collections.ts';
 import { type Binding, RBAC_KINDS, type Role, type Rule } from '../../rbac/snapshot.ts';
 import { AUTHENTICATED, accountSubject, type Subject, userSubject } from '../../rbac/subject.ts';
 import { byPlace, canonical, demand, type Fields, fieldsAt, isFields, mappingsAt, textAt, textsAt } from '../fields.ts';
@@ -70,8 +70,10 @@ function subjectOf(raw: Fields, { namespace, body }: Item): Subject {
 
 /** roleRef cannot be edited, so its earliest manager is the one that made the binding. */
 function creatorOf(metadata: Fields): string {
-  const [first] = mappingsAt(metadata.managedFields, 'metadata.managedFields')
-    .filter(({ fieldsV1 }) => isFields(fieldsV1) && 'f:roleRef' in fieldsV1)
-    .sort((a, b) => compareText(textAt(a.time, 'time'), textAt(b.time, 'time')));
+  let first: Fields | undefined;
+  for (const each of mappingsAt(metadata.managedFields, 'metadata.managedFields')) {
+    if (!isFields(each.fieldsV1) || !('f:roleRef' in each.fieldsV1)) continue;
+    if (!first || textAt(each.time, 'time') < textAt(first.time, 'time')) first = each;
+  }
   return textAt(first?.manager, 'manager');
 }

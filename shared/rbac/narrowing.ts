@@ -1,0 +1,55 @@
+import { isDeepStrictEqual } from 'node:util';
+import { groupBy } from './collections.ts';
+import { identical, sameValues } from './rules.ts';
+import { type Binding, type Role, roleName, type Snapshot } from './snapshot.ts';
+import { MASTERS } from './subject.ts';
+
+function sameRole(a: Role, b: Role): boolean {
+  return a.name === b.name && identical(a.rules, b.rules);
+}
+
+function sameBinding(a: Binding, b: Binding): boolean {
+  return (
+    a.role === b.role &&
+    a.created === b.created &&
+    sameValues(a.subjects, b.subjects) &&
+    JSON.stringify(a.labels) === JSON.stringify(b.labels) &&
+    JSON.stringify(a.annotations) === JSON.stringify(b.annotations)
+  );
+}
+
+/** The keys under which two lists, each in its stored order, hold different things. */
+function differing<T, K>(before: T[], after: T[], keyOf: (item: T) => K, same: (a: T, b: T) => boolean): Set<K> {
+  const [earlier, later] = [groupBy(before, keyOf), groupBy(after, keyOf)];
+  const differs = (key: K): boolean => {
+    const [a = [], b = []] = [earlier.get(key), later.get(key)];
+    return a.length !== b.length || a.some((item, index) => !same(item, b[index] as T));
+  };
+  return new Set([...earlier.keys(), ...later.keys()].filter(differs));
+}
+
+/**
+ * Two snapshots without the namespaces in which every grant is kept and ends when it did. Comparing these finds the
+ * same changes as comparing the whole, at the cost of what changed.
+ */
+export function narrowedToChanges(before: Snapshot, after: Snapshot): [Snapshot, Snapshot] {
+  if (!isDeepStrictEqual([before.accessEntries, before.awsAuth], [after.accessEntries, after.awsAuth]))
+    return [before, after];
+  const scopeOf = ({ namespace }: Role | Binding): string | null => namespace;
+  const clusterRoles = ({ rbac }: Snapshot): Role[] => rbac.roles.filter(({ namespace }) => namespace === null);
+  const edited = differing(clusterRoles(before), clusterRoles(after), roleName, sameRole);
+  const touched = new Set([
+    // Cluster-wide grants decide whether an added one is redundant.
+    null,
+    ...differing(before.rbac.roles, after.rbac.roles, scopeOf, sameRole),
+    ...differing(before.rbac.bindings, after.rbac.bindings, scopeOf, sameBinding),
+    // Wherever system:masters is bound, a mapping's template can make an IAM principal a member.
+    ...after.rbac.bindings.filter(({ role, subjects }) => edited.has(role) || subjects.includes(MASTERS)).map(scopeOf),
+  ]);
+  const isTouched = (object: Role | Binding): boolean => touched.has(object.namespace);
+  const narrow = ({ rbac, ...rest }: Snapshot): Snapshot => ({
+    ...rest,
+    rbac: { roles: rbac.roles.filter(isTouched), bindings: rbac.bindings.filter(isTouched) },
+  });
+  return [narrow(before), narrow(after)];
+}
