@@ -3,7 +3,7 @@ import { isPermissionCheck } from '../checks/run-checks.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { memo } from '../rbac/collections.ts';
 import { roleManifest } from '../rbac/manifests.ts';
-import { ALL_RESOURCES, covers, intersect, rule, subtract } from '../rbac/rules.ts';
+import { ALL_RESOURCES, covers, intersect, merge, rule, subtract } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { kindOf, type SubjectKind } from '../rbac/subject.ts';
 import type { CheckPolicy } from './policy.ts';
@@ -58,14 +58,14 @@ function suits(policy: CheckPolicy, template: Template, environment: string, { s
   );
 }
 
-const excesses = new WeakMap<Template, WeakMap<Rule[], Rule[]>>();
+const excesses = new WeakMap<Template, WeakMap<Rule, Rule[]>>();
 
+/** Thousands of findings hold the same few rules in different mixtures, so each rule is compared once. */
 function excessOver(template: Template, held: Rule[]): Rule[] {
-  return memo(
-    memo(excesses, template, () => new WeakMap()),
-    held,
-    () => subtract(held, template.rules),
-  );
+  const known = memo(excesses, template, () => new WeakMap<Rule, Rule[]>());
+  const excess: Rule[] = [];
+  for (const each of held) excess.push(...memo(known, each, () => subtract([each], template.rules)));
+  return excess;
 }
 
 /** Marks the findings whose roles fit a template that is allowed for their holder, scope and environment. */
@@ -94,11 +94,21 @@ function sizeOf(rules: Rule[]): number {
   return rules.reduce((sum, each) => sum + size(each.verbs) * size(each.apiGroups) * size(each.resources), 0);
 }
 
+const nearest = new WeakMap<CheckPolicy, WeakMap<Rule[], Map<string, Nearest>>>();
+
 /** Of the templates that suit this kind of holder and scope, the one that the finding's roles exceed least. */
 export function nearestTemplate(finding: Finding, policy: CheckPolicy, environment: string): Nearest | undefined {
   if (finding.accepted || !isPermissionCheck(finding.check)) return undefined;
-  return policy.templates
-    .filter((template) => suits(policy, template, environment, finding))
-    .map((template) => ({ template: template.name, excess: excessOver(template, finding.held) }))
-    .sort((a, b) => sizeOf(a.excess) - sizeOf(b.excess))[0];
+  const [first, ...others] = policy.templates.filter((template) => suits(policy, template, environment, finding));
+  if (!first) return undefined;
+  const known = memo(
+    memo(nearest, policy, () => new WeakMap()),
+    finding.held,
+    () => new Map<string, Nearest>(),
+  );
+  return memo(known, [first, ...others].map(({ name }) => name).join(), () => {
+    const size = (template: Template): number => sizeOf(excessOver(template, finding.held));
+    const best = others.reduce((least, each) => (size(each) < size(least) ? each : least), first);
+    return { template: best.name, excess: merge(excessOver(best, finding.held)) };
+  });
 }

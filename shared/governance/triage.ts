@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { findingKey } from '../checks/finding.ts';
 import { addToDay, dayOf, daysBetween, endOfDay } from '../input/dates.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
-import { groupBy, memo } from '../rbac/collections.ts';
+import { groupBy, remembered } from '../rbac/collections.ts';
 import { flagsOf, isOwnAccess, problemsOf } from './approval.ts';
 import { ownersIn } from './owners.ts';
 import { isCalled, type Named, type Policy } from './policy.ts';
@@ -84,13 +84,13 @@ export function triage(policy: Policy, now: Date): Triage {
   const usable = tallies
     .filter(({ problems }) => problems.length === 0)
     .sort((a, b) => daysBetween(a.entry.expires, b.entry.expires));
-  const dueDates = { high: new Map<string, string>(), medium: new Map<string, string>() };
+  // Each cluster of a fleet was first seen at an instant of its own, but most on the same day.
+  const daySeen = remembered((instant: string) => dayOf(instant, zone));
+  const dueAfter = (days: number): ((day: string) => string) => remembered((day) => addToDay(day, { days }));
+  const dueDates = { high: dueAfter(policy.dueDays.high), medium: dueAfter(policy.dueDays.medium) };
 
   function dueOf({ severity, firstSeen }: Tracked): string | null {
-    if (severity !== 'high' && severity !== 'medium') return null;
-    return memo(dueDates[severity], firstSeen, () =>
-      addToDay(dayOf(firstSeen, zone), { days: policy.dueDays[severity] }),
-    );
+    return severity === 'high' || severity === 'medium' ? dueDates[severity](daySeen(firstSeen)) : null;
   }
 
   function coverOf(

@@ -145,7 +145,8 @@ export function identical(a: Rule[], b: Rule[]): boolean {
 /** What the rules allow and the owners do not. */
 export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
   // An edit to a long role leaves most of its rules as they were.
-  const owned = owners.length > 50 ? new Set(owners.map((owner) => JSON.stringify(owner))) : undefined;
+  const owned =
+    owners.length > 50 && rules.length > 1 ? new Set(owners.map((owner) => JSON.stringify(owner))) : undefined;
   const left = rules.flatMap((each) => {
     if (owned?.has(JSON.stringify(each))) return [];
     const meeting = owners.filter((owner) => meets(owner, each));
