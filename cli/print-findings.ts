@@ -71,8 +71,8 @@ export function findingLines(record: FindingRecord, zone: string, columns?: numb
     record;
   const { title, consequence } = checkInfo(check);
   const standing = [
-    status,
-    due && `due ${due}`,
+    !record.closedAt && status,
+    !record.closedAt && due && `due ${due}`,
     record.exception,
     state,
     `first seen ${dayOf(record.firstSeen, zone)}`,

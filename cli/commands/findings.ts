@@ -83,8 +83,8 @@ const json: Format = (terminal, { view }) => {
       }
     },
     end(closed) {
-      terminal.stdout(`\n],\n"closed": ${jsonText(closed)},\n"coverage": ${jsonText(view.coverage, 2)}}\n`);
-      for (const problem of view.policy.problems) terminal.note(`warning: ${problem}`);
+      const rest = { closed, policyProblems: view.policy.problems, coverage: view.coverage };
+      terminal.stdout(`\n],\n${jsonText(rest).slice(1)}\n`);
     },
   };
 };
@@ -147,8 +147,10 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
   const { subject, role, namespace, id } = filter;
   if (passed === 0 && (subject ?? role ?? namespace ?? id))
     terminal.note('warning: no finding of any status passes these filters. Check their spelling.');
+  // An outdated roster may be hiding someone who has left.
+  const vouched = view.coverage.length > 0 && view.coverage.every(canVouch) && view.policy.problems.length === 0;
   if (reached) terminal.exitCode = EXIT.no;
-  else if (failOn && !(view.coverage.length > 0 && view.coverage.every(canVouch))) terminal.exitCode = EXIT.incomplete;
+  else if (failOn && !vouched) terminal.exitCode = EXIT.incomplete;
 }
 
 export const define: Define = (command, terminal) =>

@@ -97,3 +97,11 @@ test('the alert of a scheduled run that died before it told anyone goes with the
     { id: 'alert-run-2', text: expect.stringContaining('user:ben') },
   ]);
 });
+
+test('--fail-on does not pass under a recorded policy whose roster could not be read', async () => {
+  const { project, targets, run, store } = await prepared();
+  const policy = { ...run.policy, problems: ['roster.csv is empty.'] };
+  await runFleet(openLedger(store), { ...run, policy }, targets, pool);
+  const { code, out } = await project.run('findings', '--check', 'departed-user', '--fail-on', 'low', '--json');
+  expect([code, JSON.parse(out)]).toMatchObject([3, { findings: [], policyProblems: ['roster.csv is empty.'] }]);
+});
