@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from 'node:fs';
+import { copyFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { dump } from 'js-yaml';
 import { allow, bind, clusterRole } from '../../test/support/manifests.ts';
@@ -66,7 +66,6 @@ async function everyCommand(bench: Bench, namespaces: number) {
     'findings --format csv',
     'findings --format sarif',
     'exceptions',
-    'exceptions draft --owner a@example.com --approver b@example.com --expires 90d',
     'explain serviceaccount:ns-1/sa-1',
     'guardrails',
     'history',
@@ -87,6 +86,13 @@ async function everyCommand(bench: Bench, namespaces: number) {
     await time(`${command} --out out`, { runs: 1 });
   }
   await time('review status');
+  const terms = '--owner a@example.com --approver b@example.com';
+  const drafted = await time(`exceptions draft ${terms} --expires 7d`);
+  copyFileSync(drafted.output, join(bench.dir, 'register.yaml'));
+  for (const command of ['exceptions', 'findings', `exceptions renew ${terms} --expires 90d`])
+    await time(`--exceptions register.yaml ${command}`);
+  await time(`grant user:c@example.com --role edit -n ns-1 --for 8h ${terms}`);
+  for (const command of ['cluster rename a b', 'cluster retire b']) await time(command, { runs: 1 });
 }
 
 async function hugeRules(bench: Bench) {

@@ -57,6 +57,7 @@ export async function snapshotOfServer(bench: Bench, namespaces: number, peers: 
       ...(peers ? [{ label: `kubectl get -o json, ${size}`, command: [findProgram('kubectl'), ...dump] }] : []),
     );
     bench.target('stored by an unchanged run', stored / 1000, 5, ' KB');
+    await bench.cli(`reclaim, ${size}`, ['reclaim', '--store', store, '--kubeconfig', server.kubeconfig]);
     const trivy =
       peers && process.env.BENCH_TRIVY
         ? await bench.program(`trivy k8s, ${size}`, [process.env.BENCH_TRIVY, ...TRIVY, '--cache-dir', 'trivy'], {
