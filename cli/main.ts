@@ -4,30 +4,30 @@ import { InputError, messageOf } from '../shared/input/errors.ts';
 import { StoreError } from '../shared/ledger/store.ts';
 import { EXIT, type Io, type Terminal, terminalOf } from './terminal.ts';
 
-/** Each has a file of its name under commands/, which is loaded only when it is used. */
-const COMMANDS = {
-  demo: 'try it on a made-up fleet with a quarter of history',
-  init: "write a starter config and the collector's manifest",
-  run: 'snapshot, then report on the month so far',
-  snapshot: 'record the RBAC of clusters or files',
-  diff: 'grants added, removed, changed and kept',
-  findings: 'what is dangerous, whose it is and when it is due',
-  exceptions: 'list, draft or renew accepted risks',
-  'can-i': 'whether a subject may do something',
-  'who-can': 'who may do something, across the fleet',
-  explain: 'all that one subject holds, and can become',
-  guardrails: 'what admission lets through in each namespace',
-  templates: 'role templates as ClusterRoles',
-  report: 'a monthly or quarterly report, as PDF and mail',
-  remind: 'remind owners of exceptions that are about to expire',
-  recheck: 'snapshot now and report what changed, after an incident',
-  history: "the runs, or one subject's grants over time",
-  cluster: 'list, retire or rename clusters',
-  export: 'an evidence pack for auditors',
-  verify: 'check that no evidence was edited or lost',
-  review: 'run an access review and sign it off',
-  grant: 'print a binding that expires',
-  reclaim: 'remove expired bindings',
+/** Each is loaded only when it is used. */
+const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: Define }>]> = {
+  demo: ['try it on a made-up fleet with a quarter of history', () => import('./commands/demo.ts')],
+  init: ["write a starter config and the collector's manifest", () => import('./commands/init.ts')],
+  run: ['snapshot, then report on the month so far', () => import('./commands/run.ts')],
+  snapshot: ['record the RBAC of clusters or files', () => import('./commands/snapshot.ts')],
+  diff: ['grants added, removed, changed and kept', () => import('./commands/diff.ts')],
+  findings: ['what is dangerous, whose it is and when it is due', () => import('./commands/findings.ts')],
+  exceptions: ['list, draft or renew accepted risks', () => import('./commands/exceptions.ts')],
+  'can-i': ['whether a subject may do something', () => import('./commands/can-i.ts')],
+  'who-can': ['who may do something, across the fleet', () => import('./commands/who-can.ts')],
+  explain: ['all that one subject holds, and can become', () => import('./commands/explain.ts')],
+  guardrails: ['what admission lets through in each namespace', () => import('./commands/guardrails.ts')],
+  templates: ['role templates as ClusterRoles', () => import('./commands/templates.ts')],
+  report: ['a monthly or quarterly report, as PDF and mail', () => import('./commands/report.ts')],
+  remind: ['remind owners of exceptions that are about to expire', () => import('./commands/remind.ts')],
+  recheck: ['snapshot now and report what changed, after an incident', () => import('./commands/recheck.ts')],
+  history: ["the runs, or one subject's grants over time", () => import('./commands/history.ts')],
+  cluster: ['list, retire or rename clusters', () => import('./commands/cluster.ts')],
+  export: ['an evidence pack for auditors', () => import('./commands/export.ts')],
+  verify: ['check that no evidence was edited or lost', () => import('./commands/verify.ts')],
+  review: ['run an access review and sign it off', () => import('./commands/review.ts')],
+  grant: ['print a binding that expires', () => import('./commands/grant.ts')],
+  reclaim: ['remove expired bindings', () => import('./commands/reclaim.ts')],
 };
 
 const AFTERWORD = `
@@ -55,10 +55,9 @@ function programFor(terminal: Terminal): Command {
     .helpCommand(false)
     .exitOverride()
     .hook('preSubcommand', async (_, command) => {
-      const { define } = (await import(`./commands/${command.name()}.ts`)) as { define: Define };
-      define(command, terminal);
+      (await COMMANDS[command.name()]?.[1]())?.define(command, terminal);
     });
-  for (const [name, summary] of Object.entries(COMMANDS)) program.command(name).description(summary);
+  for (const [name, [summary]] of Object.entries(COMMANDS)) program.command(name).description(summary);
   return program;
 }
 

@@ -1,12 +1,11 @@
-import type { Plugin } from 'esbuild';
+import type { Plugin } from 'rolldown';
 import { pageAssets } from '../shared/report/page/assets.ts';
 
-/** Compiles the evidence pack's page at build time, so that a bundle needs neither esbuild nor the sources. */
+/** Compiles the evidence pack's page at build time, so that a bundle needs neither the bundler nor the sources. */
 export const inlinePage: Plugin = {
   name: 'inline-page',
-  setup(build) {
-    build.onLoad({ filter: /report[\\/]page[\\/]assets\.ts$/ }, async () => ({
-      contents: `export async function pageAssets() { return ${JSON.stringify(await pageAssets())}; }`,
-    }));
+  load: {
+    filter: { id: /report[\\/]page[\\/]assets\.ts$/ },
+    handler: async () => `export async function pageAssets() { return ${JSON.stringify(await pageAssets())}; }`,
   },
 };

@@ -1,15 +1,18 @@
 import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
-import { build } from 'esbuild';
+import { build } from 'rolldown';
 import { FONT_FILES } from '../shared/report/pdf/font-files.ts';
 import { inlinePage } from './build-page.ts';
 
-// CommonJS libraries expect these, and an ES module has none of them.
-const SHIMS = [
-  "import { createRequire as shimRequire } from 'node:module';",
-  'const require = shimRequire(import.meta.url), __filename = import.meta.filename, __dirname = import.meta.dirname;',
-].join('');
+// CommonJS libraries expect these, and an ES module has neither.
+const DEFINED = { BUNDLED: 'true', __filename: 'import.meta.filename', __dirname: 'import.meta.dirname' };
+
+/** What nearly every command needs, with all that it imports. Node takes longer to find 50 small files than to parse them. */
+const CHUNKS = [
+  { name: 'main', test: /cli[\\/]main\.ts$/, priority: 1 },
+  { name: 'core', test: /cli[\\/](take-snapshot|workspace|print-coverage)\.ts$/ },
+];
 
 const { resolve } = createRequire(import.meta.url);
 
@@ -30,23 +33,22 @@ async function copyPdfFiles(outdir: string): Promise<void> {
 /** Bundles entry points into a folder that runs by itself. Code behind a dynamic import goes in chunks of its own. */
 export async function bundle(entryPoints: string[], outdir: string): Promise<void> {
   await rm(outdir, { recursive: true, force: true });
-  const { metafile } = await build({
-    entryPoints,
-    outdir,
-    bundle: true,
-    splitting: true,
-    format: 'esm',
+  const { output } = await build({
+    input: entryPoints,
     platform: 'node',
-    target: 'node20.19',
-    mainFields: ['module', 'main'],
-    minifyWhitespace: true,
-    minifySyntax: true,
-    legalComments: 'linked',
-    banner: { js: SHIMS },
-    define: { BUNDLED: 'true' },
+    resolve: { mainFields: ['module', 'main'] },
+    transform: { target: 'node20.19', define: DEFINED },
     plugins: [inlinePage],
-    metafile: true,
-    logLevel: 'warning',
+    // An import that cannot be found is only a warning, and would fail when it runs.
+    onLog: (level, log, report) => report(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log),
+    output: {
+      dir: outdir,
+      codeSplitting: { groups: CHUNKS },
+      // Names are kept, for stack traces.
+      minify: { mangle: false },
+      comments: { legal: true },
+    },
   });
-  if (Object.keys(metafile.inputs).some((path) => path.endsWith('pdf/fonts.ts'))) await copyPdfFiles(outdir);
+  const modules = output.flatMap((file) => (file.type === 'chunk' ? file.moduleIds : []));
+  if (modules.some((id) => /pdf[\\/]fonts\.ts$/.test(id))) await copyPdfFiles(outdir);
 }
