@@ -113,7 +113,7 @@ test('the recipes of docs/store.md work, and fail on an edit', async () => {
   const script = [...page.slice(page.indexOf('## By hand')).matchAll(/```sh\n(.*?)```/gs)]
     .map(([, block]) => block)
     .join('');
-  const run = () => runProgram('bash', ['-euo', 'pipefail', '-c', script], { cwd: project.store });
+  const run = () => runProgram('bash', ['--norc', '-euo', 'pipefail', '-c', script], { cwd: project.store });
   const { code, out, err } = await run();
   expect([code, err]).toEqual([0, '']);
   for (const part of ['user:bo', 'Verified OK', (await project.json('verify')).head]) expect(out).toContain(part);
