@@ -8,7 +8,7 @@ import { TEMPORARY_CHECKS } from './temporary.ts';
 import { UNTIDY_CHECKS } from './untidy.ts';
 
 /** Raise it with any change to what a check or the stock baseline finds: stored findings are reused until then. */
-export const CATALOGUE_VERSION = 1;
+export const CATALOGUE_VERSION = 2;
 
 export const CLUSTER_CHECKS: Check[] = [
   ...PERMISSION_CHECKS,
