@@ -2,6 +2,7 @@ import { CATALOGUE } from '../checks/catalogue.ts';
 import { addressIn, findPerson } from '../checks/people.ts';
 import { addToDay, parseSpan } from '../input/dates.ts';
 import { fitsAny } from '../input/pattern.ts';
+import { groupBy, memo } from '../rbac/collections.ts';
 import { kindOf, nameOf, type Subject } from '../rbac/subject.ts';
 import { addressesOf, findTeam } from './owners.ts';
 import type { Policy } from './policy.ts';
@@ -57,9 +58,11 @@ function termProblems({ approved, expires }: Exception, { exceptions: { maxTerm 
   return expires > latest ? [`it expires more than ${maxTerm} after its approval; the latest is ${latest}`] : [];
 }
 
+const byId = new WeakMap<Exception[], Map<string, Exception[]>>();
+
 /** Every reason why an entry is invalid. */
 export function problemsOf(entry: Exception, policy: Policy, today: string): string[] {
-  const first = policy.register.find((other) => other.id === entry.id);
+  const first = memo(byId, policy.register, () => groupBy(policy.register, ({ id }) => id)).get(entry.id)?.[0];
   const ownerIsKnown = !entry.owner || isAddressOrTeam(policy, entry.owner);
   return [
     ...entry.problems,

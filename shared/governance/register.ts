@@ -3,6 +3,7 @@ import { InputError } from '../input/errors.ts';
 import { fieldsBy, readSheet, splitList } from '../input/sheet.ts';
 import type { TextFile } from '../input/text.ts';
 import { parseYaml } from '../input/yaml.ts';
+import { remembered } from '../rbac/collections.ts';
 import { parseSubject } from '../rbac/subject.ts';
 
 /** An entry of the register, as read. What was left out or unreadable is empty, and named in `problems`. */
@@ -91,6 +92,8 @@ function people(cell = ''): string[] {
     : splitList(cell);
 }
 
+const dayIn = remembered(parseDay);
+
 function entryOf({ line, cells, problems: known }: Row): Exception {
   const problems = [...known, ...REQUIRED.filter((field) => !cells[field]).map((field) => `${field} is missing`)];
   const parsed = (field: Field, parse: (text: string) => string): string => {
@@ -117,8 +120,8 @@ function entryOf({ line, cells, problems: known }: Row): Exception {
     checks: splitList(cells.checks?.toLowerCase().replace(/[[\]]|\s+/g, ',')),
     owner: owners[0] ?? cells.owner ?? '',
     approvers: [...people(cells.approver), ...people(cells.secondApprover)],
-    approved: parsed('approved', parseDay),
-    expires: parsed('expires', parseDay),
+    approved: parsed('approved', dayIn),
+    expires: parsed('expires', dayIn),
     reason: cells.reason ?? '',
     ticket: cells.ticket ?? '',
     problems,

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { findingKey } from '../checks/finding.ts';
 import { addToDay, dayOf, daysBetween, endOfDay } from '../input/dates.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
-import { groupBy, remembered } from '../rbac/collections.ts';
+import { compareText, groupBy, remembered } from '../rbac/collections.ts';
 import { flagsOf, isOwnAccess, problemsOf } from './approval.ts';
 import { ownersIn } from './owners.ts';
 import { isCalled, type Named, type Policy } from './policy.ts';
@@ -66,26 +66,35 @@ interface Tally {
   widened: number;
 }
 
-function names({ subject, namespaces }: Exception, finding: Tracked): boolean {
-  const inScope = finding.namespace === null ? namespaces.length === 0 : fitsAny(namespaces, finding.namespace);
-  return inScope && fits(subject, finding.subject);
+function names({ checks, namespaces }: Exception, { check, namespace }: Tracked): boolean {
+  return checks.includes(check) && (namespace === null ? namespaces.length === 0 : fitsAny(namespaces, namespace));
+}
+
+/** Returns a look-up of the entries for a subject, soonest expiry first. A drafted register has thousands, few with a pattern. */
+function bySubject(tallies: Tally[]): (subject: string) => Tally[] {
+  const literal = groupBy(tallies, ({ entry }) => (entry.subject.includes('*') ? null : entry.subject));
+  return remembered((subject) =>
+    [
+      ...(literal.get(subject) ?? []),
+      ...(literal.get(null) ?? []).filter(({ entry }) => fits(entry.subject, subject)),
+    ].sort((a, b) => compareText(a.entry.expires, b.entry.expires) || a.entry.line - b.entry.line),
+  );
 }
 
 export function triage(policy: Policy, now: Date): Triage {
   const zone = policy.timeZone;
   const today = dayOf(now, zone);
+  // Thousands of entries and findings share a few days, and working with one is slow.
+  const daySeen = remembered((instant: string) => dayOf(instant, zone));
+  const endOf = remembered((day: string) => endOfDay(day, zone).toISOString());
   const tallies = policy.register.map((entry): Tally => {
     const problems = problemsOf(entry, policy, today);
-    const dayEnd = problems.length > 0 ? '' : endOfDay(entry.approved, zone).toISOString();
+    const dayEnd = problems.length > 0 ? '' : endOf(entry.approved);
     // A run that already held the entry proves that the approval came before whatever followed that same day.
-    const seen = entry.recordedAt && dayOf(entry.recordedAt, zone) === entry.approved ? entry.recordedAt : dayEnd;
+    const seen = entry.recordedAt && daySeen(entry.recordedAt) === entry.approved ? entry.recordedAt : dayEnd;
     return { entry, problems, cutOff: seen, matches: 0, widened: 0 };
   });
-  const usable = tallies
-    .filter(({ problems }) => problems.length === 0)
-    .sort((a, b) => daysBetween(a.entry.expires, b.entry.expires));
-  // Each cluster of a fleet was first seen at an instant of its own, but most on the same day.
-  const daySeen = remembered((instant: string) => dayOf(instant, zone));
+  const entriesFor = bySubject(tallies.filter(({ problems }) => problems.length === 0));
   const dueAfter = (days: number): ((day: string) => string) => remembered((day) => addToDay(day, { days }));
   const dueDates = { high: dueAfter(policy.dueDays.high), medium: dueAfter(policy.dueDays.medium) };
 
@@ -95,13 +104,13 @@ export function triage(policy: Policy, now: Date): Triage {
 
   function coverOf(
     finding: Tracked,
-    candidates: { tally: Tally }[] = [],
+    appliesHere: (entry: Exception) => boolean,
   ): Pick<Judged, 'exception' | 'lapse'> | undefined {
     let best: Pick<Judged, 'exception' | 'lapse'> | undefined;
-    for (const { tally } of candidates) {
+    for (const tally of entriesFor(finding.subject)) {
       const { entry } = tally;
-      if (!names(entry, finding) || entry.approvers.some((each) => isOwnAccess(policy, each, finding.subject)))
-        continue;
+      if (!names(entry, finding) || !appliesHere(entry)) continue;
+      if (entry.approvers.some((each) => isOwnAccess(policy, each, finding.subject))) continue;
       const lapse = entry.expires < today ? 'expired' : hasWidened(finding, tally.cutOff) ? 'widened' : undefined;
       if (!finding.closed) tally.matches++;
       if (!finding.closed && hasWidened(finding, tally.cutOff)) tally.widened++;
@@ -113,15 +122,11 @@ export function triage(policy: Policy, now: Date): Triage {
   return {
     judge(cluster, findings) {
       const ownerOf = ownersIn(policy.teams, cluster);
-      const here = usable.filter(({ entry }) => isCalled(cluster, entry.clusters));
-      const byCheck = groupBy(
-        here.flatMap((tally) => tally.entry.checks.map((check) => ({ check, tally }))),
-        ({ check }) => check,
-      );
+      const appliesHere = remembered((entry: Exception) => isCalled(cluster, entry.clusters));
       return findings.map((finding): Judged => {
         const owner = ownerOf(finding);
         if (finding.accepted) return { finding, cluster, status: finding.accepted, owner, due: null };
-        const cover = coverOf(finding, byCheck.get(finding.check));
+        const cover = coverOf(finding, appliesHere);
         if (cover?.exception && !cover.lapse) {
           return { finding, cluster, status: 'excepted', owner: owner ?? cover.exception.owner, due: null, ...cover };
         }
