@@ -1,5 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import {
   clusterPolicy,
   definition,
@@ -31,7 +32,9 @@ export async function run(bench: Bench) {
     await server.create(generateCluster(NAMESPACES, bench.seed));
     const args = ['snapshot', '--store', store, '--kubeconfig', server.kubeconfig];
     const prepare = () => rmSync(store, { recursive: true, force: true });
-    const bare = await bench.cli(`snapshot, ${NAMESPACES} namespaces, no guardrail`, args, { prepare });
+    // The server is busy with its own garbage for a while after so many writes.
+    await sleep(15_000);
+    const bare = await bench.cli(`snapshot, ${NAMESPACES} namespaces, no guardrail`, args, { prepare, runs: 7 });
 
     await kubectl([
       definition('kyverno.io', 'ClusterPolicy', 'clusterpolicies', 'Cluster', ['v1']),
@@ -40,8 +43,10 @@ export async function run(bench: Bench) {
     await server.kubectl(['wait', '--for=condition=Established', 'crd', '--all']);
     const guardrails = Array.from({ length: NAMESPACES }, (_, index) => guardrailsOf(`ns-${index}`, index)).flat();
     await server.create([...POLICIES.map((name) => clusterPolicy(name, 'Enforce')), ...guardrails]);
+    await sleep(15_000);
     const guarded = await bench.cli(`snapshot, the same with ${guardrails.length} guardrails and reports`, args, {
       prepare,
+      runs: 7,
     });
     bench.target('with guardrails, times the time', guarded.seconds / bare.seconds, 1.5);
     await bench.cli('guardrails', ['guardrails', '--store', store]);
