@@ -1,5 +1,4 @@
 #!/usr/bin/env node
-import { buffer } from 'node:stream/consumers';
 import { setFlagsFromString } from 'node:v8';
 import { main } from './main.ts';
 
@@ -19,7 +18,7 @@ process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 process.exitCode = await main(process.argv.slice(2), {
   stdout: (text) => process.stdout.write(text),
   stderr: (text) => process.stderr.write(text),
-  stdin: () => buffer(process.stdin),
+  stdin: async () => (await import('node:stream/consumers')).buffer(process.stdin),
   columns: process.stdout.isTTY ? process.stdout.columns || undefined : undefined,
   interactive: process.stderr.isTTY === true,
   now: () => new Date(),

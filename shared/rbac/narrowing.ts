@@ -1,8 +1,11 @@
-import { isDeepStrictEqual } from 'node:util';
 import { groupBy } from './collections.ts';
 import { identical, sameValues } from './rules.ts';
 import { type Binding, type Role, roleName, type Snapshot } from './snapshot.ts';
 import { MASTERS } from './subject.ts';
+
+function same(a: unknown, b: unknown): boolean {
+  return a === b || JSON.stringify(a) === JSON.stringify(b);
+}
 
 function sameRole(a: Role, b: Role): boolean {
   return a.name === b.name && identical(a.rules, b.rules);
@@ -13,17 +16,17 @@ function sameBinding(a: Binding, b: Binding): boolean {
     a.role === b.role &&
     a.created === b.created &&
     sameValues(a.subjects, b.subjects) &&
-    JSON.stringify(a.labels) === JSON.stringify(b.labels) &&
-    JSON.stringify(a.annotations) === JSON.stringify(b.annotations)
+    same(a.labels, b.labels) &&
+    same(a.annotations, b.annotations)
   );
 }
 
 /** The keys under which two lists, each in its stored order, hold different things. */
-function differing<T, K>(before: T[], after: T[], keyOf: (item: T) => K, same: (a: T, b: T) => boolean): Set<K> {
+function differing<T, K>(before: T[], after: T[], keyOf: (item: T) => K, alike: (a: T, b: T) => boolean): Set<K> {
   const [earlier, later] = [groupBy(before, keyOf), groupBy(after, keyOf)];
   const differs = (key: K): boolean => {
     const [a = [], b = []] = [earlier.get(key), later.get(key)];
-    return a.length !== b.length || a.some((item, index) => !same(item, b[index] as T));
+    return a.length !== b.length || a.some((item, index) => !alike(item, b[index] as T));
   };
   return new Set([...earlier.keys(), ...later.keys()].filter(differs));
 }
@@ -33,8 +36,7 @@ function differing<T, K>(before: T[], after: T[], keyOf: (item: T) => K, same: (
  * same changes as comparing the whole, at the cost of what changed.
  */
 export function narrowedToChanges(before: Snapshot, after: Snapshot): [Snapshot, Snapshot] {
-  if (!isDeepStrictEqual([before.accessEntries, before.awsAuth], [after.accessEntries, after.awsAuth]))
-    return [before, after];
+  if (!same(before.accessEntries, after.accessEntries) || !same(before.awsAuth, after.awsAuth)) return [before, after];
   const scopeOf = ({ namespace }: Role | Binding): string | null => namespace;
   const clusterRoles = ({ rbac }: Snapshot): Role[] => rbac.roles.filter(({ namespace }) => namespace === null);
   const edited = differing(clusterRoles(before), clusterRoles(after), roleName, sameRole);
