@@ -72,11 +72,11 @@ function checkApart(collector: Reach, reclaimer: Reach): void {
     );
 }
 
-export async function clusterAccess(config: Config, aws: AwsConfig): Promise<ClusterAccess> {
+export function clusterAccess(config: Config, aws: AwsConfig): ClusterAccess {
   const discovered = config.discover.flatMap(({ regions, roleArn }) =>
     regions.map((region): Source => ({ kind: 'eks', name: '*', region, roleArn })),
   );
-  const configured = (await configuredTargets(config)).flatMap((target) => ('source' in target ? target.source : []));
+  const configured = configuredTargets(config).flatMap((target) => ('source' in target ? target.source : []));
   const reclaimed = reclaimerTargets(config);
   const stray = reclaimed.find(
     ({ name }) => !parseDiscoveredName(name) && !config.clusters.some((each) => each.name === name),

@@ -121,6 +121,6 @@ export async function readDeployment(file: string, now: Date): Promise<Deploymen
     source,
     localFiles: await readLocalFiles(config, dirname(file), now),
     policyUrls: policyFiles(config).filter(inS3),
-    access: await clusterAccess(config, config.aws),
+    access: clusterAccess(config, config.aws),
   };
 }

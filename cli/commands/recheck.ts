@@ -59,7 +59,7 @@ async function startInStack({ terminal, config }: Workspace, request: RecheckReq
   const { aws } = config;
   if (!aws) throw new InputError('--aws needs the config that the stack was deployed with. Pass it with --config.');
   // Only the stack knows what discovery finds. Any other slip is caught here, where someone is watching.
-  if (config.discover.length === 0) selectTargets(await configuredTargets(config), request.clusters);
+  if (config.discover.length === 0) selectTargets(configuredTargets(config), request.clusters);
   const name = `${nameAt('recheck', terminal.now().toISOString())}-${randomUUID().slice(0, 8)}`;
   const later = request.followUps.length > 0 ? request.followUps : aws.rechecks.followUps;
   await startJob(aws, name, { job: 'recheck', by: operator(), ...request, followUps: later });

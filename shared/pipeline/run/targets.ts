@@ -21,7 +21,7 @@ function sourceOf(entry: ClusterConfig, config: Config): Source | undefined {
 }
 
 /** The clusters that the config says how to reach. */
-export async function configuredTargets(config: Config): Promise<Target[]> {
+export function configuredTargets(config: Config): Target[] {
   return config.clusters.flatMap((entry) => {
     const source = sourceOf(entry, config);
     return source ? { name: entry.name, source } : [];
@@ -30,7 +30,7 @@ export async function configuredTargets(config: Config): Promise<Target[]> {
 
 /** The clusters of the config, and those that its `discover` finds or should have found. */
 export async function fleetTargets(config: Config, ledger: Ledger, now: Date): Promise<Target[]> {
-  const configured = await configuredTargets(config);
+  const configured = configuredTargets(config);
   if (config.discover.length === 0) return configured;
   const targets = [...configured, ...(await discoveredTargets(config, configured, ledger, now))];
   if (targets.length > 0) return targets;
