@@ -7,6 +7,7 @@ import { collect } from '../../shared/pipeline/run/collect.ts';
 import { readCluster } from '../../shared/sources/read-cluster.ts';
 import { bind } from '../../test/support/manifests.ts';
 import { startKubernetes } from '../../test/support/servers/kubernetes.ts';
+import { recheckEvent } from '../../test/support/stack/events.ts';
 import { ACCOUNT, deployLocally, REGION } from '../../test/support/stack/local-stack.ts';
 import { synthesize } from '../../test/support/stack/template.ts';
 import { generateCluster } from '../generate.ts';
@@ -43,7 +44,8 @@ const executionOf = (id: string, input: object = { job: 'snapshot' }) => ({
 });
 
 /** Deploys a stack over these clusters, lets `use` time its handlers, and prints the targets. */
-async function onStack(bench: Bench, clusters: object[], use: (deployed) => Promise<void>, mostMemory: number) {
+async function onStack(bench: Bench, clusters, use: (deployed) => Promise<void>, mostMemory: number) {
+  const reclaimed = clusters.flatMap(({ name, secret }) => (secret ? { name, secret: `reclaimer/${name}` } : []));
   const stack = await synthesize({
     store: 's3://evidence',
     inbox: 's3://inbox',
@@ -52,7 +54,12 @@ async function onStack(bench: Bench, clusters: object[], use: (deployed) => Prom
     clusters,
     mail: { from: 'ledger@example.com', compliance: 'ciso@example.com' },
     reviews: {},
-    aws: { account: ACCOUNT, region: REGION, alarms: 'ops@example.com' },
+    aws: {
+      account: ACCOUNT,
+      region: REGION,
+      alarms: 'ops@example.com',
+      reclaim: reclaimed.length > 0 ? { clusters: reclaimed } : undefined,
+    },
   });
   const aws = await deployLocally(stack);
   const workUrl = `s3://${stack.bucket('Work').Properties.BucketName}`;
@@ -98,6 +105,7 @@ async function laterJobs(time, size: string) {
   const due = new Date(new Date().setUTCMonth(new Date().getUTCMonth() + 3, 1)).toISOString();
   for (const handler of ['review', 'report', 'pack'])
     await time(handler, `a quarter, ${size}`, executionOf('later', { job: 'quarterly', due }));
+  await time('sheets', `an empty inbox, ${size}`, executionOf('later', { job: 'sheets' }));
 }
 
 async function manyClusters(bench: Bench, deployed) {
@@ -115,6 +123,9 @@ async function manyClusters(bench: Bench, deployed) {
   const closed = await time('close', fleet, execution);
   await time('notify', `baseline, ${fleet}`, { ...execution, closed });
   await laterJobs(time, fleet);
+  // These come last, since each starts the workflow.
+  await time('listen', 'one event', recheckEvent({ reason: 'A change' }));
+  await time('start', 'one job', { job: 'reminders', due: new Date(Date.now() + 3_600_000).toISOString() });
 }
 
 /** A real API server, read as a baseline and then rechecked after a change. */
@@ -132,7 +143,8 @@ async function hugeCluster(bench: Bench, { aws, time, planned }) {
   const server = await startKubernetes();
   try {
     await server.create(objects);
-    await aws.secret('huge', readFileSync(server.kubeconfig, 'utf8'));
+    for (const secret of ['huge', 'reclaimer/huge']) await aws.secret(secret, readFileSync(server.kubeconfig, 'utf8'));
+    await time('reclaim', `nothing expired, ${size}`, executionOf('reclaim', { job: 'reclaim' }));
     await snapshot(`baseline, ${size}`, executionOf('baseline'));
     await server.create([bind('user:mallory', 'cluster-admin')]);
     const recheck = { job: 'recheck', by: 'bench', reason: 'A change', clusters: [], followUps: [] };
