@@ -1,3 +1,4 @@
+import { addTo, memo } from '../rbac/collections.ts';
 import type { Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
@@ -38,4 +39,21 @@ export interface Finding {
 
 export function findingKey({ check, subject, namespace }: Pick<Finding, 'check' | 'subject' | 'namespace'>): string {
   return `${check}/${namespace ?? ''}/${subject}`;
+}
+
+/** Returns a look-up of the items whose finding is about a subject in a scope. It is much quicker than one by key. */
+export function bySubjectAndScope<T>(
+  items: T[],
+  findingOf: (item: T) => Finding,
+): (subject: Subject, namespace: string | null) => T[] | undefined {
+  const index = new Map<Subject, Map<string | null, T[]>>();
+  for (const item of items) {
+    const { subject, namespace } = findingOf(item);
+    addTo(
+      memo(index, subject, () => new Map()),
+      namespace,
+      item,
+    );
+  }
+  return (subject, namespace) => index.get(subject)?.get(namespace);
 }

@@ -1,4 +1,4 @@
-import { groupBy, memo } from '../rbac/collections.ts';
+import { addTo, groupBy, memo } from '../rbac/collections.ts';
 import { listOf } from '../rbac/describe.ts';
 import { equivalent, outlineOf } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
@@ -49,7 +49,7 @@ function variantOf({ roles }: Survey, name: string, rules: Rule[]): { role: Surv
 }
 
 export function addToSurvey(survey: Survey, cluster: string, profile: Profile): void {
-  for (const subject of profile.readOnly) memo(survey.readOnlyIn, subject, () => []).push(cluster);
+  for (const subject of profile.readOnly) addTo(survey.readOnlyIn, subject, cluster);
   for (const { name, rules } of profile.roles) {
     const { role, variant } = variantOf(survey, name, rules);
     variant.clusters.push(cluster);

@@ -1,4 +1,4 @@
-import { groupBy, memo } from '../rbac/collections.ts';
+import { addTo, groupBy } from '../rbac/collections.ts';
 import { type Grant, grantsOf, heldThrough, type Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { kindOf, type Subject } from '../rbac/subject.ts';
@@ -34,7 +34,7 @@ function boundNames({ access, members }: Cluster): Map<Subject, Subject[]> {
   const names = new Map<Subject, Subject[]>();
   for (const bound of access.bySubject.keys()) {
     if (kindOf(bound) === 'serviceaccount') continue;
-    for (const holder of [bound, ...(members.get(bound) ?? [])]) memo(names, holder, () => []).push(bound);
+    for (const holder of [bound, ...(members.get(bound) ?? [])]) addTo(names, holder, bound);
   }
   return names;
 }

@@ -1,4 +1,4 @@
-import { groupBy, memo } from '../rbac/collections.ts';
+import { addTo, groupBy, memo } from '../rbac/collections.ts';
 import { DEFAULTS } from '../rbac/defaults.ts';
 import { type Grant, type GrantId, grantKey } from '../rbac/grants.ts';
 import { identitiesOf, mappingsInForce } from '../rbac/iam.ts';
@@ -54,8 +54,7 @@ export function borrowersOf(cluster: Cluster, subject: Subject): string[] {
     const found = new Map<Subject, string[]>();
     for (const mapping of mappingsInForce(cluster.snapshot)) {
       for (const identity of identitiesOf(mapping, [...DEFAULT_SUBJECTS])) {
-        if (!implicitGroups(`iam:${mapping.arn}`).includes(identity))
-          memo(found, identity, () => []).push(`iam:${mapping.arn}`);
+        if (!implicitGroups(`iam:${mapping.arn}`).includes(identity)) addTo(found, identity, `iam:${mapping.arn}`);
       }
     }
     return found;

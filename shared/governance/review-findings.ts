@@ -1,5 +1,5 @@
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../checks/admin.ts';
-import { groupBy, memo } from '../rbac/collections.ts';
+import { addTo, groupBy } from '../rbac/collections.ts';
 import { type Access, type GrantId, grantKey, grantsOf } from '../rbac/grants.ts';
 import { isOpen, type Judged } from './triage.ts';
 
@@ -20,7 +20,7 @@ export function findingsByGrant(access: Access, findings: Judged[]): (grant: Gra
       const keys = held.has(exact)
         ? [exact]
         : grantsOf(access, subject).flatMap((each) => (each.role === role ? grantKey(each) : []));
-      for (const each of keys) memo(byGrant, each, () => []).push(judged);
+      for (const each of keys) addTo(byGrant, each, judged);
     }
   }
   const fullControl = groupBy(

@@ -1,5 +1,4 @@
-import type { Finding } from '../checks/finding.ts';
-import { addTo, remembered } from '../rbac/collections.ts';
+import { bySubjectAndScope, type Finding } from '../checks/finding.ts';
 import { covers, identical } from '../rbac/rules.ts';
 
 /** `superseded`: full control now stands in for it. `policy`: the access is still there, and the rules changed. */
@@ -53,13 +52,10 @@ export function track(
   closureOf: (gone: Tracked) => Closure | undefined,
 ): Tracked[] {
   const { at, recorded } = seen;
-  const earlierOf = remembered((_subject: string) => new Map<string | null, Tracked[]>());
-  for (const finding of before) addTo(earlierOf(finding.subject), finding.namespace, finding);
+  const earlierOf = bySubjectAndScope(before, (finding) => finding);
   const left = new Set(before);
   const tracked = found.map((finding): Tracked => {
-    const was = earlierOf(finding.subject)
-      .get(finding.namespace)
-      ?.find((each) => isSame(each, finding));
+    const was = earlierOf(finding.subject, finding.namespace)?.find((each) => isSame(each, finding));
     if (!was) return Object.assign(finding, { firstSeen: at, recorded });
     left.delete(was);
     return continued(was, finding, seen);

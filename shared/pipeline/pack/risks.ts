@@ -1,13 +1,15 @@
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../../checks/admin.ts';
 import type { Cluster } from '../../checks/cluster.ts';
+import { bySubjectAndScope } from '../../checks/finding.ts';
 import { hitsOf } from '../../checks/permission.ts';
 import { PERMISSION_CHECKS } from '../../checks/risks.ts';
 import { isDefaultGrant } from '../../checks/stock.ts';
 import type { Policy } from '../../governance/policy.ts';
 import { type Judged, type Triage, triage } from '../../governance/triage.ts';
 import { dayOf } from '../../input/dates.ts';
-import { memo, sortedSet } from '../../rbac/collections.ts';
+import { addTo, memo, sortedSet } from '../../rbac/collections.ts';
 import type { Grant } from '../../rbac/grants.ts';
+import type { Subject } from '../../rbac/subject.ts';
 import type { Approval, PackDay, Risk } from '../../report/page/data.ts';
 import { policyHashes } from '../run/judge.ts';
 
@@ -44,21 +46,12 @@ function approvalOf(judged: Judged | undefined, grant: Grant): Approval {
  * leave out whatever full control stands in for. Its approval is then that of the full control.
  */
 export function risksIn(cluster: Cluster, findings: Judged[]): Map<Grant, Risk[]> {
-  const current = new Map<string, Map<string | null, Judged[]>>();
-  for (const judged of findings) {
-    const { subject, namespace, closed } = judged.finding;
-    if (!closed)
-      memo(
-        memo(current, subject, () => new Map()),
-        namespace,
-        () => [],
-      ).push(judged);
-  }
-  const judgedFor = (check: string, subject: string, namespace: string | null): Judged | undefined =>
-    current
-      .get(subject)
-      ?.get(namespace)
-      ?.find(({ finding }) => finding.check === check);
+  const current = bySubjectAndScope(
+    findings.filter(({ finding }) => !finding.closed),
+    ({ finding }) => finding,
+  );
+  const judgedFor = (check: string, subject: Subject, namespace: string | null): Judged | undefined =>
+    current(subject, namespace)?.find(({ finding }) => finding.check === check);
   function approvalFor(check: string, grant: Grant): Approval {
     const { subject, namespace } = grant;
     const judged =
@@ -75,7 +68,7 @@ export function risksIn(cluster: Cluster, findings: Judged[]): Map<Grant, Risk[]
         const rules = behind?.(grant) ?? [];
         const named = rules.length > 0 && rules.every((rule) => rule.resourceNames);
         const names = named ? sortedSet(rules.flatMap((rule) => rule.resourceNames ?? [])) : undefined;
-        memo(risks, grant, () => []).push({ check: check.id, approval: approvalFor(check.id, grant), names });
+        addTo(risks, grant, { check: check.id, approval: approvalFor(check.id, grant), names });
       }
     }
   }

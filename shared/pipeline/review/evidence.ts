@@ -4,7 +4,7 @@ import type { RecordedDecision } from '../../governance/review-decisions.ts';
 import { findingsByGrant } from '../../governance/review-findings.ts';
 import type { Evidence } from '../../governance/review-result.ts';
 import { isOpen } from '../../governance/triage.ts';
-import { groupBy, memo, sortedSet } from '../../rbac/collections.ts';
+import { addTo, groupBy, sortedSet } from '../../rbac/collections.ts';
 import { describeScope, listOf } from '../../rbac/describe.ts';
 import { ACCESS_PARTS, type Access, type Grant, type GrantId, grantsInForce } from '../../rbac/grants.ts';
 import { covers } from '../../rbac/rules.ts';
@@ -94,7 +94,7 @@ export async function evidenceFor(
   decisions: Map<string, RecordedDecision[]>,
 ): Promise<Map<string, Evidence[]>> {
   const evidence = new Map<string, Evidence[]>();
-  const add = ([row, shown]: Shown): number => memo(evidence, row, () => []).push(shown);
+  const add = ([row, shown]: Shown): void => addTo(evidence, row, shown);
   const inUse = new Set(view.clusters.map(({ id }) => id));
   const claims: Claim[] = [];
   for (const row of review.rows) {

@@ -1,5 +1,5 @@
 import { InputError } from '../../input/errors.ts';
-import { memo } from '../../rbac/collections.ts';
+import { addTo, memo } from '../../rbac/collections.ts';
 import { type Binding, RBAC_KINDS, type RbacKind, type Role } from '../../rbac/snapshot.ts';
 import { attempt } from '../api/api.ts';
 import { type Fields, isFields, MalformedError } from '../fields.ts';
@@ -62,8 +62,7 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
       const value = reader.reduce(item, context);
       const label = `${labelOf(item)}${kind.version ? '' : ` of ${kind.group}`}`;
       // The server gives each object with a generateName a name of its own.
-      if (!item.metadata.name || isFirst(file, label, [value, aggregation]))
-        memo(reduced, reader, () => []).push(value);
+      if (!item.metadata.name || isFirst(file, label, [value, aggregation])) addTo(reduced, reader, value);
     }
   }
 
