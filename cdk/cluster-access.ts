@@ -1,11 +1,11 @@
+import { awsPartition } from '../lambdas/jobs.ts';
+import type { AwsConfig } from '../shared/config/aws.ts';
+import type { Config } from '../shared/config/config.ts';
 import { InputError } from '../shared/input/errors.ts';
 import { fitsAny } from '../shared/input/pattern.ts';
-import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
-import type { Config } from '../shared/pipeline/config/config.ts';
-import { partitionOf } from '../shared/pipeline/jobs.ts';
-import { parseDiscoveredName } from '../shared/pipeline/run/discovery.ts';
-import { configuredTargets, reclaimerTargets } from '../shared/pipeline/run/targets.ts';
 import { sortedSet } from '../shared/rbac/collections.ts';
+import { parseDiscoveredName } from '../shared/run/discovery.ts';
+import { configuredTargets, reclaimerTargets } from '../shared/run/targets.ts';
 import type { Source } from '../shared/sources/source.ts';
 
 /** The ARNs that a function needs in order to reach its clusters. */
@@ -33,7 +33,7 @@ function few(arns: string[], widen: (arn: string) => string, fix: string): strin
 }
 
 function reachOf(sources: Source[], { region, account }: AwsConfig): Reach {
-  const arn = `arn:${partitionOf(region)}`;
+  const arn = `arn:${awsPartition(region)}`;
   const eks = sources.filter((source) => source.kind === 'eks');
   // Secrets Manager ends each ARN with six characters of its own.
   const secretArn = (id: string): string =>

@@ -1,13 +1,13 @@
 import { dirname, resolve } from 'node:path';
 import { DateTime } from 'luxon';
 import { SHEETS, type StackConfig } from '../lambdas/layout.ts';
+import { type Config, parseConfig } from '../shared/config/config.ts';
+import { loadPolicy } from '../shared/config/load-policy.ts';
+import { readText } from '../shared/config/read-file.ts';
 import { parseSpan } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
 import type { TextFile } from '../shared/input/text.ts';
 import { parseS3Url } from '../shared/ledger/s3-client.ts';
-import { type Config, parseConfig } from '../shared/pipeline/config/config.ts';
-import { loadPolicy } from '../shared/pipeline/config/load-policy.ts';
-import { readText } from '../shared/pipeline/config/read-file.ts';
 import { type ClusterAccess, clusterAccess } from './cluster-access.ts';
 
 /** A config that the stack can run, with all that follows from it. */

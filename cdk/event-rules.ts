@@ -3,8 +3,8 @@ import { LambdaFunction } from 'aws-cdk-lib/aws-events-targets';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
-import { RECHECK_EVENT } from '../shared/pipeline/recheck/events.ts';
+import type { AwsConfig } from '../shared/config/aws.ts';
+import { RECHECK_EVENT } from '../shared/recheck/events.ts';
 
 /** The events on the default bus that call for a recheck. */
 export function addEventRules(

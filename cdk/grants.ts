@@ -1,8 +1,8 @@
 import { Validations } from 'aws-cdk-lib';
 import { PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
+import { awsPartition, workflowArn } from '../lambdas/jobs.ts';
 import { ENTRIES, OBJECTS } from '../shared/ledger/format.ts';
 import { parseS3Url } from '../shared/ledger/s3-client.ts';
-import { partitionOf, workflowArn } from '../shared/pipeline/jobs.ts';
 import type { Reach } from './cluster-access.ts';
 import type { Deployment } from './deployment.ts';
 import type { Storage } from './storage.ts';
@@ -33,7 +33,7 @@ export class Grants {
   constructor(deployment: Deployment, storage: Storage) {
     this.deployment = deployment;
     this.storage = storage;
-    this.arn = `arn:${partitionOf(deployment.config.aws.region)}`;
+    this.arn = `arn:${awsPartition(deployment.config.aws.region)}`;
   }
 
   /** Without the right to list, S3 answers 403 for a key that is merely missing. */

@@ -5,7 +5,7 @@ import { LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { NAMESPACE } from '../lambdas/metrics.ts';
-import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
+import type { AwsConfig } from '../shared/config/aws.ts';
 import { allow, type Need } from './grants.ts';
 
 export interface HandlerProps {

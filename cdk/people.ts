@@ -9,7 +9,7 @@ import {
   Role,
 } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
+import type { AwsConfig } from '../shared/config/aws.ts';
 import { allow, type Grants } from './grants.ts';
 import type { Storage } from './storage.ts';
 

@@ -5,9 +5,9 @@ import { ContextAttribute, Schedule, ScheduleExpression, ScheduleTargetInput } f
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
+import type { ScheduledJob } from '../lambdas/jobs.ts';
 import type { StackConfig } from '../lambdas/layout.ts';
 import { parseSpan } from '../shared/input/dates.ts';
-import type { ScheduledJob } from '../shared/pipeline/jobs.ts';
 
 /** The minute and hour fields for a time of day, and for each later time at an interval that divides the day. */
 function times(at: string, every = '1d'): string {

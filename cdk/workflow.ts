@@ -4,9 +4,9 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke, type LambdaInvokeProps } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
+import type { Job } from '../lambdas/jobs.ts';
 import { WORK } from '../lambdas/layout.ts';
-import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
-import type { Job } from '../shared/pipeline/jobs.ts';
+import type { AwsConfig } from '../shared/config/aws.ts';
 import type { Functions } from './functions.ts';
 import { logGroup } from './handler-function.ts';
 

@@ -2,15 +2,15 @@ import { type Command, Option } from 'commander';
 import { draftEntries, registerCsv, registerYaml, renewEntries, type Terms } from '../shared/governance/draft.ts';
 import { type Filter, passes } from '../shared/governance/filter.ts';
 import { type Exception, isSheet } from '../shared/governance/register.ts';
-import { EXCEPTION_STATES, type ExceptionStanding, isOpen, type Judged } from '../shared/governance/triage.ts';
-import { addToDay, dayOf, parseDay, parseSpan, SPAN } from '../shared/input/dates.ts';
+import { EXCEPTION_STATES, type ExceptionStatus, isOpen, type TriagedFinding } from '../shared/governance/triage.ts';
+import { addToDay, parseDay, parseSpan, SPAN, toDay } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
 import { fitsAny } from '../shared/input/pattern.ts';
-import { findingsIn } from '../shared/pipeline/query/findings.ts';
-import type { View } from '../shared/pipeline/state/view.ts';
-import { someOf, withFilter } from './finding-filter.ts';
+import { findingsIn } from '../shared/timeline/findings.ts';
+import type { View } from '../shared/timeline/view.ts';
+import { parseChoices, withFilter } from './finding-filter.ts';
 import { type QueryOptions, repeated, withClusters, withExamples } from './options.ts';
-import { noteDoubts } from './print-coverage.ts';
+import { noteCoverageWarnings } from './print-coverage.ts';
 import type { Terminal } from './terminal.ts';
 import { openWorkspace, type Workspace } from './workspace.ts';
 
@@ -27,12 +27,12 @@ interface TermsOptions extends Pick<QueryOptions, 'cluster'>, Omit<Filter, 'stat
 
 interface Register {
   view: View;
-  matching: Judged[];
-  standings: ExceptionStanding[];
+  matching: TriagedFinding[];
+  standings: ExceptionStatus[];
 }
 
 export function withStates(command: Command): Command {
-  return command.option('--state <list>', EXCEPTION_STATES.join(', '), someOf(EXCEPTION_STATES));
+  return command.option('--state <list>', EXCEPTION_STATES.join(', '), parseChoices(EXCEPTION_STATES));
 }
 
 /** A file of entries does nothing until something names it. */
@@ -45,10 +45,10 @@ export function noteNoRegister({ config, terminal }: Workspace, { policy }: View
 export async function judgeRegister(
   whole: View,
   chosen: View,
-  keep: (judged: Judged, takenAt: string) => boolean,
+  keep: (judged: TriagedFinding, takenAt: string) => boolean,
 ): Promise<Register> {
   const findings = await findingsIn(whole);
-  const matching: Judged[][] = [];
+  const matching: TriagedFinding[][] = [];
   for await (const { cluster, findings: all } of findings.byCluster()) {
     if (!chosen.expected.some(({ id }) => id === cluster.id)) continue;
     matching.push(all.filter((judged) => !judged.finding.closed && keep(judged, cluster.snapshot.takenAt)));
@@ -57,7 +57,7 @@ export async function judgeRegister(
 }
 
 function termsOf({ owner, approver, expires, reason, ticket }: TermsOptions, { time, policy }: View): Terms {
-  const approved = dayOf(time, policy.timeZone);
+  const approved = toDay(time, policy.timeZone);
   return {
     owner,
     approvers: approver,
@@ -72,7 +72,7 @@ function termsOf({ owner, approver, expires, reason, ticket }: TermsOptions, { t
 function defineWriter(
   command: Command,
   terminal: Terminal,
-  keep: (judged: Judged) => boolean,
+  keep: (judged: TriagedFinding) => boolean,
   write: (register: Register, terms: Terms, options: TermsOptions) => Exception[],
 ): void {
   withFilter(withClusters(command))
@@ -89,7 +89,7 @@ function defineWriter(
         await workspace.view(options),
         (judged, takenAt) => keep(judged) && passes(filter, judged, takenAt),
       );
-      noteDoubts(terminal, register.view);
+      noteCoverageWarnings(terminal, register.view);
       const entries = write(register, termsOf(options, register.view), options);
       const csv = options.format ? options.format === 'csv' : isSheet(workspace.config.exceptions.file ?? '');
       terminal.stdout(csv ? registerCsv(entries) : registerYaml(entries));

@@ -8,12 +8,12 @@ import { STATUSES } from '../shared/governance/triage.ts';
 import { InputError } from '../shared/input/errors.ts';
 import { fits } from '../shared/input/pattern.ts';
 import { sortedSet } from '../shared/rbac/collections.ts';
-import { listOf } from '../shared/rbac/describe.ts';
+import { formatList } from '../shared/rbac/describe.ts';
 import { parseSubject } from '../shared/rbac/subject.ts';
 import { repeated } from './options.ts';
 
 /** For an option that takes a list of known words. An unknown one would match nothing, and look like an all-clear. */
-export function someOf(words: readonly string[]): (value: string, earlier?: string[]) => string[] {
+export function parseChoices(words: readonly string[]): (value: string, earlier?: string[]) => string[] {
   return (value, earlier = []) => [
     ...earlier,
     ...value.split(',').flatMap((pattern) => {
@@ -34,8 +34,8 @@ export function withFilter(command: Command): Command {
     repeated(value.startsWith('*') ? value : parseSubject(value), earlier);
   return command
     .addOption(severityOption('--severity <level>', 'this severity or worse'))
-    .option('--status <list>', STATUSES.join(', '), someOf(STATUSES))
-    .option('--check <list>', 'check ids, or patterns of them', someOf([...CATALOGUE.keys()]))
+    .option('--status <list>', STATUSES.join(', '), parseChoices(STATUSES))
+    .option('--check <list>', 'check ids, or patterns of them', parseChoices([...CATALOGUE.keys()]))
     .option('--subject <pattern>', 'such as "serviceaccount:argocd/*"', subjects)
     .option('--role <pattern>', 'held through this role', repeated)
     .option('-n, --namespace <pattern>', 'in this namespace, or "cluster-wide"', repeated)
@@ -44,11 +44,11 @@ export function withFilter(command: Command): Command {
 }
 
 export function withState(command: Command): Command {
-  return command.option('--state <list>', LIFECYCLES.join(', '), someOf(LIFECYCLES));
+  return command.option('--state <list>', LIFECYCLES.join(', '), parseChoices(LIFECYCLES));
 }
 
 export function checkOwners(patterns: string[] = [], { teams, register }: Policy): void {
   const owners = sortedSet([UNOWNED, ...teams.map(({ name }) => name), ...register.map(({ owner }) => owner)]);
   const stray = patterns.find((pattern) => !owners.some((owner) => fits(pattern, owner)));
-  if (stray) throw new InputError(`No owner is called ${stray}. There are: ${listOf(owners, 20)}.`);
+  if (stray) throw new InputError(`No owner is called ${stray}. There are: ${formatList(owners, 20)}.`);
 }

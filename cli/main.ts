@@ -1,8 +1,8 @@
 import { Command, CommanderError } from 'commander';
 import { version } from '../package.json';
-import { InputError, messageOf } from '../shared/input/errors.ts';
+import { errorMessage, InputError } from '../shared/input/errors.ts';
 import { StoreError } from '../shared/ledger/store.ts';
-import { EXIT, type Io, type Terminal, terminalOf } from './terminal.ts';
+import { EXIT, type Io, openTerminal, type Terminal } from './terminal.ts';
 
 /** Each is loaded only when it is used. */
 const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: Define }>]> = {
@@ -62,7 +62,7 @@ function programFor(terminal: Terminal): Command {
 }
 
 export async function main(args: string[], io: Io): Promise<number> {
-  const terminal = terminalOf(io);
+  const terminal = openTerminal(io);
   try {
     await programFor(terminal).parseAsync(args[0] === 'help' ? [...args.slice(1), '--help'] : args, { from: 'user' });
     return terminal.exitCode;
@@ -70,7 +70,7 @@ export async function main(args: string[], io: Io): Promise<number> {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;
     // A system call that fails on a path the user gave, such as --out, is theirs to mend too.
     if (error instanceof InputError || error instanceof StoreError || (error instanceof Error && 'path' in error)) {
-      for (const line of messageOf(error).split('\n')) terminal.note(`error: ${line}`);
+      for (const line of errorMessage(error).split('\n')) terminal.note(`error: ${line}`);
       return EXIT.usage;
     }
     terminal.note('error: this is a bug in rbac-ledger. Please report it with the lines below.');

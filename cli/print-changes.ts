@@ -1,16 +1,16 @@
-import { timeOf } from '../shared/input/dates.ts';
-import { countOf, describeScope, listOf } from '../shared/rbac/describe.ts';
-import { describeGuardrailChange, describeGuardrailObject } from '../shared/report/guardrails/changes.ts';
-import { type ClusterChanges, describeChange, describeTransient } from '../shared/report/records/changes.ts';
-import { describeBinding } from '../shared/report/records/finding.ts';
-import { describeExpiryChange } from '../shared/report/records/temporary.ts';
+import { formatTime } from '../shared/input/dates.ts';
+import { type ClusterChanges, describeChange, describeTransient } from '../shared/queries/describe-changes.ts';
+import { describeBinding } from '../shared/queries/finding-record.ts';
+import { describeGuardrailChange, describeGuardrailObject } from '../shared/queries/guardrail-changes.ts';
+import { describeExpiryChange } from '../shared/queries/temporary-record.ts';
+import { describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
 import { indented, table } from './table.ts';
 import type { Terminal } from './terminal.ts';
 
 function headline(changes: ClusterChanges, zone: string): string {
   const { cluster, status, counts, from, to, reason, transient = [], guardrails, expiries, members } = changes;
   if (status === 'baseline')
-    return `${cluster}: baseline of ${countOf(counts.kept, 'grant')}. The next snapshot is compared with it.`;
+    return `${cluster}: baseline of ${formatCount(counts.kept, 'grant')}. The next snapshot is compared with it.`;
   const state =
     status === 'unreadable'
       ? `UNREADABLE, so nothing counts as removed. ${reason}`
@@ -20,19 +20,19 @@ function headline(changes: ClusterChanges, zone: string): string {
   const between = transient.length > 0 ? `, ${transient.length} transient` : '';
   const totals = [
     `${added} added, ${removed} removed, ${changed} changed, ${kept} kept${between}`,
-    ...(guardrails.length > 0 ? [countOf(guardrails.length, 'guardrail change')] : []),
-    ...(expiries.length > 0 ? [countOf(expiries.length, 'moved expiry', 'moved expiries')] : []),
-    ...(members.length > 0 ? [countOf(members.length, 'change of group members', 'changes of group members')] : []),
+    ...(guardrails.length > 0 ? [formatCount(guardrails.length, 'guardrail change')] : []),
+    ...(expiries.length > 0 ? [formatCount(expiries.length, 'moved expiry', 'moved expiries')] : []),
+    ...(members.length > 0 ? [formatCount(members.length, 'change of group members', 'changes of group members')] : []),
   ].join('; ');
-  const start = `${changes.firstRead ? 'first read ' : ''}${timeOf(from, zone)}`;
-  return `${cluster}${changes.retired ? ', until it was retired' : ''}: ${totals} (${start} to ${timeOf(to, zone)})${status === 'unreadable' ? `. Since then ${state}` : ''}`;
+  const start = `${changes.firstRead ? 'first read ' : ''}${formatTime(from, zone)}`;
+  return `${cluster}${changes.retired ? ', until it was retired' : ''}: ${totals} (${start} to ${formatTime(to, zone)})${status === 'unreadable' ? `. Since then ${state}` : ''}`;
 }
 
 function grantRows(changes: ClusterChanges, zone: string): string[][] {
   const transient = (changes.transient ?? []).map((grant) => ({
     ...grant,
     change: 'transient',
-    detail: describeTransient(grant, (instant) => timeOf(instant, zone)),
+    detail: describeTransient(grant, (instant) => formatTime(instant, zone)),
   }));
   const grants = [
     ...changes.grants.map((grant) => ({ ...grant, detail: describeChange(grant) })),
@@ -40,7 +40,7 @@ function grantRows(changes: ClusterChanges, zone: string): string[][] {
     ...transient,
   ];
   return grants.map(({ change, subject, role, namespace, via, detail }) => {
-    const bindings = listOf(via.map(describeBinding), 3);
+    const bindings = formatList(via.map(describeBinding), 3);
     return [change, subject, role, describeScope(namespace), bindings, detail];
   });
 }
@@ -70,7 +70,7 @@ export function printChanges(
     change,
     subject,
     group,
-    seenAt ? `seen ${timeOf(seenAt, zone)}, and gone again` : '',
+    seenAt ? `seen ${formatTime(seenAt, zone)}, and gone again` : '',
   ]);
   terminal.print(
     indented(headline(changes, zone), 0, columns),

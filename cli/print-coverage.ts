@@ -1,25 +1,25 @@
-import type { View } from '../shared/pipeline/state/view.ts';
+import { isNotPermitted } from '../shared/queries/guardrail-status.ts';
 import { groupBy } from '../shared/rbac/collections.ts';
-import { countOf, listOf } from '../shared/rbac/describe.ts';
-import { isNotPermitted } from '../shared/report/guardrails/standing.ts';
-import { type Coverage, canVouch, describeDoubt, describeSnapshot } from '../shared/report/records/coverage.ts';
+import { formatCount, formatList } from '../shared/rbac/describe.ts';
+import { type Coverage, canVouch, coverageWarning, describeSnapshot } from '../shared/timeline/coverage.ts';
+import type { View } from '../shared/timeline/view.ts';
 import { indented } from './table.ts';
 import type { Terminal } from './terminal.ts';
 
-const MOST_DOUBTS = 10;
+const MOST_WARNINGS = 10;
 
-function doubtsOf({ coverage, policy }: View): string[] {
-  const doubts = coverage.flatMap((each) => describeDoubt(each, policy.timeZone) ?? []);
+function coverageWarnings({ coverage, policy }: View): string[] {
+  const doubts = coverage.flatMap((each) => coverageWarning(each, policy.timeZone) ?? []);
   const more =
-    doubts.length > MOST_DOUBTS
-      ? [`${doubts.length - MOST_DOUBTS} more cannot be vouched for. See \`cluster list\`.`]
+    doubts.length > MOST_WARNINGS
+      ? [`${doubts.length - MOST_WARNINGS} more cannot be vouched for. See \`cluster list\`.`]
       : [];
-  return [...doubts.slice(0, MOST_DOUBTS), ...more, ...policy.problems];
+  return [...doubts.slice(0, MOST_WARNINGS), ...more, ...policy.problems];
 }
 
 /** For output that programs read, which has no room for it. */
-export function noteDoubts(terminal: Terminal, view: View): void {
-  for (const doubt of doubtsOf(view)) terminal.note(`warning: ${doubt}`);
+export function noteCoverageWarnings(terminal: Terminal, view: View): void {
+  for (const doubt of coverageWarnings(view)) terminal.note(`warning: ${doubt}`);
 }
 
 /** A part that a file simply lacks matters to the checks. One that was refused or lost matters to every answer. */
@@ -45,7 +45,7 @@ function gapsOf({ notCollected, checksNotRun }: Coverage, checks: boolean): stri
 function remarks(coverage: Coverage[], remarkOn: (each: Coverage) => string): string[] {
   return [...groupBy(coverage, remarkOn)].flatMap(([remark, about]) => {
     const names = about.map(({ cluster }) => cluster);
-    return remark ? `In ${listOf(names, 3)}, ${remark}` : [];
+    return remark ? `In ${formatList(names, 3)}, ${remark}` : [];
   });
 }
 
@@ -53,14 +53,14 @@ function summaryOf({ coverage, policy }: View): string {
   const [oldest] = coverage.filter(({ takenAt }) => takenAt).sort((a, b) => (b.ageSeconds ?? 0) - (a.ageSeconds ?? 0));
   const age = oldest ? describeSnapshot(oldest, policy.timeZone) : 'no snapshot';
   if (coverage.length === 1) return `Coverage: ${coverage[0]?.cluster}, ${age}.`;
-  return `Coverage: ${coverage.filter(canVouch).length} of ${countOf(coverage.length, 'cluster')} current. Oldest: ${age}.`;
+  return `Coverage: ${coverage.filter(canVouch).length} of ${formatCount(coverage.length, 'cluster')} current. Oldest: ${age}.`;
 }
 
 /** What an answer rests on, and what it cannot speak for. `checks` adds what the checks lacked. */
 export function printCoverage(terminal: Terminal, view: View, checks = false): void {
   const lines = [
     summaryOf(view),
-    ...doubtsOf(view).map((doubt) => `Warning: ${doubt}`),
+    ...coverageWarnings(view).map((doubt) => `Warning: ${doubt}`),
     ...remarks(view.coverage, (each) => gapsOf(each, checks)),
     ...remarks(view.coverage, ({ blindSpots }) => blindSpots.map((spot) => `a blind spot: ${spot}`).join(' ')),
   ];

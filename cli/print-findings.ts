@@ -2,16 +2,16 @@ import { checkInfo } from '../shared/checks/catalogue.ts';
 import type { Case } from '../shared/governance/cases.ts';
 import { UNOWNED } from '../shared/governance/owners.ts';
 import type { Status } from '../shared/governance/triage.ts';
-import { dayOf } from '../shared/input/dates.ts';
-import { groupBy } from '../shared/rbac/collections.ts';
-import { countOf, describeRules, describeScope, listOf } from '../shared/rbac/describe.ts';
+import { toDay } from '../shared/input/dates.ts';
 import {
   describeChecks,
   describeOwners,
   describePlace,
   describeVia,
   type FindingRecord,
-} from '../shared/report/records/finding.ts';
+} from '../shared/queries/finding-record.ts';
+import { groupBy } from '../shared/rbac/collections.ts';
+import { describeRules, describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
 import { indented } from './table.ts';
 
 const HEADINGS: Record<Status, string> = {
@@ -58,7 +58,7 @@ export function caseListing(cases: Case[], most: number, columns?: number): stri
         ? indented(`${all.length - listed.length} not shown. Narrow the filters, or raise --limit.`, MARGIN)
         : [];
     return [
-      `${heading}: ${countOf(all.length, 'case')}`,
+      `${heading}: ${formatCount(all.length, 'case')}`,
       ...listed.flatMap((each) => caseLines(each, columns)),
       ...more,
       '',
@@ -75,7 +75,7 @@ export function findingLines(record: FindingRecord, zone: string, columns?: numb
     !record.closedAt && due && `due ${due}`,
     record.exception,
     state,
-    `first seen ${dayOf(record.firstSeen, zone)}`,
+    `first seen ${toDay(record.firstSeen, zone)}`,
     owner ?? UNOWNED,
     `id ${id}`,
   ];
@@ -83,7 +83,7 @@ export function findingLines(record: FindingRecord, zone: string, columns?: numb
     `${check}: ${title}${cis ? ` (CIS ${cis})` : ''}`,
     `${subject} in ${cluster}, ${describeScope(namespace)}`,
     standing.filter(Boolean).join(' · '),
-    `Through: ${listOf(via.map(describeVia), 6, '; ')}`,
+    `Through: ${formatList(via.map(describeVia), 6, '; ')}`,
     rules.length > 0 && `Allows: ${describeRules(rules)}`,
     `Risk: ${consequence} ${detail ?? ''}`.trim(),
     `Fix: ${fix}`,

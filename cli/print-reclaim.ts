@@ -1,8 +1,8 @@
 import { ANNOTATIONS } from '../shared/guardrails/expiry.ts';
-import { timeOf } from '../shared/input/dates.ts';
-import type { ClusterReclaim } from '../shared/pipeline/reclaim/reclaim.ts';
-import { countOf, describeScope, listOf } from '../shared/rbac/describe.ts';
+import { formatTime } from '../shared/input/dates.ts';
+import { describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
 import { bindingName } from '../shared/rbac/snapshot.ts';
+import type { ClusterReclaim } from '../shared/reclaim/reclaim.ts';
 import { indented, table } from './table.ts';
 import { EXIT, type Terminal } from './terminal.ts';
 
@@ -12,9 +12,9 @@ function headline({ cluster, status, reason, entry, bindings }: ClusterReclaim):
   const count = (wanted: string): number => bindings.filter(({ outcome }) => outcome === wanted).length;
   if (entry !== null) {
     const undo = count('deleted') > 0 ? ` To put them back: rbac-ledger reclaim --restore ${entry}` : '';
-    return `${cluster}: deleted ${count('deleted')} of ${countOf(bindings.length, 'binding')}.${undo}`;
+    return `${cluster}: deleted ${count('deleted')} of ${formatCount(bindings.length, 'binding')}.${undo}`;
   }
-  return `${cluster}: ${countOf(count('expired'), 'binding')} to delete${count('expired') > 0 ? ' with --apply' : ''}, ${count('spared')} spared.`;
+  return `${cluster}: ${formatCount(count('expired'), 'binding')} to delete${count('expired') > 0 ? ' with --apply' : ''}, ${count('spared')} spared.`;
 }
 
 export function printReclaim(terminal: Terminal, result: ClusterReclaim, zone: string): void {
@@ -23,8 +23,8 @@ export function printReclaim(terminal: Terminal, result: ClusterReclaim, zone: s
     bindingName(binding),
     describeScope(binding.namespace),
     binding.role,
-    listOf(binding.subjects, 3),
-    expires ? timeOf(expires, zone) : 'unreadable',
+    formatList(binding.subjects, 3),
+    expires ? formatTime(expires, zone) : 'unreadable',
     reason ?? '',
   ]);
   const header = ['OUTCOME', 'BINDING', 'SCOPE', 'ROLE', 'SUBJECTS', 'EXPIRED', 'WHY'];

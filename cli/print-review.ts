@@ -1,18 +1,18 @@
 import { UNOWNED } from '../shared/governance/owners.ts';
-import { type Count, isOutstanding, ROW_STATES, type RowResult } from '../shared/governance/review-result.ts';
-import type { SheetOutcome } from '../shared/pipeline/review/import.ts';
-import type { StartedReview } from '../shared/pipeline/review/start.ts';
-import type { ReviewStatus } from '../shared/pipeline/review/status.ts';
-import { countOf } from '../shared/rbac/describe.ts';
-import { evidenceOf } from '../shared/report/review/sheet.ts';
+import { formatCount } from '../shared/rbac/describe.ts';
+import type { SheetOutcome } from '../shared/review/import.ts';
+import { type Count, isOutstanding, ROW_STATES, type RowResult } from '../shared/review/result.ts';
+import { describeEvidence } from '../shared/review/sheet.ts';
+import type { StartedReview } from '../shared/review/start.ts';
+import type { ReviewStatus } from '../shared/review/status.ts';
 import {
   describePopulation,
   describeSignOff,
   type ReviewHeader,
   type ReviewSummary,
-  reviewDoubts,
+  reviewWarnings,
   STATE_NAMES,
-} from '../shared/report/review/summary.ts';
+} from '../shared/review/summary.ts';
 import { printCoverage } from './print-coverage.ts';
 import type { WrittenSheet } from './review-sheets.ts';
 import { indented, table } from './table.ts';
@@ -25,7 +25,7 @@ export function printProse(terminal: Terminal, ...paragraphs: string[]): void {
 }
 
 function printPopulation(terminal: Terminal, review: ReviewHeader, rows: number): void {
-  const warnings = reviewDoubts(review).map((doubt) => `Warning, at the freeze: ${doubt}`);
+  const warnings = reviewWarnings(review).map((doubt) => `Warning, at the freeze: ${doubt}`);
   printProse(terminal, describePopulation(review, rows), ...warnings);
 }
 
@@ -60,7 +60,7 @@ export function printImported(terminal: Terminal, outcomes: SheetOutcome[]): voi
     if (superseded === 0) continue;
     printProse(
       terminal,
-      `This file was imported before, and later sheets have replaced ${countOf(superseded, 'decision')} of it. ` +
+      `This file was imported before, and later sheets have replaced ${formatCount(superseded, 'decision')} of it. ` +
         'To go back to one, add a comment to its row and import the file again.',
     );
   }
@@ -94,7 +94,7 @@ function rowLines(row: RowResult, columns?: number): string[] {
   const decided = decision ? [`Decided by ${decision.reviewer}${earlier && ` (earlier: ${earlier})`}.`] : [];
   return [
     ...indented(`${STATE_NAMES[state]}: ${subject} as ${role} (${owner ?? UNOWNED})`, 0, columns),
-    ...(decision ? indented([...decided, ...evidenceOf(row)].join(' '), 2, columns) : []),
+    ...(decision ? indented([...decided, ...describeEvidence(row)].join(' '), 2, columns) : []),
   ];
 }
 

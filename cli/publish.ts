@@ -1,13 +1,13 @@
 import type { Command } from 'commander';
-import type { Message } from '../shared/mail/message.ts';
-import { writeEml } from '../shared/mail/mime.ts';
-import { transportFor } from '../shared/mail/transport.ts';
-import { type Delivery, deliver } from '../shared/pipeline/notify/deliver.ts';
-import { namesInOutFolder } from '../shared/pipeline/out-folder.ts';
-import { writeReport } from '../shared/pipeline/report/files.ts';
-import type { MadeReport } from '../shared/pipeline/report/store.ts';
-import { countOf } from '../shared/rbac/describe.ts';
-import { describeActivity, titleOf } from '../shared/report/sections/summary.ts';
+import { type Delivery, deliver } from '../shared/delivery/deliver.ts';
+import type { Message } from '../shared/delivery/message.ts';
+import { writeEml } from '../shared/delivery/mime.ts';
+import { namesInOutFolder } from '../shared/delivery/out-folder.ts';
+import { transportFor } from '../shared/delivery/transport.ts';
+import { formatCount } from '../shared/rbac/describe.ts';
+import { writeReport } from '../shared/report/files.ts';
+import { describeActivity, reportTitle } from '../shared/report/sections/summary.ts';
+import type { MadeReport } from '../shared/report/store.ts';
 import { indented } from './table.ts';
 import { EXIT, type Terminal } from './terminal.ts';
 import type { Workspace } from './workspace.ts';
@@ -66,7 +66,7 @@ function mailLines({ paths, deliveries }: Published): string[] {
   const [only] = paths.eml;
   if (!only) return [];
   return [
-    `Mail: ${paths.eml.length > 1 ? `${countOf(paths.eml.length, '.eml file')}, such as ` : ''}${only}. Nothing was sent; --send sends it.`,
+    `Mail: ${paths.eml.length > 1 ? `${formatCount(paths.eml.length, '.eml file')}, such as ` : ''}${only}. Nothing was sent; --send sends it.`,
   ];
 }
 
@@ -75,11 +75,11 @@ export function printPublished(terminal: Terminal, published: Published, made?: 
     const { report, entry } = made;
     const { pdf, csv } = published.paths;
     terminal.print(
-      titleOf(report),
+      reportTitle(report),
       [report.verdict.text, describeActivity(report)].flatMap((text) => indented(text, 2, terminal.columns)),
       entry ? `Stored as entry ${entry.seq}. Head: ${entry.hash}` : [],
       `PDF: ${pdf}`,
-      `CSV: ${countOf(csv.length, 'file')} beside it`,
+      `CSV: ${formatCount(csv.length, 'file')} beside it`,
     );
   }
   terminal.print(mailLines(published));

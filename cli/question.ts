@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
-import type { ScopedVia } from '../shared/pipeline/query/access.ts';
+import type { ScopedVia } from '../shared/queries/access.ts';
+import { describeVia } from '../shared/queries/finding-record.ts';
 import type { Question } from '../shared/rbac/resources.ts';
-import { describeVia } from '../shared/report/records/finding.ts';
 
 export type QuestionOptions = Pick<Question, 'namespace' | 'name' | 'subresource'>;
 

@@ -1,9 +1,9 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import { type Count, countRows } from '../shared/governance/review-result.ts';
-import { codeOf } from '../shared/input/errors.ts';
-import { type OwnerSheet, sheetsOf } from '../shared/report/review/sheet.ts';
-import type { Review } from '../shared/report/review/summary.ts';
+import { errorCode } from '../shared/input/errors.ts';
+import { type Count, countRows } from '../shared/review/result.ts';
+import { type OwnerSheet, ownerSheets } from '../shared/review/sheet.ts';
+import type { Review } from '../shared/review/summary.ts';
 
 export interface WrittenSheet extends Count {
   owner: string | null;
@@ -19,7 +19,7 @@ async function writeSheet({ owner, name, rows, text }: OwnerSheet, dir: string):
     await writeFile(file, text, { flag: 'wx' });
     return { ...sheet, leftAlone: false };
   } catch (error) {
-    if (codeOf(error) !== 'EEXIST') throw error;
+    if (errorCode(error) !== 'EEXIST') throw error;
     return { ...sheet, leftAlone: (await readFile(file, 'utf8')) !== text };
   }
 }
@@ -27,6 +27,6 @@ async function writeSheet({ owner, name, rows, text }: OwnerSheet, dir: string):
 export async function writeSheets(review: Review, dir: string): Promise<WrittenSheet[]> {
   await mkdir(dir, { recursive: true });
   const written: WrittenSheet[] = [];
-  for (const sheet of sheetsOf(review)) written.push(await writeSheet(sheet, dir));
+  for (const sheet of ownerSheets(review)) written.push(await writeSheet(sheet, dir));
   return written;
 }

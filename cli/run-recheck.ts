@@ -1,21 +1,21 @@
-import { timeOf } from '../shared/input/dates.ts';
-import { changesSince } from '../shared/pipeline/query/changes.ts';
-import { recheckOutcome } from '../shared/pipeline/recheck/outcome.ts';
+import { formatTime } from '../shared/input/dates.ts';
+import type { ClusterChanges } from '../shared/queries/describe-changes.ts';
+import { recheckOutcome } from '../shared/recheck/outcome.ts';
 import {
-  followUpsOf,
-  marksOf,
   type RecheckEntry,
   type RecheckRequest,
-  whenOf,
-} from '../shared/pipeline/recheck/recheck.ts';
-import type { ClusterChanges } from '../shared/report/records/changes.ts';
+  recheckHeader,
+  scheduledFollowUps,
+  toWhen,
+} from '../shared/recheck/recheck.ts';
+import { changesSince } from '../shared/timeline/changes.ts';
 import { printCoverage } from './print-coverage.ts';
 import { type Publisher, printPublished } from './publish.ts';
-import { printTaken, type SourceOptions, type Taken, takeSnapshot } from './take-snapshot.ts';
+import { printTaken, type SnapshotResult, type SourceOptions, takeSnapshot } from './take-snapshot.ts';
 import type { Workspace } from './workspace.ts';
 
-async function changesOf({ entry, view, changes }: Taken, request: RecheckRequest): Promise<ClusterChanges[]> {
-  const since = whenOf(request.since);
+async function changesOf({ entry, view, changes }: SnapshotResult, request: RecheckRequest): Promise<ClusterChanges[]> {
+  const since = toWhen(request.since);
   const read = new Set(entry.event.clusters.map(({ name }) => name));
   if (!since) return changes.filter(({ cluster }) => read.has(cluster));
   const all: ClusterChanges[] = [];
@@ -32,20 +32,20 @@ export async function runRecheck(
   { id, ...request }: RecheckRequest & { id: string },
 ): Promise<object> {
   const { terminal, ledger, config } = workspace;
-  const why = { id, ...marksOf(request) };
+  const why = { id, ...recheckHeader(request) };
   const taken = await takeSnapshot(workspace, { ...options, cluster: request.clusters }, why);
   const entry = taken.entry as RecheckEntry;
   const changes = await changesOf(taken, request);
   terminal.progress('Writing the report');
   const { made, messages } = await recheckOutcome(ledger, entry, config, terminal.now());
   const published = await publisher.publish(messages, made);
-  const followUps = followUpsOf(entry);
+  const followUps = scheduledFollowUps(entry);
   if (!options.json) {
     printTaken(workspace, { ...taken, changes });
     printCoverage(terminal, taken.view, true);
     terminal.print('');
     printPublished(terminal, published, made);
-    const times = followUps.map(({ due }) => timeOf(due, taken.view.policy.timeZone));
+    const times = followUps.map(({ due }) => formatTime(due, taken.view.policy.timeZone));
     if (times.length > 0)
       terminal.print(
         `Follow-ups are due at ${times.join(' and ')}. \`rbac-ledger recheck --due\` runs each, as from cron.`,

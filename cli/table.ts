@@ -1,5 +1,5 @@
 import stringWidth from 'fast-string-width';
-import { printable } from '../shared/report/printable.ts';
+import { printable } from '../shared/input/printable.ts';
 
 const GAP = '  ';
 const NARROWEST = 14;

@@ -4,15 +4,15 @@ import type { Command } from 'commander';
 import { parseInstant, parseSpan } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
 import type { Entry } from '../shared/ledger/format.ts';
-import { changesInRun } from '../shared/pipeline/query/changes.ts';
-import type { Target } from '../shared/pipeline/run/plan.ts';
-import { runFleet } from '../shared/pipeline/run/run-fleet.ts';
-import { fleetTargets, selectTargets } from '../shared/pipeline/run/targets.ts';
-import type { RunEvent, RunHeader } from '../shared/pipeline/state/run-record.ts';
-import { openView, type View } from '../shared/pipeline/state/view.ts';
-import { listOf } from '../shared/rbac/describe.ts';
-import type { ClusterChanges } from '../shared/report/records/changes.ts';
+import type { ClusterChanges } from '../shared/queries/describe-changes.ts';
+import { formatList } from '../shared/rbac/describe.ts';
+import type { RunEvent, RunHeader } from '../shared/records/run-record.ts';
+import type { Target } from '../shared/run/plan.ts';
+import { runFleet } from '../shared/run/run-fleet.ts';
+import { fleetTargets, selectTargets } from '../shared/run/targets.ts';
 import { listContexts, readCluster } from '../shared/sources/read-cluster.ts';
+import { changesInRun } from '../shared/timeline/changes.ts';
+import { openView, type View } from '../shared/timeline/view.ts';
 import { operator } from './operator.ts';
 import { repeated, withClusters } from './options.ts';
 import { printChanges } from './print-changes.ts';
@@ -65,7 +65,7 @@ async function contextTargets(
   const stray = chosen.find((name) => !contexts.includes(name));
   if (stray || chosen.length === 0) {
     const fault = stray ? `has no context called ${stray}` : 'has no current context, so pass --context';
-    throw new InputError(`${file ?? 'The kubeconfig'} ${fault}. Its contexts: ${listOf(contexts, 20) || 'none'}.`);
+    throw new InputError(`${file ?? 'The kubeconfig'} ${fault}. Its contexts: ${formatList(contexts, 20) || 'none'}.`);
   }
   return [...new Set(chosen)].map((name) => ({
     name: config.clusters.find((entry) => entry.context === name && !entry.secret)?.name ?? name,
@@ -74,7 +74,7 @@ async function contextTargets(
 }
 
 /** The clusters on the command line, or else those of the config, or else the current context. */
-export async function targetsOf(workspace: Workspace, options: SourceOptions, zone: string): Promise<Target[]> {
+export async function chooseTargets(workspace: Workspace, options: SourceOptions, zone: string): Promise<Target[]> {
   const { kubeconfig, context, allContexts, from, takenAt, namespace, cluster = [] } = options;
   const live = Boolean(kubeconfig || context || allContexts);
   if (takenAt && (live || !from)) throw new InputError('--taken-at dates an import with --from, never a live read.');
@@ -92,7 +92,7 @@ export async function targetsOf(workspace: Workspace, options: SourceOptions, zo
   return selectTargets(targets, cluster);
 }
 
-export interface Taken {
+export interface SnapshotResult {
   entry: Entry<RunEvent>;
   view: View;
   changes: ClusterChanges[];
@@ -102,11 +102,11 @@ export async function takeSnapshot(
   workspace: Workspace,
   options: SourceOptions,
   why?: Pick<RunHeader, 'trigger' | 'reason'>,
-): Promise<Taken> {
+): Promise<SnapshotResult> {
   const { terminal, config, ledger } = workspace;
   const timeoutMs = parseSpan(options.timeout ?? config.timeout).toMillis();
   const policy = await workspace.policy();
-  const targets = await targetsOf(workspace, options, policy.timeZone);
+  const targets = await chooseTargets(workspace, options, policy.timeZone);
   const header: RunHeader = {
     id: randomUUID(),
     trigger: 'manual',
@@ -117,7 +117,7 @@ export async function takeSnapshot(
   const waiting = new Set(targets.map(({ name }) => name));
   const show = (): void =>
     terminal.progress(
-      `[${targets.length - waiting.size}/${targets.length}] ${waiting.size > 0 ? `Reading ${listOf([...waiting], 3)}` : 'Closing the run'}`,
+      `[${targets.length - waiting.size}/${targets.length}] ${waiting.size > 0 ? `Reading ${formatList([...waiting], 3)}` : 'Closing the run'}`,
     );
   show();
   const entry = await runFleet(
@@ -148,7 +148,7 @@ export async function takeSnapshot(
 
 const MOST_ROWS = 20;
 
-export function printTaken({ terminal, ledger }: Workspace, { entry, view, changes }: Taken): void {
+export function printTaken({ terminal, ledger }: Workspace, { entry, view, changes }: SnapshotResult): void {
   const inRun = new Set(entry.event.clusters.map(({ name }) => name));
   for (const each of changes)
     if (inRun.has(each.cluster)) printChanges(terminal, each, view.policy.timeZone, MOST_ROWS);

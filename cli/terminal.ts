@@ -1,4 +1,4 @@
-import { printable } from '../shared/report/printable.ts';
+import { printable } from '../shared/input/printable.ts';
 
 export const EXIT = { done: 0, no: 1, usage: 2, incomplete: 3, bug: 70 } as const;
 
@@ -31,7 +31,7 @@ export function jsonText(value: unknown, indent?: number): string {
   return JSON.stringify(value, null, indent).replace(/[\u007f-\u009f\u2028-\u202e\u2066-\u2069]/g, escaped);
 }
 
-export function terminalOf(io: Io): Terminal {
+export function openTerminal(io: Io): Terminal {
   let showing = false;
   const progress = (text: string): void => {
     if (io.interactive && (showing || text)) io.stderr(`\r\u001b[2K${printable(text).slice(0, 78)}`);

@@ -2,18 +2,18 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Command } from 'commander';
+import type { Config } from '../shared/config/config.ts';
+import { DEFAULTS } from '../shared/config/defaults.ts';
+import { loadPolicy } from '../shared/config/load-policy.ts';
+import { readText } from '../shared/config/read-file.ts';
 import { type Policy, withHistory } from '../shared/governance/policy.ts';
 import { parseInstant } from '../shared/input/dates.ts';
 import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
 import { openStore } from '../shared/ledger/open-store.ts';
 import { signerFor } from '../shared/ledger/signer.ts';
-import type { Config } from '../shared/pipeline/config/config.ts';
-import { DEFAULTS } from '../shared/pipeline/config/defaults.ts';
-import { loadPolicy } from '../shared/pipeline/config/load-policy.ts';
-import { readText } from '../shared/pipeline/config/read-file.ts';
-import { recordedPolicy } from '../shared/pipeline/state/fleet.ts';
-import type { When } from '../shared/pipeline/state/timeline.ts';
-import { openView, type View } from '../shared/pipeline/state/view.ts';
+import { recordedPolicy } from '../shared/records/fleet.ts';
+import type { When } from '../shared/records/snapshot-order.ts';
+import { openView, type View } from '../shared/timeline/view.ts';
 import { DEFAULT_CONFIG, type QueryOptions } from './options.ts';
 import type { Terminal } from './terminal.ts';
 
@@ -30,7 +30,7 @@ export interface Workspace {
 }
 
 async function readConfig(file: string): Promise<Config> {
-  const { parseConfig, withPaths } = await import('../shared/pipeline/config/config.ts');
+  const { parseConfig, withPaths } = await import('../shared/config/config.ts');
   return withPaths(parseConfig(await readText(file)), (path) => {
     if (path.startsWith('~/')) return join(homedir(), path.slice(2));
     return isAbsolute(path) || path.startsWith('s3://') ? path : join(dirname(file), path);

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
+import { parseConfig } from '../shared/config/config.ts';
+import { loadPolicy } from '../shared/config/load-policy.ts';
+import { readText } from '../shared/config/read-file.ts';
 import type { Policy } from '../shared/governance/policy.ts';
 import type { TextFile } from '../shared/input/text.ts';
 import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
 import { s3Store } from '../shared/ledger/s3-store.ts';
 import { signerFor } from '../shared/ledger/signer.ts';
-import { parseConfig } from '../shared/pipeline/config/config.ts';
-import { loadPolicy } from '../shared/pipeline/config/load-policy.ts';
-import { readText } from '../shared/pipeline/config/read-file.ts';
-import { recordedPolicy } from '../shared/pipeline/state/fleet.ts';
+import { recordedPolicy } from '../shared/records/fleet.ts';
 import { CONFIG_FILE, deployedPath, type StackConfig } from './layout.ts';
 import { raise } from './step.ts';
 

@@ -1,6 +1,6 @@
-import type { AwsConfig } from '../shared/pipeline/config/aws.ts';
-import type { Config } from '../shared/pipeline/config/config.ts';
-import type { MailConfig } from '../shared/pipeline/config/mail.ts';
+import type { AwsConfig } from '../shared/config/aws.ts';
+import type { Config } from '../shared/config/config.ts';
+import type { MailConfig } from '../shared/config/mail.ts';
 
 // What the stack and its functions agree on.
 

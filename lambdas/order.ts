@@ -1,10 +1,10 @@
-import { type Call, mergeCalls } from '../shared/pipeline/recheck/events.ts';
-import { followUpRequest, marksOf, type RecheckRequest } from '../shared/pipeline/recheck/recheck.ts';
-import type { Target } from '../shared/pipeline/run/plan.ts';
-import type { RunHeader } from '../shared/pipeline/state/run-record.ts';
+import { type Call, mergeCalls } from '../shared/recheck/events.ts';
+import { followUpRequest, type RecheckRequest, recheckHeader } from '../shared/recheck/recheck.ts';
+import type { RunHeader } from '../shared/records/run-record.ts';
+import type { Target } from '../shared/run/plan.ts';
 import { config, ledger, STACK } from './deployed.ts';
 import { WORK } from './layout.ts';
-import { dueOf, type Execution, raise } from './step.ts';
+import { dueTime, type Execution, raise } from './step.ts';
 import { getAllWork, keepFirst, listWork, removeWork, runKey } from './work-bucket.ts';
 
 /** Why an execution reads clusters, and which. */
@@ -24,11 +24,11 @@ async function takeCalls(id: string, now: Date): Promise<Call[]> {
 }
 
 /** Null when an earlier execution has answered all the events that started this one. */
-export async function orderOf(execution: Execution, fleet: Target[], now: Date): Promise<Order | null> {
+export async function runOrder(execution: Execution, fleet: Target[], now: Date): Promise<Order | null> {
   const { id, input } = execution;
-  const header = { id, by: STACK, startedAt: dueOf(execution).toISOString() };
+  const header = { id, by: STACK, startedAt: dueTime(execution).toISOString() };
   const recheck = (request: RecheckRequest, by: string): Order => ({
-    header: { ...header, by, ...marksOf(request) },
+    header: { ...header, by, ...recheckHeader(request) },
     clusters: request.clusters,
   });
   if (input.job === 'recheck') return recheck(input, input.by);

@@ -1,6 +1,6 @@
-import type { Message } from '../shared/mail/message.ts';
-import { transportFor } from '../shared/mail/transport.ts';
-import { deliver } from '../shared/pipeline/notify/deliver.ts';
+import { deliver } from '../shared/delivery/deliver.ts';
+import type { Message } from '../shared/delivery/message.ts';
+import { transportFor } from '../shared/delivery/transport.ts';
 import { config, ledger } from './deployed.ts';
 import { ownConfigurationSet } from './layout.ts';
 import { count, raise } from './step.ts';

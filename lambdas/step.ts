@@ -1,6 +1,6 @@
 import { Logger } from '@aws-lambda-powertools/logger';
 import { Metrics, MetricUnit } from '@aws-lambda-powertools/metrics';
-import type { Job } from '../shared/pipeline/jobs.ts';
+import type { Job } from './jobs.ts';
 import type { Metric } from './metrics.ts';
 
 export const logger = new Logger();
@@ -14,7 +14,7 @@ export interface Execution {
 }
 
 /** A schedule counts from when it was due, however late it was started. */
-export function dueOf({ input, startedAt }: Execution): Date {
+export function dueTime({ input, startedAt }: Execution): Date {
   return new Date(input.due ?? startedAt);
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import { openLedger } from '../../shared/ledger/ledger.ts';
 import { s3Store } from '../../shared/ledger/s3-store.ts';
-import { collect } from '../../shared/pipeline/run/collect.ts';
+import { collect } from '../../shared/run/collect.ts';
 import { readCluster } from '../../shared/sources/read-cluster.ts';
 import { bind } from '../../test/support/manifests.ts';
 import { startKubernetes } from '../../test/support/servers/kubernetes.ts';

@@ -1,12 +1,12 @@
 import { cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { getDocumentProxy } from 'unpdf';
+import { parseConfig } from '../../shared/config/config.ts';
+import { loadPolicy } from '../../shared/config/load-policy.ts';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { openLedger } from '../../shared/ledger/ledger.ts';
-import { parseConfig } from '../../shared/pipeline/config/config.ts';
-import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
-import { runFleet } from '../../shared/pipeline/run/run-fleet.ts';
-import { recordedPolicy } from '../../shared/pipeline/state/fleet.ts';
+import { recordedPolicy } from '../../shared/records/fleet.ts';
+import { runFleet } from '../../shared/run/run-fleet.ts';
 import { importFiles } from '../../shared/sources/files/read-files.ts';
 import { UnreadableError } from '../../shared/sources/source.ts';
 import { bind } from '../../test/support/manifests.ts';

@@ -1,25 +1,25 @@
+import { readText } from '../../shared/config/read-file.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { decode } from '../../shared/input/text.ts';
-import { readText } from '../../shared/pipeline/config/read-file.ts';
 import {
-  type Asked,
+  type AccessSnapshot,
   groupsOnRecord,
   loadForQuestions,
   onlyCluster,
-  pathsOf,
+  scopedBindings,
   unknownWordError,
-} from '../../shared/pipeline/query/access.ts';
-import type { View } from '../../shared/pipeline/state/view.ts';
+} from '../../shared/queries/access.ts';
 import { parseAccessReviews } from '../../shared/rbac/access-review.ts';
 import { authorize, impersonated } from '../../shared/rbac/authorizer.ts';
 import { sortedSet } from '../../shared/rbac/collections.ts';
-import { describeRequest, describeRule, listOf } from '../../shared/rbac/describe.ts';
-import { grantsInForce, grantsOf, reaches } from '../../shared/rbac/grants.ts';
+import { describeRequest, describeRule, formatList } from '../../shared/rbac/describe.ts';
+import { grantsHeldBy, grantsInForce, reaches } from '../../shared/rbac/grants.ts';
 import { type Question, resolve } from '../../shared/rbac/resources.ts';
 import { MASTERS, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
+import type { View } from '../../shared/timeline/view.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query, repeated } from '../options.ts';
-import { noteDoubts, printCoverage } from '../print-coverage.ts';
+import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { describePath, type QuestionOptions, withQuestion } from '../question.ts';
 import { table } from '../table.ts';
 import { EXIT, type Terminal } from '../terminal.ts';
@@ -32,7 +32,7 @@ interface Options extends QueryOptions, QuestionOptions {
   batch?: string;
 }
 
-interface Asking extends Asked {
+interface Asking extends AccessSnapshot {
   terminal: Terminal;
   view: View;
   options: Options;
@@ -56,7 +56,7 @@ async function answerBatch({ terminal, view, access }: Asking, file: string): Pr
     return `{"allowed": ${allowed}${!allowed && unknown.length > 0 ? ', "uncertain": true' : ''}}\n`;
   });
   terminal.stdout(lines.join(''));
-  noteDoubts(terminal, view);
+  noteCoverageWarnings(terminal, view);
 }
 
 function list(asking: Asking): void {
@@ -64,7 +64,9 @@ function list(asking: Asking): void {
   const subjects = subjectsOf(options);
   const namespace = options.namespace || null;
   const grants = grantsInForce(access, subjects, namespace);
-  const others = subjects.flatMap((subject) => grantsOf(access, subject)).filter((grant) => !reaches(grant, namespace));
+  const others = subjects
+    .flatMap((subject) => grantsHeldBy(access, subject))
+    .filter((grant) => !reaches(grant, namespace));
   const elsewhere = sortedSet(others.flatMap((grant) => grant.namespace ?? []));
   const withGroups = groupsOnRecord(view, asking, subjects).filter(
     (group) => group === MASTERS || access.bySubject.has(group),
@@ -73,7 +75,7 @@ function list(asking: Asking): void {
   if (options.json) {
     const listed = grants.map((grant) => ({
       subject: grant.subject,
-      via: pathsOf([grant]),
+      via: scopedBindings([grant]),
       rules: grant.rules,
       doubt: grant.doubt,
     }));
@@ -86,7 +88,7 @@ function list(asking: Asking): void {
       : grant.rules.map((rule) => describeRule(rule, Number.POSITIVE_INFINITY));
     return allowed.map((text, index) => [
       text,
-      index > 0 ? '' : `${pathsOf([grant]).map(describePath).join('; ')} to ${grant.subject}`,
+      index > 0 ? '' : `${scopedBindings([grant]).map(describePath).join('; ')} to ${grant.subject}`,
     ]);
   });
   terminal.print(
@@ -94,7 +96,7 @@ function list(asking: Asking): void {
     rows.length > 0
       ? table(['ALLOWS', 'THROUGH'], rows, terminal.columns)
       : [`Nothing is granted ${namespace ? `in ${namespace}` : 'cluster-wide'}.`],
-    elsewhere.length > 0 ? `More is granted in ${listOf(elsewhere, 12)}. List it with -n.` : [],
+    elsewhere.length > 0 ? `More is granted in ${formatList(elsewhere, 12)}. List it with -n.` : [],
     withGroups.map((group) => `This user is on record as a member of ${group}. Add what it holds with --as-group.`),
   );
   printCoverage(terminal, view);
@@ -113,14 +115,14 @@ function answer(asking: Asking, question: Question): void {
   terminal.exitCode = allowed ? EXIT.done : uncertain ? EXIT.incomplete : EXIT.no;
   const behind = uncertain ? unknown : grants;
   if (options.json) {
-    terminal.json({ allowed, uncertain, request, via: pathsOf(behind), withGroups, coverage: view.coverage });
+    terminal.json({ allowed, uncertain, request, via: scopedBindings(behind), withGroups, coverage: view.coverage });
     return;
   }
   terminal.print(
     allowed ? 'yes' : uncertain ? 'unknown' : 'no',
     `  asked: ${describeRequest(request)}`,
     behind.flatMap((grant) =>
-      pathsOf([grant]).map(
+      scopedBindings([grant]).map(
         (via) => `  ${uncertain ? 'its rules are unknown' : 'through'}: ${describePath(via)}, to ${grant.subject}`,
       ),
     ),

@@ -1,7 +1,7 @@
-import { environmentOf } from '../../shared/governance/policy.ts';
-import { dayOf } from '../../shared/input/dates.ts';
-import { type ClusterEvent, recordClusterEvent } from '../../shared/pipeline/run/cluster-records.ts';
-import { describeDoubt, describeSnapshot } from '../../shared/report/records/coverage.ts';
+import { clusterEnvironment } from '../../shared/governance/policy.ts';
+import { toDay } from '../../shared/input/dates.ts';
+import { type ClusterEvent, recordClusterEvent } from '../../shared/run/cluster-records.ts';
+import { coverageWarning, describeSnapshot } from '../../shared/timeline/coverage.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { type QueryOptions, query, withExamples } from '../options.ts';
@@ -18,7 +18,7 @@ export const define: Define = (command, terminal) => {
       const clusters = [...expected, ...retired].map((cluster, index) => ({
         cluster: cluster.name,
         status: coverage[index]?.status ?? 'retired',
-        environment: environmentOf(policy.checks, cluster),
+        environment: clusterEnvironment(policy.checks, cluster),
         formerNames: cluster.formerNames,
         uid: cluster.uid,
         grants: cluster.snapshot?.grants ?? null,
@@ -28,8 +28,8 @@ export const define: Define = (command, terminal) => {
       const rows = clusters.map(({ cluster, status, environment, grants, formerNames, retired: end }, index) => {
         const covered = coverage[index];
         const notes = [
-          end && `${dayOf(end.at, policy.timeZone)}: ${end.reason}`,
-          covered?.status === 'current' ? describeDoubt(covered, policy.timeZone) : covered?.reason,
+          end && `${toDay(end.at, policy.timeZone)}: ${end.reason}`,
+          covered?.status === 'current' ? coverageWarning(covered, policy.timeZone) : covered?.reason,
           formerNames.length > 0 && `formerly ${formerNames.join(', ')}`,
           covered?.notCollected.length && `not collected: ${covered.notCollected.map(({ part }) => part).join(', ')}`,
         ];

@@ -1,7 +1,7 @@
 import { InputError } from '../../shared/input/errors.ts';
-import { changesSince, lastChanges } from '../../shared/pipeline/query/changes.ts';
-import type { View } from '../../shared/pipeline/state/view.ts';
-import type { ClusterChanges } from '../../shared/report/records/changes.ts';
+import type { ClusterChanges } from '../../shared/queries/describe-changes.ts';
+import { changesSince, lastChanges } from '../../shared/timeline/changes.ts';
+import type { View } from '../../shared/timeline/view.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printChanges } from '../print-changes.ts';

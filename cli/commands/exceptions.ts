@@ -1,7 +1,7 @@
 import { isCalled } from '../../shared/governance/policy.ts';
-import type { ExceptionStanding } from '../../shared/governance/triage.ts';
+import type { ExceptionStatus } from '../../shared/governance/triage.ts';
 import { fitsAny } from '../../shared/input/pattern.ts';
-import { countOf, listOf } from '../../shared/rbac/describe.ts';
+import { formatCount, formatList } from '../../shared/rbac/describe.ts';
 import { defineDrafting, judgeRegister, noteNoRegister, withStates } from '../draft-exceptions.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query, repeated, withExamples } from '../options.ts';
@@ -9,11 +9,11 @@ import { printCoverage } from '../print-coverage.ts';
 import { table } from '../table.ts';
 import { openWorkspace } from '../workspace.ts';
 
-function listing(standings: ExceptionStanding[], columns?: number): string[] {
+function listing(standings: ExceptionStatus[], columns?: number): string[] {
   const rows = standings.map((entry) => {
     const { id, state, expires, daysLeft, owner, approvers, subject, checks, problems, flags, widened, line } = entry;
     const notes = [...problems.map((problem) => `line ${line}: ${problem}`), ...flags];
-    if (widened > 0) notes.push(`${countOf(widened, 'finding')} widened since approval`);
+    if (widened > 0) notes.push(`${formatCount(widened, 'finding')} widened since approval`);
     return [
       id,
       state,
@@ -21,7 +21,7 @@ function listing(standings: ExceptionStanding[], columns?: number): string[] {
       daysLeft ?? '',
       owner,
       approvers.join(', '),
-      `${subject}: ${listOf(checks, 3)}`,
+      `${subject}: ${formatList(checks, 3)}`,
       notes.join('; '),
     ];
   });
@@ -53,7 +53,7 @@ export const define: Define = (command, terminal) => {
       if (options.json) return terminal.json({ exceptions, coverage: view.coverage });
       const none =
         standings.length > 0
-          ? `The register has ${countOf(standings.length, 'exception')}, and none passes these filters.`
+          ? `The register has ${formatCount(standings.length, 'exception')}, and none passes these filters.`
           : 'No exceptions.';
       terminal.print(exceptions.length > 0 ? listing(exceptions, terminal.columns) : none);
       printCoverage(terminal, view);

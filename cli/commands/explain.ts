@@ -3,17 +3,17 @@ import { checkInfo } from '../../shared/checks/catalogue.ts';
 import { compareSeverity } from '../../shared/checks/finding.ts';
 import { type HeldRole, minimalRoles, type RuleRow } from '../../shared/governance/explain.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { onlyCluster } from '../../shared/pipeline/query/access.ts';
-import { findingsIn } from '../../shared/pipeline/query/findings.ts';
-import { explainAcross, loadCluster, type SubjectInCluster } from '../../shared/pipeline/query/subject.ts';
-import type { View } from '../../shared/pipeline/state/view.ts';
+import { onlyCluster } from '../../shared/queries/access.ts';
+import { describeBinding } from '../../shared/queries/finding-record.ts';
+import { explainAcross, loadCluster, type SubjectInCluster } from '../../shared/queries/subject.ts';
 import { groupBy } from '../../shared/rbac/collections.ts';
-import { describeResource, describeScope, listOf } from '../../shared/rbac/describe.ts';
-import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
-import { describeBinding } from '../../shared/report/records/finding.ts';
+import { describeResource, describeScope, formatList } from '../../shared/rbac/describe.ts';
+import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
+import { findingsIn } from '../../shared/timeline/findings.ts';
+import type { View } from '../../shared/timeline/view.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
-import { noteDoubts, printCoverage } from '../print-coverage.ts';
+import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { indented, table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
 import { openWorkspace } from '../workspace.ts';
@@ -29,12 +29,15 @@ function reasonOf({ reasons, unexplained, ineffective }: RuleRow): string {
 function roleLines({ role, namespaces, via, doubt, reasons, rules }: HeldRole, columns?: number): string[] {
   const rows = rules.map((row) => [
     row.apiGroup === null ? '(URL)' : row.apiGroup || '(core)',
-    row.resource + (row.names ? ` named ${listOf(row.names)}` : ''),
+    row.resource + (row.names ? ` named ${formatList(row.names)}` : ''),
     row.verbs.join(', '),
     reasonOf(row),
   ]);
-  const heading = `${role}, ${listOf(namespaces.map(describeScope))}${doubt ? ` (the role is ${doubt})` : ''}`;
-  const notes = [`Bound by ${listOf(via.map(describeBinding), 4)}`, ...reasons.map((reason) => `Reason: ${reason}`)];
+  const heading = `${role}, ${formatList(namespaces.map(describeScope))}${doubt ? ` (the role is ${doubt})` : ''}`;
+  const notes = [
+    `Bound by ${formatList(via.map(describeBinding), 4)}`,
+    ...reasons.map((reason) => `Reason: ${reason}`),
+  ];
   return [
     '',
     ...indented(heading, 2, columns),
@@ -79,14 +82,14 @@ function bodyOf(
     .map(({ account, by, from, findings: theirs }) => [
       account,
       by + (from === subject ? '' : `, as ${from}`),
-      listOf([...new Set(theirs.map(({ check, severity }) => `${check} (${severity})`))], 3),
+      formatList([...new Set(theirs.map(({ check, severity }) => `${check} (${severity})`))], 3),
     ]);
   const who = {
-    serviceaccount: `Runs as it: ${workloads ? listOf(workloads, 20) || 'no workload' : 'workloads were not collected'}`,
-    group: `Members: ${members ? listOf(members.map(nameOf), 50) || 'nobody' : 'not known without a roster'}`,
+    serviceaccount: `Runs as it: ${workloads ? formatList(workloads, 20) || 'no workload' : 'workloads were not collected'}`,
+    group: `Members: ${members ? formatList(members.map(subjectName), 50) || 'nobody' : 'not known without a roster'}`,
     user: '',
     iam: '',
-  }[kindOf(subject)];
+  }[subjectKind(subject)];
   return [
     ...(who ? indented(who, 2, columns) : []),
     ...roles.flatMap((role) => roleLines(role, columns)),
@@ -113,7 +116,7 @@ async function printMinimal(terminal: Terminal, view: View, subject: Subject, js
   else terminal.stdout(roles.map((role) => dump(role, { noRefs: true })).join('---\n'));
   if (!cluster.snapshot.discovery)
     terminal.note('warning: the snapshot does not say which APIs are served, so only malformed rules were removed.');
-  noteDoubts(terminal, view);
+  noteCoverageWarnings(terminal, view);
 }
 
 export const define: Define = (command, terminal) =>

@@ -1,5 +1,5 @@
-import { writePack } from '../../shared/pipeline/pack/folder.ts';
-import { countOf } from '../../shared/rbac/describe.ts';
+import { writePack } from '../../shared/pack/folder.ts';
+import { formatCount } from '../../shared/rbac/describe.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { openWorkspace } from '../workspace.ts';
@@ -23,9 +23,9 @@ export const define: Define = (command, terminal) =>
       const { page, files, summary, gaps, coverage } = await writePack(ledger, out, request);
       if (json) return terminal.json({ page, files, head: summary.head.hash, gaps, coverage });
       terminal.print(
-        `Wrote the evidence pack for ${summary.title}: ${countOf(summary.clusters.length, 'cluster')}, ${countOf(files, 'file')}.`,
+        `Wrote the evidence pack for ${summary.title}: ${formatCount(summary.clusters.length, 'cluster')}, ${formatCount(files, 'file')}.`,
         gaps.slice(0, MOST_GAPS).map((gap) => `Warning: ${gap}`),
-        gaps.length > MOST_GAPS ? `completeness.txt lists ${countOf(gaps.length - MOST_GAPS, 'more gap')}.` : [],
+        gaps.length > MOST_GAPS ? `completeness.txt lists ${formatCount(gaps.length - MOST_GAPS, 'more gap')}.` : [],
         `Ledger head: ${summary.head.hash}`,
         `Open ${page}`,
       );

@@ -2,22 +2,22 @@ import { Option } from 'commander';
 import { compareSeverity, type Severity } from '../../shared/checks/finding.ts';
 import { addToCases, type Case, compareUrgency, rankCases } from '../../shared/governance/cases.ts';
 import { type Filter, passes } from '../../shared/governance/filter.ts';
-import { isOpen, type Judged, STATUSES } from '../../shared/governance/triage.ts';
+import { isOpen, STATUSES, type TriagedFinding } from '../../shared/governance/triage.ts';
 import { csvLines, toCsv } from '../../shared/input/sheet.ts';
-import { type Findings, findingsIn } from '../../shared/pipeline/query/findings.ts';
-import { countOf } from '../../shared/rbac/describe.ts';
-import { type Coverage, canVouch } from '../../shared/report/records/coverage.ts';
 import {
   FINDING_COLUMNS,
   type FindingRecord,
   findingCells,
   findingRecord,
-} from '../../shared/report/records/finding.ts';
-import { sarifLog } from '../../shared/report/records/sarif.ts';
+} from '../../shared/queries/finding-record.ts';
+import { sarifLog } from '../../shared/queries/sarif.ts';
+import { formatCount } from '../../shared/rbac/describe.ts';
+import { type Coverage, canVouch } from '../../shared/timeline/coverage.ts';
+import { type Findings, findingsIn } from '../../shared/timeline/findings.ts';
 import { checkOwners, severityOption, withFilter, withState } from '../finding-filter.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query, repeated, wholeNumber } from '../options.ts';
-import { noteDoubts, printCoverage } from '../print-coverage.ts';
+import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { caseListing, findingLines } from '../print-findings.ts';
 import { EXIT, jsonText, type Terminal } from '../terminal.ts';
 import { openWorkspace } from '../workspace.ts';
@@ -32,7 +32,7 @@ interface Options extends QueryOptions, Filter {
 
 /** Takes the findings one cluster at a time, so that a fleet's are never all in memory. */
 interface Output {
-  add(findings: Judged[], record: (judged: Judged) => FindingRecord, coverage: string): void;
+  add(findings: TriagedFinding[], record: (judged: TriagedFinding) => FindingRecord, coverage: string): void;
   end(closed: FindingRecord[]): void;
 }
 
@@ -58,7 +58,7 @@ const table: Format = (terminal, { view, exceptions }, { status, state, id, deta
       const doubt = view.coverage.every(canVouch) ? '' : ' That leaves out what could not be read.';
       terminal.print(
         caseListing(rankCases(cases.values()), limit, terminal.columns),
-        `${countOf(open, state ? 'finding' : 'open finding')}${rest.length > 0 ? `, and ${rest.join(', ')}` : ''}.${resolved > 0 ? ` The last snapshots resolved ${resolved}.` : ''}${doubt}`,
+        `${formatCount(open, state ? 'finding' : 'open finding')}${rest.length > 0 ? `, and ${rest.join(', ')}` : ''}.${resolved > 0 ? ` The last snapshots resolved ${resolved}.` : ''}${doubt}`,
         cases.size > 0 ? ['For the risk and the fix, add --detail --subject SUBJECT.'] : [],
         exceptions().flatMap(({ id: entry, line, state: standing, problems }) =>
           standing === 'invalid'
@@ -103,7 +103,7 @@ const csv: Format = (terminal, { view }) => {
       const doubted = view.coverage.filter((each) => !canVouch(each));
       const row = (cluster: string): string[] => FINDING_COLUMNS.map((column) => (column === 'cluster' ? cluster : ''));
       terminal.stdout(csvLines(doubted.map((each) => [...row(each.cluster), standingOf(each)])));
-      noteDoubts(terminal, view);
+      noteCoverageWarnings(terminal, view);
     },
   };
 };
@@ -114,7 +114,7 @@ const sarif: Format = (terminal, { view }) => {
     add: (findings, record) => records.push(findings.filter(({ finding }) => !finding.accepted).map(record)),
     end() {
       terminal.stdout(`${jsonText(sarifLog(records.flat(), view.coverage, view.policy.timeZone))}\n`);
-      noteDoubts(terminal, view);
+      noteCoverageWarnings(terminal, view);
     },
   };
 };
@@ -133,7 +133,7 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
   let passed = 0;
   for await (const { cluster, findings: all } of findings.byCluster()) {
     const { takenAt } = cluster.snapshot;
-    const record = (judged: Judged): FindingRecord => findingRecord(judged, takenAt, view.policy);
+    const record = (judged: TriagedFinding): FindingRecord => findingRecord(judged, takenAt, view.policy);
     const chosen = all.filter((judged) => passes(filter, judged, takenAt)).sort(compareUrgency);
     passed += chosen.length;
     const live = chosen.filter(({ finding }) => !finding.closed);

@@ -6,10 +6,10 @@ import { ANNOTATIONS } from '../../shared/guardrails/expiry.ts';
 import { digestOf, nameFor } from '../../shared/guardrails/grant.ts';
 import { isDefaultBinding } from '../../shared/guardrails/reclaim.ts';
 import { InputError } from '../../shared/input/errors.ts';
+import { printable } from '../../shared/input/printable.ts';
 import { sortedSet } from '../../shared/rbac/collections.ts';
 import type { Binding } from '../../shared/rbac/snapshot.ts';
-import { accountOf, kindOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
-import { printable } from '../../shared/report/printable.ts';
+import { parseAccount, parseSubject, type Subject, subjectKind } from '../../shared/rbac/subject.ts';
 import { ACCOUNT_NAME, NAMESPACE_NAME, NOT_A_NAME } from '../../shared/sources/files/validation.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import type { Define } from '../main.ts';
@@ -30,8 +30,8 @@ interface Options extends ExpiryOptions {
 
 function holderOf(text: string): Subject {
   const subject = parseSubject(text.trim());
-  const account = accountOf(subject);
-  if (kindOf(subject) === 'iam') {
+  const account = parseAccount(subject);
+  if (subjectKind(subject) === 'iam') {
     throw new InputError(`A binding cannot name ${subject}. Give the user or group that the cluster maps it to.`);
   }
   if (account && !(NAMESPACE_NAME.test(account.namespace) && ACCOUNT_NAME.test(account.name))) {

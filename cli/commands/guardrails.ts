@@ -1,10 +1,8 @@
 import { describeException } from '../../shared/guardrails/describe.ts';
 import { failingIn } from '../../shared/guardrails/survey.ts';
-import { dayOf } from '../../shared/input/dates.ts';
+import { toDay } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { guardrailsIn } from '../../shared/pipeline/query/guardrails.ts';
-import { countOf, describeScope } from '../../shared/rbac/describe.ts';
-import { explainRefusal } from '../../shared/report/guardrails/refusal.ts';
+import { explainRefusal } from '../../shared/queries/guardrail-refusal.ts';
 import {
   type ClusterGuardrails,
   describeLongAudit,
@@ -15,7 +13,9 @@ import {
   narrowedTo,
   POLICY_COLUMNS,
   policyRow,
-} from '../../shared/report/guardrails/standing.ts';
+} from '../../shared/queries/guardrail-status.ts';
+import { guardrailsIn } from '../../shared/queries/guardrails.ts';
+import { describeScope, formatCount } from '../../shared/rbac/describe.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
@@ -35,7 +35,7 @@ function tableOf(header: string[], rows: string[][], columns?: number): string[]
 
 function remarks({ weakened, policies, exceptions }: ClusterGuardrails, zone: string, columns?: number): string[] {
   const losses = weakened.map(
-    ({ namespace, description, since }) => `${describeScope(namespace)}, since ${dayOf(since, zone)}: ${description}`,
+    ({ namespace, description, since }) => `${describeScope(namespace)}, since ${toDay(since, zone)}: ${description}`,
   );
   const lingering = policies.filter(({ longInAudit }) => longInAudit).map((policy) => describeLongAudit(policy, zone));
   const exempted = exceptions.map((each) => `${each.namespace}/${each.name} ${describeException(each)}.`);
@@ -56,7 +56,7 @@ function namespaceRows(cluster: ClusterGuardrails, columns?: number): string[][]
 }
 
 function overview(cluster: ClusterGuardrails, zone: string, columns?: number): string[] {
-  const outside = cluster.clusterFailures.map((each) => `${each.policy}: ${countOf(failingIn([each]), 'failure')}`);
+  const outside = cluster.clusterFailures.map((each) => `${each.policy}: ${formatCount(failingIn([each]), 'failure')}`);
   return [
     cluster.cluster,
     ...describeSources(cluster, zone).flatMap((line) => indented(line, 2, columns)),

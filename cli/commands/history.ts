@@ -1,20 +1,14 @@
-import { findPerson } from '../../shared/checks/people.ts';
-import { timeOf } from '../../shared/input/dates.ts';
+import { findPerson } from '../../shared/identity/people.ts';
+import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { otherEntries } from '../../shared/pipeline/history/entries.ts';
-import {
-  BEGINNING,
-  type GrantEvent,
-  historyOf,
-  type RunSummary,
-  runsIn,
-} from '../../shared/pipeline/history/history.ts';
-import { momentAt } from '../../shared/pipeline/state/timeline.ts';
-import { narrowed, type View } from '../../shared/pipeline/state/view.ts';
-import { describeScope, listOf } from '../../shared/rbac/describe.ts';
-import { kindOf, nameOf, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
-import { describeChange } from '../../shared/report/records/changes.ts';
-import { describeBinding } from '../../shared/report/records/finding.ts';
+import { describeChange } from '../../shared/queries/describe-changes.ts';
+import { otherEntries } from '../../shared/queries/entries.ts';
+import { describeBinding } from '../../shared/queries/finding-record.ts';
+import { BEGINNING, type GrantEvent, historyOf, type RunSummary, runsIn } from '../../shared/queries/history.ts';
+import { describeScope, formatList } from '../../shared/rbac/describe.ts';
+import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
+import { momentAt } from '../../shared/records/snapshot-order.ts';
+import { narrowed, type View } from '../../shared/timeline/view.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
@@ -34,19 +28,19 @@ function runRow(
 ): (string | number)[] {
   const notes = Object.entries(NOTES).flatMap(([status, label]) => {
     const names = clusters.flatMap((each) => (each.status === status ? each.name : []));
-    return names.length > 0 ? `${label}: ${listOf(names, 3)}` : [];
+    return names.length > 0 ? `${label}: ${formatList(names, 3)}` : [];
   });
   const compared = clusters.some(({ status }) => status === 'compared' || status === 'baseline');
   const totals = [counts.added, counts.removed, counts.changed, counts.kept].map((count) => (compared ? count : '-'));
   const note = [...notes, ...(reason ? [reason] : [])].join('; ');
-  return [run, timeOf(recordedAt, zone), trigger, by, `${read} of ${clusters.length}`, ...totals, note];
+  return [run, formatTime(recordedAt, zone), trigger, by, `${read} of ${clusters.length}`, ...totals, note];
 }
 
 async function printRuns(terminal: Terminal, view: View, since: string, { cluster, json }: Options): Promise<void> {
   const zone = view.policy.timeZone;
   const others = await otherEntries(view, since, cluster !== undefined);
   const rows = others.map(({ seq, recordedAt, kind, by, description }): (string | number)[] => {
-    return [seq, timeOf(recordedAt, zone), kind, by ?? '', '', '', '', '', '', description];
+    return [seq, formatTime(recordedAt, zone), kind, by ?? '', '', '', '', '', '', description];
   });
   const runs: RunSummary[] = [];
   for await (const run of runsIn(view, since)) {
@@ -65,11 +59,11 @@ function eventRow(event: GrantEvent, zone: string): string[] {
     change === 'baseline' && 'already there in the first snapshot',
     change === 'retired' && 'held until the cluster was retired',
     describeChange({ ...event, change: 'kept' }),
-    previousAt && `after ${timeOf(previousAt, zone)}`,
+    previousAt && `after ${formatTime(previousAt, zone)}`,
   ];
   const madeBy = managers?.join(', ') ?? (change === 'retired' ? '' : 'not recorded');
-  const what = [change, role, describeScope(namespace), listOf(via.map(describeBinding), 3), madeBy];
-  return [timeOf(seenAt, zone), cluster, ...what, detail.filter(Boolean).join('; ')];
+  const what = [change, role, describeScope(namespace), formatList(via.map(describeBinding), 3), madeBy];
+  return [formatTime(seenAt, zone), cluster, ...what, detail.filter(Boolean).join('; ')];
 }
 
 async function printGrants(
@@ -81,7 +75,8 @@ async function printGrants(
 ): Promise<void> {
   const all = await historyOf(view, subject);
   const events = all.filter(({ seenAt }) => seenAt >= since);
-  const person = kindOf(subject) === 'user' ? findPerson(view.policy.checks.roster, nameOf(subject)) : undefined;
+  const person =
+    subjectKind(subject) === 'user' ? findPerson(view.policy.checks.roster, subjectName(subject)) : undefined;
   const groups = person?.groups.map((group) => `group:${group}`) ?? [];
   if (json) return terminal.json({ subject, events, groups, coverage: view.coverage });
   const header = ['SEEN', 'CLUSTER', 'CHANGE', 'ROLE', 'SCOPE', 'BINDING', 'MADE BY', 'DETAIL'];
@@ -91,7 +86,7 @@ async function printGrants(
     rows.length > 0 ? table(header, rows, terminal.columns) : none,
     '',
     groups.length > 0
-      ? `It also holds what its groups hold, each with a history of its own: ${listOf(groups, 20)}.`
+      ? `It also holds what its groups hold, each with a history of its own: ${formatList(groups, 20)}.`
       : 'Access through a group is in the history of that group.',
   );
 }

@@ -1,7 +1,7 @@
 import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Option } from 'commander';
-import { codeOf } from '../../shared/input/errors.ts';
+import { errorCode } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
 import type { Define } from '../main.ts';
 import { DEFAULT_CONFIG, withExamples } from '../options.ts';
@@ -14,7 +14,7 @@ async function offer(path: string, text: string, what: string): Promise<string> 
     await writeFile(path, text, { flag: 'wx' });
     return `Wrote ${path}: ${what}.`;
   } catch (error) {
-    if (codeOf(error) === 'EEXIST') return `Kept ${path}, which was already there.`;
+    if (errorCode(error) === 'EEXIST') return `Kept ${path}, which was already there.`;
     throw error;
   }
 }

@@ -1,16 +1,11 @@
 import { randomUUID } from 'node:crypto';
 import { Option } from 'commander';
-import { timeOf } from '../../shared/input/dates.ts';
+import { nameAt, startJob, workflowArn } from '../../lambdas/jobs.ts';
+import { followUps, LONGEST_FOLLOW_UP } from '../../shared/config/aws.ts';
+import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { followUps, LONGEST_FOLLOW_UP } from '../../shared/pipeline/config/aws.ts';
-import { nameAt, startJob, workflowArn } from '../../shared/pipeline/jobs.ts';
-import {
-  followUpRequest,
-  pendingFollowUps,
-  type RecheckRequest,
-  type Since,
-} from '../../shared/pipeline/recheck/recheck.ts';
-import { configuredTargets, selectTargets } from '../../shared/pipeline/run/targets.ts';
+import { followUpRequest, pendingFollowUps, type RecheckRequest, type Since } from '../../shared/recheck/recheck.ts';
+import { configuredTargets, selectTargets } from '../../shared/run/targets.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { repeated, withExamples } from '../options.ts';
@@ -90,7 +85,7 @@ async function runDue(workspace: Workspace, options: Options): Promise<void> {
   }
   if (options.json) return terminal.json({ rechecks, waiting });
   if (due.length === 0) terminal.print('No follow-up is due.');
-  for (const { of, due } of waiting) terminal.print(`Run ${of} is followed up at ${timeOf(due, config.timeZone)}.`);
+  for (const { of, due } of waiting) terminal.print(`Run ${of} is followed up at ${formatTime(due, config.timeZone)}.`);
 }
 
 export const define: Define = (command, terminal) =>

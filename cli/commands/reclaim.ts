@@ -3,17 +3,17 @@ import pMap from 'p-map';
 import { checkExpiry } from '../../shared/governance/temporary-terms.ts';
 import { parseSpan } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { reclaimerManifest } from '../../shared/pipeline/reclaim/manifest.ts';
-import { reclaim } from '../../shared/pipeline/reclaim/reclaim.ts';
-import { restorable } from '../../shared/pipeline/reclaim/record.ts';
-import { listOf } from '../../shared/rbac/describe.ts';
+import { formatList } from '../../shared/rbac/describe.ts';
 import { type Binding, bindingName } from '../../shared/rbac/snapshot.ts';
+import { reclaimerManifest } from '../../shared/reclaim/manifest.ts';
+import { reclaim } from '../../shared/reclaim/reclaim.ts';
+import { restorable } from '../../shared/reclaim/record.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { repeated, wholeNumber, withExamples } from '../options.ts';
 import { noteTrouble, printReclaim } from '../print-reclaim.ts';
-import { type SourceOptions, targetsOf, withSources } from '../take-snapshot.ts';
+import { chooseTargets, type SourceOptions, withSources } from '../take-snapshot.ts';
 import { openWorkspace, type Workspace } from '../workspace.ts';
 
 interface Options extends SourceOptions, ExpiryOptions {
@@ -29,7 +29,7 @@ function chosen(stored: Binding[], wanted: string[] = []): Binding[] {
     [binding.name, bindingName(binding), `${binding.namespace}/${binding.name}`].includes(name);
   const stray = wanted.find((name) => !stored.some((binding) => isCalled(binding, name)));
   if (stray !== undefined || stored.length === 0) {
-    const names = listOf(
+    const names = formatList(
       stored.map(({ name }) => name),
       20,
     );
@@ -59,7 +59,7 @@ async function reclaimAll(workspace: Workspace, options: Options): Promise<void>
     throw new InputError('--binding, --for and --until go with --restore.');
   const timeoutMs = parseSpan(options.timeout ?? config.timeout).toMillis();
   const step = { apply: options.apply === true, by: operator(), now: terminal.now, timeoutMs };
-  const targets = await targetsOf(workspace, options, config.timeZone);
+  const targets = await chooseTargets(workspace, options, config.timeZone);
   const clusters = await pMap(targets, (target) => reclaim(ledger, target, step), { concurrency: config.concurrency });
   if (clusters.every(({ status }) => status === 'no-server')) {
     throw new InputError(

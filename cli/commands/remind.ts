@@ -1,7 +1,7 @@
-import { reminderMessages } from '../../shared/pipeline/notify/reminders.ts';
+import { reminderMessages } from '../../shared/alerts/reminders.ts';
 import type { Define } from '../main.ts';
 import { withExamples } from '../options.ts';
-import { noteDoubts } from '../print-coverage.ts';
+import { noteCoverageWarnings } from '../print-coverage.ts';
 import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';
 import { openWorkspace } from '../workspace.ts';
 
@@ -16,7 +16,7 @@ export const define: Define = (command, terminal) =>
       const published = await publisher.publish(messages);
       const reminders = messages.map(({ id, to, subject }) => ({ id, to, subject }));
       if (options.json) return terminal.json({ reminders, ...published, coverage: view.coverage });
-      noteDoubts(terminal, view);
+      noteCoverageWarnings(terminal, view);
       terminal.print(reminders.length > 0 ? reminders.map(({ subject }) => subject) : 'No reminder is due.');
       printPublished(terminal, published);
     });

@@ -1,6 +1,6 @@
-import { reportMessages } from '../../shared/pipeline/notify/report.ts';
-import { periodReport } from '../../shared/pipeline/report/period.ts';
-import { recordedPolicy } from '../../shared/pipeline/state/fleet.ts';
+import { recordedPolicy } from '../../shared/records/fleet.ts';
+import { reportMessages } from '../../shared/report/messages.ts';
+import { periodReport } from '../../shared/report/period.ts';
 import type { Define } from '../main.ts';
 import { withExamples } from '../options.ts';
 import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';

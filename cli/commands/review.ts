@@ -1,14 +1,14 @@
 import type { Command } from 'commander';
+import { readBytes } from '../../shared/config/read-file.ts';
 import { parsePeriod } from '../../shared/governance/period.ts';
-import { messageOf } from '../../shared/input/errors.ts';
-import { readBytes } from '../../shared/pipeline/config/read-file.ts';
-import { importSheets, refusedWhole, type SheetOutcome } from '../../shared/pipeline/review/import.ts';
-import { reviewMessages } from '../../shared/pipeline/review/mail.ts';
-import { chooseReview } from '../../shared/pipeline/review/record.ts';
-import type { ReturnedFile } from '../../shared/pipeline/review/returned.ts';
-import { signOffReview } from '../../shared/pipeline/review/sign-off.ts';
-import { startReview } from '../../shared/pipeline/review/start.ts';
-import { reviewStatus } from '../../shared/pipeline/review/status.ts';
+import { errorMessage } from '../../shared/input/errors.ts';
+import { importSheets, refusedWhole, type SheetOutcome } from '../../shared/review/import.ts';
+import { reviewMessages } from '../../shared/review/messages.ts';
+import { chooseReview } from '../../shared/review/record.ts';
+import type { ReturnedFile } from '../../shared/review/returned.ts';
+import { signOffReview } from '../../shared/review/sign-off.ts';
+import { startReview } from '../../shared/review/start.ts';
+import { reviewStatus } from '../../shared/review/status.ts';
 import type { Define } from '../main.ts';
 import { operator } from '../operator.ts';
 import { withExamples } from '../options.ts';
@@ -66,7 +66,7 @@ async function importFiles(
   for (const name of paths) {
     await readBytes(name).then(
       (bytes) => files.push({ name, bytes }),
-      (error: unknown) => unread.push(refusedWhole(name, messageOf(error))),
+      (error: unknown) => unread.push(refusedWhole(name, errorMessage(error))),
     );
   }
   const { period, reviewer } = options;

@@ -1,6 +1,6 @@
-import { alertMessages } from '../../shared/pipeline/notify/alert.ts';
-import { reminderMessages } from '../../shared/pipeline/notify/reminders.ts';
-import { monthSoFar } from '../../shared/pipeline/report/period.ts';
+import { alertMessages } from '../../shared/alerts/alert.ts';
+import { reminderMessages } from '../../shared/alerts/reminders.ts';
+import { monthSoFar } from '../../shared/report/period.ts';
 import type { Define } from '../main.ts';
 import { withExamples } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';

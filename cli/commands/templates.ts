@@ -2,7 +2,7 @@ import { dump } from 'js-yaml';
 import { PURPOSE_CEILINGS } from '../../shared/governance/built-in-templates.ts';
 import { type Template, templateManifest } from '../../shared/governance/templates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { printable } from '../../shared/report/printable.ts';
+import { printable } from '../../shared/input/printable.ts';
 import type { Define } from '../main.ts';
 import { withExamples } from '../options.ts';
 import { openWorkspace } from '../workspace.ts';

@@ -9,10 +9,10 @@ import { openStore } from '../../shared/ledger/open-store.ts';
 import { decodePublicKey, encodePublicKey } from '../../shared/ledger/signature.ts';
 import type { Store } from '../../shared/ledger/store.ts';
 import type { Verification, VerifyOptions } from '../../shared/ledger/verify.ts';
-import type { PackVerification } from '../../shared/pipeline/pack/verify.ts';
-import { verifyStore } from '../../shared/pipeline/state/verify-store.ts';
-import { countOf } from '../../shared/rbac/describe.ts';
-import { EVIDENCE, SCOPE, SUMS } from '../../shared/report/page/layout.ts';
+import { EVIDENCE, SCOPE, SUMS } from '../../shared/pack/page/layout.ts';
+import type { PackVerification } from '../../shared/pack/verify.ts';
+import { formatCount } from '../../shared/rbac/describe.ts';
+import { verifyStore } from '../../shared/records/verify-store.ts';
 import type { Define } from '../main.ts';
 import { repeated, wholeNumber, withExamples } from '../options.ts';
 import { EXIT, type Terminal } from '../terminal.ts';
@@ -59,8 +59,8 @@ function describeScope({ pack, derived, covers }: PackVerification): string[] {
   const { now, clusters = [] } = pack;
   return [
     `This is a pack for ${covers.title}, up to ${covers.end}, made ${now.toISOString()}, of ${clusters.length > 0 ? `only ${clusters.join(', ')}` : 'every cluster'}.`,
-    ...(covers.gaps > 0 ? [`It is not complete: completeness.txt lists ${countOf(covers.gaps, 'gap')}.`] : []),
-    `Its ${countOf(derived, 'derived file')}, the page among them, came out the same when made again from its evidence.`,
+    ...(covers.gaps > 0 ? [`It is not complete: completeness.txt lists ${formatCount(covers.gaps, 'gap')}.`] : []),
+    `Its ${formatCount(derived, 'derived file')}, the page among them, came out the same when made again from its evidence.`,
   ];
 }
 
@@ -77,7 +77,7 @@ function describeBasis(
     anchor === null
       ? `Without --head, a ledger that was cut short${keys.length > 0 ? '' : ' or wholly rewritten'} would pass too.`
       : `Your hash is that of entry ${anchor}${anchor < entries ? `; it does not vouch for the ${entries - anchor} after it` : ''}.`;
-  const loose = `No entry lists ${countOf(uncovered.length, 'file')}, as after a run that crashed or a cut tail.`;
+  const loose = `No entry lists ${formatCount(uncovered.length, 'file')}, as after a run that crashed or a cut tail.`;
   const later = `${changesAfter} of those changed what is on record, and an import can add to the past. Use a later hash, or --key.`;
   return [
     ...signed,
@@ -98,7 +98,7 @@ export const define: Define = (command, terminal) =>
       const trust = await trustOf(options);
       const store = await storeOf(place, command, terminal);
       const pack = isPack(store)
-        ? await (await import('../../shared/pipeline/pack/verify.ts')).verifyPack(store.location, trust)
+        ? await (await import('../../shared/pack/verify.ts')).verifyPack(store.location, trust)
         : undefined;
       const result = pack ?? (await verifyStore(store, trust));
       if (result.entries === 0 && result.ok) {
@@ -110,7 +110,7 @@ export const define: Define = (command, terminal) =>
       terminal.print(result.problems.map(({ message }) => message));
       if (failed) return terminal.print('Verification FAILED.');
       terminal.print(
-        `Verified ${countOf(result.entries, 'entry', 'entries')} and ${countOf(result.files, 'file')}. Head: ${result.head}`,
+        `Verified ${formatCount(result.entries, 'entry', 'entries')} and ${formatCount(result.files, 'file')}. Head: ${result.head}`,
         pack?.ok ? describeScope(pack) : [],
         describeBasis(result, trust),
         result.ok ? [] : 'The evidence holds, but the files named above are NOT PROVEN.',

@@ -1,6 +1,6 @@
-import { type Holder, whoCanAcross } from '../../shared/pipeline/query/access.ts';
-import { countOf, describeRequest, listOf } from '../../shared/rbac/describe.ts';
-import { nameOf } from '../../shared/rbac/subject.ts';
+import { type AllowedSubject, whoCanAcross } from '../../shared/queries/access.ts';
+import { describeRequest, formatCount, formatList } from '../../shared/rbac/describe.ts';
+import { subjectName } from '../../shared/rbac/subject.ts';
 import type { Define } from '../main.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
@@ -12,13 +12,13 @@ interface Options extends QueryOptions, QuestionOptions {
   anywhere?: boolean;
 }
 
-function holderTable(holders: Holder[], columns?: number): string[] {
+function holderTable(holders: AllowedSubject[], columns?: number): string[] {
   const rows = holders.map(({ cluster, subject, via, members, names, uncertain }) => [
     cluster,
     subject,
     via.map(describePath).join('; ') + (uncertain ? ' (its rules are unknown)' : ''),
-    names ? listOf(names, 20) : '',
-    members ? listOf(members.map(nameOf), 20) || '(nobody)' : '',
+    names ? formatList(names, 20) : '',
+    members ? formatList(members.map(subjectName), 20) || '(nobody)' : '',
   ]);
   return rows.length > 0 ? table(['CLUSTER', 'SUBJECT', 'THROUGH', 'ONLY ON', 'MEMBERS'], rows, columns) : [];
 }
@@ -38,10 +38,10 @@ export const define: Define = (command, terminal) =>
       const { resolved, subjects, narrower, unbound } = await whoCanAcross(view, { ...options, verb, resource });
       if (options.json)
         return terminal.json({ request: resolved?.request, subjects, narrower, coverage: view.coverage });
-      const partly = `${countOf(narrower.length, 'more grant')} ${narrower.length === 1 ? 'allows' : 'allow'} it only in one namespace or on named objects`;
+      const partly = `${formatCount(narrower.length, 'more grant')} ${narrower.length === 1 ? 'allows' : 'allow'} it only in one namespace or on named objects`;
       terminal.print(
         resolved
-          ? `Who can ${describeRequest(resolved.request)}: ${countOf(subjects.length, 'subject')}, and any member of system:masters.`
+          ? `Who can ${describeRequest(resolved.request)}: ${formatCount(subjects.length, 'subject')}, and any member of system:masters.`
           : `Who can ${verb} ${resource} is not known: there is no snapshot to answer from.`,
         holderTable(subjects, terminal.columns),
         unbound ? `No grant names the namespace ${unbound}, so only cluster-wide ones count. Check the spelling.` : [],

@@ -104,7 +104,7 @@ function edge(day: Day): object[] {
 }
 
 /** What the made-up company has added to a fresh cluster, on one day. */
-export function objectsOf(cluster: string, day: Day): object[] {
+export function demoObjects(cluster: string, day: Day): object[] {
   const own = cluster === 'production' ? production : cluster === 'staging' ? staging : edge;
   return [...everywhere(day), ...own(day)];
 }

@@ -1,18 +1,18 @@
+import type { Config } from '../../shared/config/config.ts';
+import { loadPolicy } from '../../shared/config/load-policy.ts';
 import type { Policy } from '../../shared/governance/policy.ts';
-import { addToDay, dayOf } from '../../shared/input/dates.ts';
+import { addToDay, toDay } from '../../shared/input/dates.ts';
 import type { TextFile } from '../../shared/input/text.ts';
 import type { Ledger } from '../../shared/ledger/ledger.ts';
-import type { Config } from '../../shared/pipeline/config/config.ts';
-import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
-import type { Reader } from '../../shared/pipeline/run/collect.ts';
-import type { Target } from '../../shared/pipeline/run/plan.ts';
-import { runFleet } from '../../shared/pipeline/run/run-fleet.ts';
-import { recordedPolicy } from '../../shared/pipeline/state/fleet.ts';
 import { memo } from '../../shared/rbac/collections.ts';
 import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { recordedPolicy } from '../../shared/records/fleet.ts';
+import type { Reader } from '../../shared/run/collect.ts';
+import type { Target } from '../../shared/run/plan.ts';
+import { runFleet } from '../../shared/run/run-fleet.ts';
 import { importFiles } from '../../shared/sources/files/read-files.ts';
 import { type Reading, UnreadableError } from '../../shared/sources/source.ts';
-import { CLUSTERS, DAYS, type Day, isDown, objectsOf } from './fleet.ts';
+import { CLUSTERS, DAYS, type Day, demoObjects, isDown } from './fleet.ts';
 import { freshCluster } from './objects.ts';
 import { policyFiles } from './policy.ts';
 
@@ -21,7 +21,7 @@ const DAY_MS = 86_400_000;
 const TARGETS: Target[] = CLUSTERS.map((name) => ({ name, source: { kind: 'kubeconfig', context: name } }));
 
 export function dayBefore(today: Date, ago: number): Day {
-  return { ago, date: (days) => addToDay(dayOf(today, 'UTC'), { days: -days }) };
+  return { ago, date: (days) => addToDay(toDay(today, 'UTC'), { days: -days }) };
 }
 
 /** Stands in for the API servers: each day's objects go through the reader of files. */
@@ -30,7 +30,7 @@ function readerFor(day: Day, readings: Map<string, Promise<Reading>>): Reader {
     const name = source.kind === 'kubeconfig' ? source.context : '';
     const server = `https://${name}.demo.invalid`;
     if (isDown(name, day)) throw new UnreadableError(`${server} did not answer: the site's uplink is down.`);
-    const objects = objectsOf(name, day);
+    const objects = demoObjects(name, day);
     const reading = await memo(readings, JSON.stringify(objects), () => {
       const bytes = Buffer.from(
         JSON.stringify({ apiVersion: 'v1', kind: 'List', items: [...freshCluster(), ...objects] }),

@@ -1,7 +1,7 @@
 import { DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { bindingManifest, roleManifest } from '../../shared/rbac/manifests.ts';
 import type { Marks, Rule } from '../../shared/rbac/snapshot.ts';
-import { accountOf, type Subject } from '../../shared/rbac/subject.ts';
+import { parseAccount, type Subject } from '../../shared/rbac/subject.ts';
 
 export function clusterRole(name: string, ...rules: Rule[]): object {
   return roleManifest({ name, namespace: null, rules });
@@ -21,7 +21,7 @@ export function namespace(name: string, podSecurity: string): object {
 }
 
 function account(subject: Subject): object[] {
-  const metadata = accountOf(subject);
+  const metadata = parseAccount(subject);
   return metadata ? [{ apiVersion: 'v1', kind: 'ServiceAccount', metadata }] : [];
 }
 

@@ -1,11 +1,11 @@
-import { startJob } from '../../shared/pipeline/jobs.ts';
-import { followUpsOf, isRecheck } from '../../shared/pipeline/recheck/recheck.ts';
-import { closeRun } from '../../shared/pipeline/run/close.ts';
-import type { Outcome } from '../../shared/pipeline/run/collect.ts';
-import type { Run, Task } from '../../shared/pipeline/run/plan.ts';
-import { openView } from '../../shared/pipeline/state/view.ts';
-import { describeDoubt } from '../../shared/report/records/coverage.ts';
+import { isRecheck, scheduledFollowUps } from '../../shared/recheck/recheck.ts';
+import { closeRun } from '../../shared/run/close.ts';
+import type { Outcome } from '../../shared/run/collect.ts';
+import type { Run, Task } from '../../shared/run/plan.ts';
+import { coverageWarning } from '../../shared/timeline/coverage.ts';
+import { openView } from '../../shared/timeline/view.ts';
 import { config, ledger } from '../deployed.ts';
+import { startJob } from '../jobs.ts';
 import { WORK } from '../layout.ts';
 import { count, type Execution, logger, raise, step } from '../step.ts';
 import { getAllWork, getWork, listWork, runKey } from '../work-bucket.ts';
@@ -19,12 +19,12 @@ export const handler = step(async ({ id, input }: Execution) => {
 
   // Coverage, not the run's results: an inbox that stays empty fails no reading, and still goes stale.
   const { coverage } = await openView(ledger, { now: new Date(), policy: async () => run.policy });
-  const doubts = coverage.flatMap((cluster) => describeDoubt(cluster, config.timeZone) ?? []);
+  const doubts = coverage.flatMap((cluster) => coverageWarning(cluster, config.timeZone) ?? []);
   raise('ClustersUnreadable', doubts);
   count('ClustersRead', entry.event.clusters.filter((cluster) => 'takenAt' in cluster).length);
   if (input.job === 'snapshot') count('FleetRuns', 1);
 
-  for (const followUp of isRecheck(entry) ? followUpsOf(entry) : []) {
+  for (const followUp of isRecheck(entry) ? scheduledFollowUps(entry) : []) {
     await startJob(config.aws, followUp.id, { job: 'follow-up', ...followUp });
   }
   return { seq: entry.seq };

@@ -1,5 +1,5 @@
-import { collect } from '../../shared/pipeline/run/collect.ts';
-import type { Run, Task } from '../../shared/pipeline/run/plan.ts';
+import { collect } from '../../shared/run/collect.ts';
+import type { Run, Task } from '../../shared/run/plan.ts';
 import { readCluster } from '../../shared/sources/read-cluster.ts';
 import { ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';

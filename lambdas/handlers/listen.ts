@@ -1,7 +1,7 @@
 import { InputError } from '../../shared/input/errors.ts';
-import { nameAt, startJob } from '../../shared/pipeline/jobs.ts';
-import { type BusEvent, burstEnd, type Call, callOf } from '../../shared/pipeline/recheck/events.ts';
+import { type BusEvent, burstEnd, type Call, parseCall } from '../../shared/recheck/events.ts';
 import { config } from '../deployed.ts';
+import { nameAt, startJob } from '../jobs.ts';
 import { WORK } from '../layout.ts';
 import { logger, raise, step } from '../step.ts';
 import { putWork } from '../work-bucket.ts';
@@ -10,7 +10,7 @@ import { putWork } from '../work-bucket.ts';
 export const handler = step(async (event: BusEvent) => {
   let call: Call;
   try {
-    call = callOf(event, config.aws, config.timeZone, new Date());
+    call = parseCall(event, config.aws, config.timeZone, new Date());
   } catch (error) {
     if (!(error instanceof InputError)) throw error;
     return raise('RechecksRefused', [error.message]);

@@ -1,8 +1,8 @@
+import { alertMessages } from '../../shared/alerts/alert.ts';
 import type { Entry } from '../../shared/ledger/format.ts';
-import { alertMessages } from '../../shared/pipeline/notify/alert.ts';
-import { recheckOutcome } from '../../shared/pipeline/recheck/outcome.ts';
-import { isRecheck } from '../../shared/pipeline/recheck/recheck.ts';
-import type { RunEvent } from '../../shared/pipeline/state/run-record.ts';
+import { recheckOutcome } from '../../shared/recheck/outcome.ts';
+import { isRecheck } from '../../shared/recheck/recheck.ts';
+import type { RunEvent } from '../../shared/records/run-record.ts';
 import { config, ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';
 import { send } from '../send.ts';

@@ -1,8 +1,8 @@
 import { parseSpan } from '../../shared/input/dates.ts';
-import { planRun } from '../../shared/pipeline/run/plan.ts';
-import { fleetTargets, selectTargets } from '../../shared/pipeline/run/targets.ts';
+import { planRun } from '../../shared/run/plan.ts';
+import { fleetTargets, selectTargets } from '../../shared/run/targets.ts';
 import { config, ledger, todaysPolicy } from '../deployed.ts';
-import { orderOf } from '../order.ts';
+import { runOrder } from '../order.ts';
 import { type Execution, logger, step } from '../step.ts';
 import { putWork, runKey } from '../work-bucket.ts';
 
@@ -10,7 +10,7 @@ import { putWork, runKey } from '../work-bucket.ts';
 export const handler = step(async (execution: Execution): Promise<{ tasks?: string }> => {
   const now = new Date();
   const fleet = await fleetTargets(config, ledger, now);
-  const order = await orderOf(execution, fleet, now);
+  const order = await runOrder(execution, fleet, now);
   if (!order) return {};
 
   const run = {

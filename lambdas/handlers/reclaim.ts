@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { parseSpan } from '../../shared/input/dates.ts';
-import { reclaim } from '../../shared/pipeline/reclaim/reclaim.ts';
-import { reclaimerTargets } from '../../shared/pipeline/run/targets.ts';
+import { reclaim } from '../../shared/reclaim/reclaim.ts';
+import { reclaimerTargets } from '../../shared/run/targets.ts';
 import { config, ledger, STACK } from '../deployed.ts';
 import { count, logger, raise, step } from '../step.ts';
 

@@ -1,5 +1,5 @@
-import { reminderMessages } from '../../shared/pipeline/notify/reminders.ts';
-import { openView } from '../../shared/pipeline/state/view.ts';
+import { reminderMessages } from '../../shared/alerts/reminders.ts';
+import { openView } from '../../shared/timeline/view.ts';
 import { config, ledger, todaysPolicy } from '../deployed.ts';
 import { send } from '../send.ts';
 import { count, step } from '../step.ts';

@@ -1,4 +1,4 @@
-import { extendRetention } from '../../shared/pipeline/run/retention.ts';
+import { extendRetention } from '../../shared/run/retention.ts';
 import { ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';
 import { count, step } from '../step.ts';

@@ -1,12 +1,12 @@
-import { reviewMessages } from '../../shared/pipeline/review/mail.ts';
-import { startReview } from '../../shared/pipeline/review/start.ts';
+import { reviewMessages } from '../../shared/review/messages.ts';
+import { startReview } from '../../shared/review/start.ts';
 import { config, ledger, STACK, todaysPolicy } from '../deployed.ts';
-import { periodOf } from '../period.ts';
+import { periodDue } from '../period.ts';
 import { send } from '../send.ts';
 import { type Execution, step } from '../step.ts';
 
 export const handler = step(async (execution: Execution) => {
   const now = new Date();
-  const start = { period: periodOf(execution), policy: await todaysPolicy(now), settings: config.reviews };
+  const start = { period: periodDue(execution), policy: await todaysPolicy(now), settings: config.reviews };
   await send(reviewMessages(await startReview(ledger, { ...start, by: STACK, now }), config));
 });

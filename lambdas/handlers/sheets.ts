@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import type { Message } from '../../shared/mail/message.ts';
-import { importSheets } from '../../shared/pipeline/review/import.ts';
-import { refusalMessages } from '../../shared/pipeline/review/mail.ts';
-import { settledSheets } from '../../shared/pipeline/review/routing.ts';
+import type { Message } from '../../shared/delivery/message.ts';
+import { importSheets } from '../../shared/review/import.ts';
+import { refusalMessages } from '../../shared/review/messages.ts';
+import { settledSheets } from '../../shared/review/routing.ts';
 import { listDropped } from '../../shared/sources/aws/inbox.ts';
 import { startDeadline } from '../../shared/sources/deadline.ts';
 import { config, ledger, STACK, todaysPolicy } from '../deployed.ts';

@@ -1,5 +1,5 @@
-import { nameAt, type ScheduledJob, startJob } from '../../shared/pipeline/jobs.ts';
 import { config } from '../deployed.ts';
+import { nameAt, type ScheduledJob, startJob } from '../jobs.ts';
 import { step } from '../step.ts';
 
 /** Scheduler delivers at least once and cannot name an execution, so this names it after the time that it was due. */

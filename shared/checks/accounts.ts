@@ -1,9 +1,9 @@
 import { sortedSet } from '../rbac/collections.ts';
-import { describeRules, listOf } from '../rbac/describe.ts';
+import { describeRules, formatList } from '../rbac/describe.ts';
 import type { Grant } from '../rbac/grants.ts';
 import { subtract } from '../rbac/rules.ts';
 import type { Rule, Workload } from '../rbac/snapshot.ts';
-import { accountOf, kindOf } from '../rbac/subject.ts';
+import { parseAccount, subjectKind } from '../rbac/subject.ts';
 import { type Check, eachHolding } from './check.ts';
 import { workloadName } from './cluster.ts';
 import { isReadOnly, worstRisk } from './risks.ts';
@@ -16,7 +16,7 @@ const DEFAULT_SERVICEACCOUNT: Check = {
   cis: '5.1.5',
   consequence: 'Every application in the namespace that names no account of its own gets this access.',
   fix: 'Create an account for the application that needs it, and bind the role to that.',
-  run: eachHolding(({ subject }) => subject.endsWith('/default') && kindOf(subject) === 'serviceaccount'),
+  run: eachHolding(({ subject }) => subject.endsWith('/default') && subjectKind(subject) === 'serviceaccount'),
 };
 
 /** Jobs are steps of one task and take a new name each time. Their labels can tell them apart, never join others. */
@@ -37,7 +37,7 @@ const SHARED_SERVICEACCOUNT: Check = {
     if (!workloads || workloads.length < 2) return false;
     const extent = sortedSet(workloads.map(applicationOf));
     if (extent.length < 2 || (holding.grants.every(isReadOnly) && !worstRisk(cluster, holding))) return false;
-    return { extent, detail: `Used by ${listOf(extent)}.` };
+    return { extent, detail: `Used by ${formatList(extent)}.` };
   }),
 };
 
@@ -52,7 +52,7 @@ const IDLE_SERVICEACCOUNT: Check = {
   uses: ['serviceAccounts'],
   run: eachHolding((holding, cluster) => {
     const { subject } = holding;
-    const exists = cluster.accounts?.has(subject) ?? kindOf(subject) === 'serviceaccount';
+    const exists = cluster.accounts?.has(subject) ?? subjectKind(subject) === 'serviceaccount';
     return exists && !cluster.workloads.has(subject) && worstRisk(cluster, holding) !== undefined;
   }),
 };
@@ -82,7 +82,7 @@ const MISSING_SUBJECT: Check = {
   needs: ['serviceAccounts'],
   uses: ['namespaces'],
   run: eachHolding(({ subject }, { accounts, namespaces, snapshot }) => {
-    const account = accounts?.has(subject) ? undefined : accountOf(subject);
+    const account = accounts?.has(subject) ? undefined : parseAccount(subject);
     // Kubernetes creates `default` in every namespace, so manifests never list it.
     if (account?.name === 'default') return !!snapshot.namespaces && !namespaces.has(account.namespace);
     return account !== undefined;

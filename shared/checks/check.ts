@@ -42,10 +42,10 @@ export interface Check extends CheckInfo {
   lingers?(gone: Finding, cluster: Cluster): boolean;
 }
 
-type Verdict = Partial<Hit> | boolean | undefined;
+type HoldingResult = Partial<Hit> | boolean | undefined;
 
 /** A check that looks at each subject's grants in each scope by themselves. */
-export function eachHolding(judge: (holding: Holding, cluster: Cluster) => Verdict): Check['run'] {
+export function eachHolding(judge: (holding: Holding, cluster: Cluster) => HoldingResult): Check['run'] {
   return (cluster) => {
     const hits: Hit[] = [];
     for (const holding of cluster.holdings) {

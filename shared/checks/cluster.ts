@@ -1,11 +1,11 @@
-import { type Memory, NO_MEMORY } from '../guardrails/memory.ts';
+import { type GuardrailMemory, NO_MEMORY } from '../guardrails/memory.ts';
+import { membership, type Person } from '../identity/people.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { groupBy, remembered } from '../rbac/collections.ts';
 import type { Access } from '../rbac/grants.ts';
 import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
 import { accountSubject, type Subject } from '../rbac/subject.ts';
 import type { Check, Hit, Holding } from './check.ts';
-import { membership, type Person } from './people.ts';
 
 /** What the policy says that bears on the checks of one cluster. */
 export interface Setting {
@@ -27,7 +27,7 @@ export interface Cluster {
   snapshot: Snapshot;
   access: Access;
   setting: Setting;
-  memory: Memory;
+  memory: GuardrailMemory;
   /** The 34 of v1.34.3. */
   minor: number | null;
   holdings: Holding[];
@@ -42,7 +42,7 @@ export interface Cluster {
   hits: Map<Check, Hit[]>;
 }
 
-export function clusterOf(snapshot: Snapshot, access: Access, setting: Setting, memory = NO_MEMORY): Cluster {
+export function indexCluster(snapshot: Snapshot, access: Access, setting: Setting, memory = NO_MEMORY): Cluster {
   const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
   const holdings: Holding[] = [];
   access.bySubject.forEach((scopes, subject) => {

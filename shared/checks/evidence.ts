@@ -1,12 +1,12 @@
 import { sortedSet } from '../rbac/collections.ts';
-import { listOf } from '../rbac/describe.ts';
+import { formatList } from '../rbac/describe.ts';
 import type { Grant, Via } from '../rbac/grants.ts';
 import type { Marks, Rule } from '../rbac/snapshot.ts';
-import { accountOf } from '../rbac/subject.ts';
+import { parseAccount } from '../rbac/subject.ts';
 import type { CheckInfo, Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
 import type { Finding } from './finding.ts';
-import { borrowersOf, DEFAULT_SUBJECTS, isStock } from './stock.ts';
+import { DEFAULT_SUBJECTS, isStock, whoActsAs } from './stock.ts';
 
 function joined(lists: Rule[][]): Rule[] {
   const distinct = [...new Set(lists)];
@@ -29,7 +29,7 @@ function claimsOf({ setting: { ownerKey }, namespaces }: Cluster, grants: Grant[
   let claims: string[] | undefined;
   for (const { bindings } of grants) for (const binding of bindings) claims = withClaim(claims, binding, ownerKey);
   for (const { namespace, subject } of grants)
-    claims = withClaim(claims, namespaces.get(namespace ?? accountOf(subject)?.namespace ?? ''), ownerKey);
+    claims = withClaim(claims, namespaces.get(namespace ?? parseAccount(subject)?.namespace ?? ''), ownerKey);
   return claims;
 }
 
@@ -38,16 +38,16 @@ function allRulesOf(grant: Grant): Rule[] {
 }
 
 /** Turns a hit into a finding: the paths and rules behind it, and whether it is only Kubernetes' own default. */
-export function findingOf(cluster: Cluster, check: CheckInfo, hit: Hit): Finding {
+export function toFinding(cluster: Cluster, check: CheckInfo, hit: Hit): Finding {
   const { subject, namespace, severity = check.severity, behind = allRulesOf } = hit;
   let { grants, extent, detail } = hit;
   let stock = false;
   if (DEFAULT_SUBJECTS.has(subject)) {
-    const borrowers = borrowersOf(cluster, subject);
+    const borrowers = whoActsAs(cluster, subject);
     const others = grants.filter((grant) => !isStock(grant, behind(grant)));
     if (borrowers.length > 0) {
       extent = sortedSet([...(extent ?? []), ...borrowers]);
-      detail = `Kubernetes' own identity, borrowed by ${listOf(borrowers)}. ${detail ?? ''}`.trim();
+      detail = `Kubernetes' own identity, borrowed by ${formatList(borrowers)}. ${detail ?? ''}`.trim();
     } else if (others.length > 0) grants = others;
     else stock = true;
   }

@@ -1,6 +1,6 @@
 import { addTo, groupBy, memo } from '../rbac/collections.ts';
-import { listOf } from '../rbac/describe.ts';
-import { equivalent, outlineOf } from '../rbac/rules.ts';
+import { formatList } from '../rbac/describe.ts';
+import { equivalent, rulesOutline } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
 import type { CheckInfo } from './check.ts';
@@ -30,25 +30,25 @@ interface SurveyedRole {
 }
 
 /** What is gathered from every profile before any cluster can be judged against the rest. */
-export interface Survey {
+export interface FleetSurvey {
   readOnlyIn: Map<Subject, string[]>;
   roles: Map<string, SurveyedRole>;
 }
 
-export function emptySurvey(): Survey {
+export function emptySurvey(): FleetSurvey {
   return { readOnlyIn: new Map(), roles: new Map() };
 }
 
-function variantOf({ roles }: Survey, name: string, rules: Rule[]): { role: SurveyedRole; variant: Variant } {
+function variantOf({ roles }: FleetSurvey, name: string, rules: Rule[]): { role: SurveyedRole; variant: Variant } {
   const role = memo(roles, name, () => ({ byOutline: new Map(), leading: [] }));
-  const alike = memo(role.byOutline, outlineOf(rules), () => []);
+  const alike = memo(role.byOutline, rulesOutline(rules), () => []);
   const known = alike.find((each) => equivalent(each.rules, rules));
   const variant = known ?? { rules, clusters: [] };
   if (!known) alike.push(variant);
   return { role, variant };
 }
 
-export function addToSurvey(survey: Survey, cluster: string, profile: Profile): void {
+export function addToSurvey(survey: FleetSurvey, cluster: string, profile: Profile): void {
   for (const subject of profile.readOnly) addTo(survey.readOnlyIn, subject, cluster);
   for (const { name, rules } of profile.roles) {
     const { role, variant } = variantOf(survey, name, rules);
@@ -59,16 +59,16 @@ export function addToSurvey(survey: Survey, cluster: string, profile: Profile): 
   }
 }
 
-function mismatches({ readOnlyIn }: Survey, profile: Profile, production: boolean): Finding[] {
+function mismatches({ readOnlyIn }: FleetSurvey, profile: Profile, production: boolean): Finding[] {
   return profile.administrators.flatMap((finding) => {
     const weak = readOnlyIn.get(finding.subject);
     // A member's mismatch that is just the group's own is reported once, on the group.
     if (!weak || finding.via.every(({ through }) => through && readOnlyIn.has(through))) return [];
-    return { ...finding, severity: production ? 'critical' : 'high', detail: `Read-only in ${listOf(weak, 3)}.` };
+    return { ...finding, severity: production ? 'critical' : 'high', detail: `Read-only in ${formatList(weak, 3)}.` };
   });
 }
 
-function drifts(survey: Survey, profile: Profile): Finding[] {
+function drifts(survey: FleetSurvey, profile: Profile): Finding[] {
   const findings = profile.roles.flatMap(({ name, rules, holders }) => {
     const { role, variant } = variantOf(survey, name, rules);
     const rival = role.leading.find((each) => each !== variant);
@@ -85,6 +85,6 @@ function drifts(survey: Survey, profile: Profile): Finding[] {
   });
 }
 
-export function fleetFindings(survey: Survey, profile: Profile, production: boolean): Finding[] {
+export function fleetFindings(survey: FleetSurvey, profile: Profile, production: boolean): Finding[] {
   return [...mismatches(survey, profile, production), ...drifts(survey, profile)];
 }

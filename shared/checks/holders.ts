@@ -1,3 +1,4 @@
+import { personBehind } from '../identity/people.ts';
 import { fitsAny } from '../input/pattern.ts';
 import { type Grant, heldThrough } from '../rbac/grants.ts';
 import { MASTERS_ROLE } from '../rbac/iam.ts';
@@ -6,15 +7,14 @@ import {
   ALL_SERVICE_ACCOUNTS,
   ANONYMOUS,
   AUTHENTICATED,
-  kindOf,
   MASTERS,
-  nameOf,
   type Subject,
+  subjectKind,
+  subjectName,
   UNAUTHENTICATED,
 } from '../rbac/subject.ts';
 import { type Check, eachHolding, type Hit, type Holding } from './check.ts';
 import { compareSeverity, type Severity } from './finding.ts';
-import { personBehind } from './people.ts';
 import { isReadOnly, worstRisk } from './risks.ts';
 import { DEFAULT_SUBJECTS, defaultAccess, isDefaultGrant } from './stock.ts';
 
@@ -43,7 +43,8 @@ const EVERYONE_ACCESS: Check = {
   fix: 'Bind the role to the groups or accounts that need it.',
   run: eachHolding((holding, cluster) => {
     const { subject, namespace } = holding;
-    const broad = kindOf(subject) === 'group' && fitsAny(cluster.setting.identity.broadGroups, nameOf(subject));
+    const broad =
+      subjectKind(subject) === 'group' && fitsAny(cluster.setting.identity.broadGroups, subjectName(subject));
     if (!broad && subject !== AUTHENTICATED && subject !== ALL_SERVICE_ACCOUNTS) return false;
     const grants = beyondDefaults(holding);
     const least: Severity = namespace !== null && grants.every(isReadOnly) ? 'low' : 'medium';
@@ -106,9 +107,9 @@ const FOREIGN_IDENTITY: Check = {
   consequence: "This login is outside the company's directory, so it is not closed when its holder leaves.",
   fix: 'Bind a user or group of the identity provider instead, or add the pattern to `identity` in the config.',
   run: eachHolding(({ subject }, { setting: { identity } }) => {
-    const kind = kindOf(subject);
+    const kind = subjectKind(subject);
     const patterns = kind === 'user' ? identity.users : kind === 'group' ? identity.groups : [];
-    return patterns.length > 0 && !fitsAny(patterns, nameOf(subject)) && !isBuiltIn(subject);
+    return patterns.length > 0 && !fitsAny(patterns, subjectName(subject)) && !isBuiltIn(subject);
   }),
 };
 
@@ -128,7 +129,10 @@ const DEPARTED_USER: Check = {
       for (const subject of listed.get(bound)?.map((user): Subject => `user:${user}`) ?? [bound]) {
         const person = personBehind(roster, subject);
         const unlisted =
-          !person && kindOf(subject) === 'user' && fitsAny(identity.users, nameOf(subject)) && !isBuiltIn(subject);
+          !person &&
+          subjectKind(subject) === 'user' &&
+          fitsAny(identity.users, subjectName(subject)) &&
+          !isBuiltIn(subject);
         if (!person?.left && !unlisted) continue;
         const held = grants.map((grant) => heldThrough(subject, grant));
         const key = `${namespace}/${subject}`;

@@ -140,6 +140,6 @@ export function permission({ asks, anyName, onlyIn, refine, ...info }: Permissio
   };
 }
 
-export function hitsOf(cluster: Cluster, check: Check): Hit[] {
+export function runCheck(cluster: Cluster, check: Check): Hit[] {
   return memo(cluster.hits, check, () => check.run(cluster));
 }

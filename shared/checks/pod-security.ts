@@ -1,6 +1,6 @@
 import { enforcedLevel } from '../guardrails/pod-security.ts';
 import { memo } from '../rbac/collections.ts';
-import { listOf } from '../rbac/describe.ts';
+import { formatList } from '../rbac/describe.ts';
 import type { Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
 
@@ -13,7 +13,7 @@ function acrossNamespaces({ namespaces }: Cluster): string {
   if (open.length === namespaces.size) return `No Pod Security label stops ${TAKEOVER}.`;
   if (open.length === 0) return `Pod Security stops a privileged pod in every namespace on record, ${STILL}.`;
   const names = open.map(({ name }) => name);
-  return `In ${listOf(names, 3)}, no Pod Security label stops ${TAKEOVER}.`;
+  return `In ${formatList(names, 3)}, no Pod Security label stops ${TAKEOVER}.`;
 }
 
 /**

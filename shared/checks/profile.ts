@@ -1,14 +1,14 @@
 import { addTo, groupBy } from '../rbac/collections.ts';
-import { type Grant, grantsOf, heldThrough, type Via } from '../rbac/grants.ts';
+import { type Grant, grantsHeldBy, heldThrough, type Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
-import { kindOf, type Subject } from '../rbac/subject.ts';
+import { type Subject, subjectKind } from '../rbac/subject.ts';
 import { CLUSTER_ADMIN } from './admin.ts';
 import type { CheckInfo } from './check.ts';
 import type { Cluster } from './cluster.ts';
 import { RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE } from './control-plane.ts';
-import { findingOf } from './evidence.ts';
+import { toFinding } from './evidence.ts';
 import type { Finding } from './finding.ts';
-import { hitsOf } from './permission.ts';
+import { runCheck } from './permission.ts';
 import { isReadOnly } from './risks.ts';
 import { defaultRules } from './stock.ts';
 
@@ -33,7 +33,7 @@ export interface Profile {
 function boundNames({ access, members }: Cluster): Map<Subject, Subject[]> {
   const names = new Map<Subject, Subject[]>();
   for (const bound of access.bySubject.keys()) {
-    if (kindOf(bound) === 'serviceaccount') continue;
+    if (subjectKind(bound) === 'serviceaccount') continue;
     for (const holder of [bound, ...(members.get(bound) ?? [])]) addTo(names, holder, bound);
   }
   return names;
@@ -50,16 +50,16 @@ function customRoles({ access }: Cluster): Profile['roles'] {
   }));
 }
 
-export function profileOf(cluster: Cluster): Profile {
-  const strong = [CLUSTER_ADMIN, RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE].flatMap((check) => hitsOf(cluster, check));
+export function buildProfile(cluster: Cluster): Profile {
+  const strong = [CLUSTER_ADMIN, RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE].flatMap((check) => runCheck(cluster, check));
   const controlling = new Set(strong.flatMap((hit) => (hit.namespace === null ? hit.grants : [])));
   const profile: Profile = { readOnly: [], administrators: [], roles: customRoles(cluster) };
   for (const [subject, names] of boundNames(cluster)) {
-    const held = names.flatMap((name) => grantsOf(cluster.access, name));
+    const held = names.flatMap((name) => grantsHeldBy(cluster.access, name));
     if (held.some(({ rules }) => rules.length > 0) && held.every(isReadOnly)) profile.readOnly.push(subject);
     const grants = held.flatMap((grant): Grant | [] => (controlling.has(grant) ? heldThrough(subject, grant) : []));
     if (grants.length > 0)
-      profile.administrators.push(findingOf(cluster, CLUSTER_MISMATCH, { subject, namespace: null, grants }));
+      profile.administrators.push(toFinding(cluster, CLUSTER_MISMATCH, { subject, namespace: null, grants }));
   }
   return profile;
 }

@@ -8,7 +8,7 @@ import type { Cluster } from './cluster.ts';
 import * as control from './control-plane.ts';
 import * as credentials from './credentials.ts';
 import { compareSeverity, SEVERITIES, type Severity } from './finding.ts';
-import { hitsOf } from './permission.ts';
+import { runCheck } from './permission.ts';
 import * as workloads from './workloads.ts';
 
 /** The checks on what a subject may do, as opposed to who it is. */
@@ -26,7 +26,7 @@ const risks = new WeakMap<Cluster, Map<Grant, Severity>>();
 function risksOfGrants(cluster: Cluster): Map<Grant, Severity> {
   const worst = new Map<Grant, Severity>();
   for (const check of PERMISSION_CHECKS.filter((each) => each !== WILDCARD)) {
-    for (const { grants, severity = check.severity } of hitsOf(cluster, check)) {
+    for (const { grants, severity = check.severity } of runCheck(cluster, check)) {
       for (const grant of grants)
         if (compareSeverity(severity, worst.get(grant) ?? 'low') <= 0) worst.set(grant, severity);
     }

@@ -1,25 +1,25 @@
-import { messageOf } from '../input/errors.ts';
+import { errorMessage } from '../input/errors.ts';
 import { groupBy } from '../rbac/collections.ts';
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from './admin.ts';
 import { CLUSTER_CHECKS } from './catalogue.ts';
 import type { Check } from './check.ts';
 import type { Cluster } from './cluster.ts';
-import { findingOf } from './evidence.ts';
+import { toFinding } from './evidence.ts';
 import type { Finding } from './finding.ts';
-import { hitsOf } from './permission.ts';
+import { runCheck } from './permission.ts';
 import { PERMISSION_CHECKS } from './risks.ts';
 
 /** A check that did not run. That is a gap in coverage, never a pass. */
-export interface Skipped {
+export interface SkippedCheck {
   check: string;
   /** `failed`: it threw. `no-input`: a part that it needs was not collected. */
   why: 'failed' | 'no-input';
   reason: string;
 }
 
-export interface Checked {
+export interface CheckResults {
   findings: Finding[];
-  skipped: Skipped[];
+  skipped: SkippedCheck[];
 }
 
 const PERMISSION_IDS = new Set(PERMISSION_CHECKS.map((check) => check.id));
@@ -29,7 +29,7 @@ export function isPermissionCheck(id: string): boolean {
 }
 
 /** Returns whether full control, among these findings, stands in for a lesser permission finding. */
-export function standIns(findings: Finding[]): (finding: Finding) => boolean {
+export function supersededByFullControl(findings: Finding[]): (finding: Finding) => boolean {
   const admins = groupBy(
     findings.filter(({ check }) => check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id),
     ({ subject }) => subject,
@@ -43,8 +43,8 @@ export function standIns(findings: Finding[]): (finding: Finding) => boolean {
     (admins.get(finding.subject)?.some((admin) => standsIn(admin, finding)) ?? false);
 }
 
-export function runChecks(cluster: Cluster, checks: Check[] = CLUSTER_CHECKS): Checked {
-  const skipped: Skipped[] = [];
+export function evaluateChecks(cluster: Cluster, checks: Check[] = CLUSTER_CHECKS): CheckResults {
+  const skipped: SkippedCheck[] = [];
   const findings = checks.flatMap((check) => {
     const lacking = check.needs?.find((part) => !cluster.snapshot[part]);
     if (lacking) {
@@ -52,12 +52,12 @@ export function runChecks(cluster: Cluster, checks: Check[] = CLUSTER_CHECKS): C
       return [];
     }
     try {
-      return hitsOf(cluster, check).map((hit) => findingOf(cluster, check, hit));
+      return runCheck(cluster, check).map((hit) => toFinding(cluster, check, hit));
     } catch (error) {
-      skipped.push({ check: check.id, why: 'failed', reason: messageOf(error) });
+      skipped.push({ check: check.id, why: 'failed', reason: errorMessage(error) });
       return [];
     }
   });
-  const hasStandIn = standIns(findings);
+  const hasStandIn = supersededByFullControl(findings);
   return { findings: findings.filter((finding) => !hasStandIn(finding)), skipped };
 }

@@ -1,7 +1,7 @@
 import { addTo, groupBy, memo } from '../rbac/collections.ts';
 import { DEFAULTS } from '../rbac/defaults.ts';
 import { type Grant, type GrantId, grantKey } from '../rbac/grants.ts';
-import { identitiesOf, mappingsInForce } from '../rbac/iam.ts';
+import { mappedSubjects, mappingsInForce } from '../rbac/iam.ts';
 import { covers } from '../rbac/rules.ts';
 import { type Rule, roleName } from '../rbac/snapshot.ts';
 import { implicitGroups, type Subject } from '../rbac/subject.ts';
@@ -49,11 +49,11 @@ export function isStock(grant: Grant, behind: Rule[]): boolean {
 const mapped = new WeakMap<Cluster, Map<Subject, string[]>>();
 
 /** The workloads, IAM principals and people that can act as one of Kubernetes' own identities. */
-export function borrowersOf(cluster: Cluster, subject: Subject): string[] {
+export function whoActsAs(cluster: Cluster, subject: Subject): string[] {
   const principals = memo(mapped, cluster, () => {
     const found = new Map<Subject, string[]>();
     for (const mapping of mappingsInForce(cluster.snapshot)) {
-      for (const identity of identitiesOf(mapping, [...DEFAULT_SUBJECTS])) {
+      for (const identity of mappedSubjects(mapping, [...DEFAULT_SUBJECTS])) {
         if (!implicitGroups(`iam:${mapping.arn}`).includes(identity)) addTo(found, identity, `iam:${mapping.arn}`);
       }
     }

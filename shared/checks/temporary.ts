@@ -1,7 +1,7 @@
 import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
-import { timeOf } from '../input/dates.ts';
+import { formatTime } from '../input/dates.ts';
 import { groupBy, memo, sortedSet } from '../rbac/collections.ts';
-import { listOf } from '../rbac/describe.ts';
+import { formatList } from '../rbac/describe.ts';
 import { type Binding, bindingName } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
@@ -36,7 +36,7 @@ function hitsWhere(cluster: Cluster, say: (binding: TemporaryBinding) => string 
       namespace,
       grants,
       extent: sortedSet(same.map(({ binding }) => binding)),
-      detail: `${listOf(remarks, 3, '; ')}.`,
+      detail: `${formatList(remarks, 3, '; ')}.`,
     };
   });
 }
@@ -59,7 +59,7 @@ const OVERDUE: Check = {
   fix: 'Delete the binding. `rbac-ledger reclaim --apply` does so for those that carry rbac-ledger.io/expires.',
   run: (cluster) =>
     hitsWhere(cluster, ({ expires }) =>
-      expires && cluster.setting.hasPassed(expires) ? `expired at ${timeOf(expires, 'utc')}` : undefined,
+      expires && cluster.setting.hasPassed(expires) ? `expired at ${formatTime(expires, 'utc')}` : undefined,
     ),
   lingers: ({ subject, namespace, via }, { access }) =>
     (access.bySubject.get(subject)?.get(namespace) ?? [])

@@ -1,5 +1,5 @@
 import { groupBy, memo, sortedSet } from '../rbac/collections.ts';
-import { countOf, listOf } from '../rbac/describe.ts';
+import { formatCount, formatList } from '../rbac/describe.ts';
 import type { Grant } from '../rbac/grants.ts';
 import { covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
@@ -43,7 +43,7 @@ const INEFFECTIVE_RULE: Check = {
     };
     return holdingsWith(cluster, (rules) => deadIn(rules).length > 0, behind).map((hit) => {
       const reasons = sortedSet(hit.grants.flatMap(behind).flatMap((rule) => why(rule) ?? []));
-      return { ...hit, detail: `Why: ${listOf(reasons, 3, '; ')}.` };
+      return { ...hit, detail: `Why: ${formatList(reasons, 3, '; ')}.` };
     });
   },
 };
@@ -63,7 +63,7 @@ const COPIED_BINDING: Check = {
         .flatMap(([, copies]) => copies);
       if (grants.length === 0) return [];
       const extent = sortedSet(grants.flatMap((grant) => grant.namespace ?? []));
-      const detail = `In ${countOf(extent.length, 'namespace')}: ${listOf(extent)}.`;
+      const detail = `In ${formatCount(extent.length, 'namespace')}: ${formatList(extent)}.`;
       return [{ subject, namespace: null, grants, extent, detail }];
     });
   },

@@ -1,10 +1,10 @@
 import { CATALOGUE } from '../checks/catalogue.ts';
-import { addressIn, findPerson } from '../checks/people.ts';
+import { addressIn, findPerson } from '../identity/people.ts';
 import { addToDay, parseSpan } from '../input/dates.ts';
 import { fitsAny } from '../input/pattern.ts';
 import { groupBy, memo } from '../rbac/collections.ts';
-import { kindOf, nameOf, type Subject } from '../rbac/subject.ts';
-import { addressesOf, findTeam } from './owners.ts';
+import { type Subject, subjectKind, subjectName } from '../rbac/subject.ts';
+import { findTeam, ownerAddresses } from './owners.ts';
 import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
 
@@ -15,14 +15,15 @@ function identityOf({ checks: { roster } }: Policy, name: string): string {
 
 /** The people behind a name in the register, which may be a team's. */
 function peopleBehind(policy: Policy, name: string): string[] {
-  return [name, ...addressesOf(policy.teams, name)].map((each) => identityOf(policy, each));
+  return [name, ...ownerAddresses(policy.teams, name)].map((each) => identityOf(policy, each));
 }
 
 /** Whether this is the person's own access: under one of their names, or by the roster, through a group. */
 export function isOwnAccess(policy: Policy, person: string, subject: Subject): boolean {
-  const name = nameOf(subject);
+  const name = subjectName(subject);
   return peopleBehind(policy, person).some((identity) => {
-    if (kindOf(subject) === 'group') return findPerson(policy.checks.roster, identity)?.groups.includes(name) ?? false;
+    if (subjectKind(subject) === 'group')
+      return findPerson(policy.checks.roster, identity)?.groups.includes(name) ?? false;
     return identityOf(policy, name) === identity;
   });
 }
@@ -61,7 +62,7 @@ function termProblems({ approved, expires }: Exception, { exceptions: { maxTerm 
 const byId = new WeakMap<Exception[], Map<string, Exception[]>>();
 
 /** Every reason why an entry is invalid. */
-export function problemsOf(entry: Exception, policy: Policy, today: string): string[] {
+export function exceptionProblems(entry: Exception, policy: Policy, today: string): string[] {
   const first = memo(byId, policy.register, () => groupBy(policy.register, ({ id }) => id)).get(entry.id)?.[0];
   const ownerIsKnown = !entry.owner || isAddressOrTeam(policy, entry.owner);
   return [
@@ -75,7 +76,7 @@ export function problemsOf(entry: Exception, policy: Policy, today: string): str
 }
 
 /** What should be looked at though the entry still holds. */
-export function flagsOf({ owner, approvers }: Exception, { checks: { roster } }: Policy): string[] {
+export function exceptionFlags({ owner, approvers }: Exception, { checks: { roster } }: Policy): string[] {
   const named = [['owner', owner], ...approvers.map((approver) => ['approver', approver])];
   return named.flatMap(([part, name = '']) => (findPerson(roster, name)?.left ? `its ${part} ${name} has left` : []));
 }

@@ -1,14 +1,14 @@
 import type { Cluster } from '../checks/cluster.ts';
 import { IMPERSONATE, SECRETS_WRITE, TOKEN_CREATE } from '../checks/credentials.ts';
-import { hitsOf } from '../checks/permission.ts';
+import { runCheck } from '../checks/permission.ts';
 import { POD_EXEC, WORKLOAD_WRITE } from '../checks/workloads.ts';
 import { groupBy } from '../rbac/collections.ts';
 import { reaches } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
-import { accountOf, implicitGroups, kindOf, type Subject } from '../rbac/subject.ts';
+import { implicitGroups, parseAccount, type Subject, subjectKind } from '../rbac/subject.ts';
 
 /** A service account whose access a subject can obtain. */
-export interface Step {
+export interface EscalationStep {
   account: Subject;
   /** The subject itself, or an account that it has become on the way. */
   from: Subject;
@@ -17,7 +17,8 @@ export interface Step {
 
 type Reaches = (rule: Rule, account: Subject, cluster: Cluster) => boolean;
 
-const byName: Reaches = ({ resourceNames }, account) => resourceNames?.includes(accountOf(account)?.name ?? '') ?? true;
+const byName: Reaches = ({ resourceNames }, account) =>
+  resourceNames?.includes(parseAccount(account)?.name ?? '') ?? true;
 
 const WAYS = [
   { check: WORKLOAD_WRITE, by: 'creating a workload', test: () => true },
@@ -39,21 +40,23 @@ const WAYS = [
 ] satisfies { check: unknown; by: string; test: Reaches }[];
 
 /** The accounts with access of their own that a subject can become, directly or through others, by the shortest way. */
-export function accountsWithinReach(cluster: Cluster, subject: Subject, groups: Subject[]): Step[] {
+export function accountsWithinReach(cluster: Cluster, subject: Subject, groups: Subject[]): EscalationStep[] {
   const openings = groupBy(
-    WAYS.flatMap((way) => hitsOf(cluster, way.check).map((hit) => ({ way, hit }))),
+    WAYS.flatMap((way) => runCheck(cluster, way.check).map((hit) => ({ way, hit }))),
     ({ hit }) => hit.subject,
   );
-  const unreached = new Set([...cluster.access.bySubject.keys()].filter((each) => kindOf(each) === 'serviceaccount'));
+  const unreached = new Set(
+    [...cluster.access.bySubject.keys()].filter((each) => subjectKind(each) === 'serviceaccount'),
+  );
   unreached.delete(subject);
-  const steps: Step[] = [];
+  const steps: EscalationStep[] = [];
   const queue = [subject];
   for (const from of queue) {
     const identities = [from, ...implicitGroups(from), ...(from === subject ? groups : [])];
     for (const { way, hit } of identities.flatMap((identity) => openings.get(identity) ?? [])) {
       const rules = hit.grants.flatMap((grant) => hit.behind?.(grant) ?? []);
       for (const account of unreached) {
-        if (!reaches(hit, accountOf(account)?.namespace ?? null)) continue;
+        if (!reaches(hit, parseAccount(account)?.namespace ?? null)) continue;
         if (!rules.some((rule) => way.test(rule, account, cluster))) continue;
         unreached.delete(account);
         queue.push(account);

@@ -1,14 +1,14 @@
 import { compareSeverity, type Severity } from '../checks/finding.ts';
 import { compareText, memo } from '../rbac/collections.ts';
 import type { Subject } from '../rbac/subject.ts';
-import { type Judged, STATUSES, type Status } from './triage.ts';
+import { STATUSES, type Status, type TriagedFinding } from './triage.ts';
 
 /** The findings of one subject and role, across clusters and namespaces. This is what people read and count. */
 export interface Case {
   subject: Subject;
   role: string;
   /** The most urgent of its findings, which gives the case its status. */
-  worst: Judged;
+  worst: TriagedFinding;
   status: Status;
   severity: Severity;
   /** Each check, with the worst severity at which it fired. */
@@ -24,18 +24,18 @@ export interface Case {
 }
 
 /** A finding that rests on several roles is filed under the first. */
-export function caseKey({ finding }: Pick<Judged, 'finding'>): string {
+export function caseKey({ finding }: Pick<TriagedFinding, 'finding'>): string {
   return `${finding.via[0]?.role}/${finding.subject}`;
 }
 
-export function compareUrgency(a: Judged, b: Judged): number {
+export function compareUrgency(a: TriagedFinding, b: TriagedFinding): number {
   return (
     STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) || compareSeverity(a.finding.severity, b.finding.severity)
   );
 }
 
 /** Files a finding under its case. Findings can be added a cluster at a time, so that the fleet's are never all held. */
-export function addToCases(cases: Map<string, Case>, judged: Judged): void {
+export function addToCases(cases: Map<string, Case>, judged: TriagedFinding): void {
   const { finding, cluster, status, owner, due } = judged;
   const { subject, severity, firstSeen } = finding;
   const into = memo(cases, caseKey(judged), () => ({
@@ -64,7 +64,7 @@ export function addToCases(cases: Map<string, Case>, judged: Judged): void {
 }
 
 /** A case's checks, worst first. */
-export function checksOf({ checks }: Case): string[] {
+export function rankedChecks({ checks }: Case): string[] {
   return [...checks].sort((a, b) => compareSeverity(a[1], b[1])).map(([check]) => check);
 }
 

@@ -4,11 +4,11 @@ import { InputError } from '../input/errors.ts';
 import { literally } from '../input/pattern.ts';
 import { toCsv } from '../input/sheet.ts';
 import { groupBy, sortedSet } from '../rbac/collections.ts';
-import { countOf } from '../rbac/describe.ts';
-import { problemsOf } from './approval.ts';
+import { formatCount } from '../rbac/describe.ts';
+import { exceptionProblems } from './approval.ts';
 import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
-import type { ExceptionStanding, Judged } from './triage.ts';
+import type { ExceptionStatus, TriagedFinding } from './triage.ts';
 
 /** What the people involved decide. The rest of an entry comes from the findings. */
 export interface Terms {
@@ -30,14 +30,14 @@ function joinOn(field: 'clusters' | 'namespaces' | 'checks', spans: Span[]): Spa
 
 function validated(entries: Exception[], policy: Policy, today: string): Exception[] {
   for (const entry of entries) {
-    const [problem] = problemsOf(entry, { ...policy, register: [] }, today);
+    const [problem] = exceptionProblems(entry, { ...policy, register: [] }, today);
     if (problem) throw new InputError(`The entry for ${entry.subject} would be invalid: ${problem}.`);
   }
   return entries;
 }
 
 /** The fewest entries that name exactly these findings. Clusters are listed, so a future one is not approved unseen. */
-export function draftEntries(findings: Judged[], terms: Terms, policy: Policy): Exception[] {
+export function draftEntries(findings: TriagedFinding[], terms: Terms, policy: Policy): Exception[] {
   const single = findings.map(({ finding, cluster }) => ({
     subject: literally(finding.subject),
     clusters: [literally(cluster.name)],
@@ -58,11 +58,11 @@ export function draftEntries(findings: Judged[], terms: Terms, policy: Policy): 
 }
 
 /** The same entries under a new approval. That also covers what has widened, so the reason says so. */
-export function renewEntries(standings: ExceptionStanding[], terms: Terms, policy: Policy): Exception[] {
+export function renewEntries(standings: ExceptionStatus[], terms: Terms, policy: Policy): Exception[] {
   const entries = standings.map((entry): Exception => {
     const wider =
       entry.widened > 0
-        ? ` (now also wider access in ${countOf(entry.widened, 'finding')} than approved on ${entry.approved})`
+        ? ` (now also wider access in ${formatCount(entry.widened, 'finding')} than approved on ${entry.approved})`
         : '';
     const { owner = entry.owner, reason = entry.reason, ticket = entry.ticket } = terms;
     return { ...entry, ...terms, owner, reason: reason + wider, ticket };

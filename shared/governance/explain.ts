@@ -1,15 +1,15 @@
 import { type Cluster, workloadName } from '../checks/cluster.ts';
 import { whyIneffective } from '../checks/ineffective.ts';
-import { personBehind } from '../checks/people.ts';
 import { isStock } from '../checks/stock.ts';
+import { personBehind } from '../identity/people.ts';
 import { fits } from '../input/pattern.ts';
 import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
-import { type Grant, grantsOf, heldThrough, type Via } from '../rbac/grants.ts';
+import { type Grant, grantsHeldBy, heldThrough, type Via } from '../rbac/grants.ts';
 import { roleManifest } from '../rbac/manifests.ts';
 import { intersect, merge, subtract } from '../rbac/rules.ts';
 import { type Rule, roleName } from '../rbac/snapshot.ts';
 import { implicitGroups, type Subject, userSubject } from '../rbac/subject.ts';
-import { accountsWithinReach, type Step } from './become.ts';
+import { accountsWithinReach, type EscalationStep } from './become.ts';
 import type { Justification } from './justifications.ts';
 
 export interface RuleRow {
@@ -43,7 +43,7 @@ export interface Explanation {
   /** Null when they are not known. */
   members: Subject[] | null;
   workloads: string[] | null;
-  becomes: Step[];
+  becomes: EscalationStep[];
 }
 
 const MOST_ROWS_FOR_A_RULE = 200;
@@ -93,11 +93,11 @@ function allGrantsOf(cluster: Cluster, subject: Subject): Grant[] {
   );
   const others = sortedSet([...aliases, ...groups, ...implicitGroups(subject)]).filter((each) => each !== subject);
   const inherited = others.flatMap((through) =>
-    grantsOf(cluster.access, through)
+    grantsHeldBy(cluster.access, through)
       .filter((grant) => groups.includes(through) || !isStock(grant, grant.rules))
       .map((grant) => heldThrough(subject, grant)),
   );
-  return [...grantsOf(cluster.access, subject), ...inherited];
+  return [...grantsHeldBy(cluster.access, subject), ...inherited];
 }
 
 export function explain(cluster: Cluster, subject: Subject, justifications: Justification[]): Explanation {
@@ -132,7 +132,7 @@ export function explain(cluster: Cluster, subject: Subject, justifications: Just
 /** A subject's own roles as manifests, without the rules that grant nothing in this cluster. */
 export function minimalRoles(cluster: Cluster, subject: Subject): object[] {
   const why = whyIneffective(cluster.snapshot.discovery);
-  const held = grantsOf(cluster.access, subject);
+  const held = grantsHeldBy(cluster.access, subject);
   return cluster.snapshot.rbac.roles
     .filter((role) =>
       held.some((grant) => grant.role === roleName(role) && [null, grant.namespace].includes(role.namespace)),

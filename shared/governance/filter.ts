@@ -1,14 +1,14 @@
 import { compareSeverity, type Severity } from '../checks/finding.ts';
 import { fitsAny } from '../input/pattern.ts';
 import { UNOWNED } from './owners.ts';
-import type { Tracked } from './tracking.ts';
-import { findingId, type Judged, type Status } from './triage.ts';
+import type { TrackedFinding } from './tracking.ts';
+import { findingId, type Status, type TriagedFinding } from './triage.ts';
 
 export const LIFECYCLES = ['new', 'still-open', 'reopened', 'resolved', 'superseded', 'policy', 'retired'] as const;
 export type Lifecycle = (typeof LIFECYCLES)[number];
 
 /** Where a finding stands as of the snapshot taken at this time. A closed one is named by how it closed. */
-export function lifecycleOf({ closed, reopened, firstSeen }: Tracked, takenAt: string): Lifecycle {
+export function findingLifecycle({ closed, reopened, firstSeen }: TrackedFinding, takenAt: string): Lifecycle {
   if (closed) return closed.how;
   if (reopened && reopened >= takenAt) return 'reopened';
   return firstSeen >= takenAt ? 'new' : 'still-open';
@@ -29,13 +29,13 @@ export interface Filter {
   id?: string[];
 }
 
-export function passes(filter: Filter, judged: Judged, takenAt: string): boolean {
+export function passes(filter: Filter, judged: TriagedFinding, takenAt: string): boolean {
   const { finding, status, owner } = judged;
   const { severity, check, subject, role, namespace, ownedBy, id, state } = filter;
   return (
     (!severity || compareSeverity(finding.severity, severity) <= 0) &&
     (!filter.status || filter.status.includes(status)) &&
-    (!state || state.includes(lifecycleOf(finding, takenAt))) &&
+    (!state || state.includes(findingLifecycle(finding, takenAt))) &&
     (!check || fitsAny(check, finding.check)) &&
     (!subject || fitsAny(subject, finding.subject)) &&
     (!role || finding.via.some((via) => fitsAny(role, via.role) || fitsAny(role, via.role.replace(/^\w+\//, '')))) &&

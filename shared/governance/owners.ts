@@ -1,6 +1,6 @@
 import type { Finding } from '../checks/finding.ts';
 import { fits } from '../input/pattern.ts';
-import { accountOf } from '../rbac/subject.ts';
+import { parseAccount } from '../rbac/subject.ts';
 import { isCalled, type Named } from './policy.ts';
 
 export const UNOWNED = 'unowned';
@@ -21,7 +21,7 @@ export function findTeam(teams: Team[], name: string): Team | undefined {
 }
 
 /** Where mail for an owner goes. An owner in the register may be an address itself. */
-export function addressesOf(teams: Team[], owner: string): string[] {
+export function ownerAddresses(teams: Team[], owner: string): string[] {
   return findTeam(teams, owner)?.addresses ?? (owner.includes('@') ? [owner] : []);
 }
 
@@ -43,7 +43,7 @@ export function ownersIn(teams: Team[], cluster: Named): (ownable: Ownable) => s
 
   return ({ subject, namespace, claims: labels }) => {
     if (teams.length === 0) return null;
-    const home = namespace ?? accountOf(subject)?.namespace;
+    const home = namespace ?? parseAccount(subject)?.namespace;
     return (
       subjects.find(({ pattern }) => fits(pattern, subject))?.team ??
       namespaces.find(({ pattern }) => home !== undefined && fits(pattern, home))?.team ??

@@ -43,6 +43,6 @@ export function periodBefore(kind: Period['kind'], instant: Date, calendar: Cale
   return periodAt(kind, new Date(Date.parse(periodAt(kind, instant, calendar).start) - 1), calendar);
 }
 
-export function lastInstantOf({ end }: Period): Date {
+export function lastInstant({ end }: Period): Date {
   return new Date(Date.parse(end) - 1);
 }

@@ -1,5 +1,5 @@
 import type { Setting } from '../checks/cluster.ts';
-import type { Person } from '../checks/people.ts';
+import type { Person } from '../identity/people.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { PURPOSE_CEILINGS, type Purpose } from './built-in-templates.ts';
@@ -62,13 +62,13 @@ function clusterField(policy: CheckPolicy, cluster: Named, field: 'environment' 
   return (entries.find((entry) => entry.name === cluster.name) ?? entries[0])?.[field];
 }
 
-export function environmentOf(policy: CheckPolicy, cluster: Named): string {
+export function clusterEnvironment(policy: CheckPolicy, cluster: Named): string {
   const configured = clusterField(policy, cluster, 'environment')?.toLowerCase();
   const production = /(?<!(non|pre)[-_]?|[a-z])prod(uction)?(?![a-z])/i.test(configured ?? cluster.name);
   return production ? 'production' : (configured ?? 'unspecified');
 }
 
-export function maxAgeOf(policy: Policy, cluster: Named): string {
+export function clusterMaxAge(policy: Policy, cluster: Named): string {
   return clusterField(policy.checks, cluster, 'maxAge') ?? policy.maxAge;
 }
 

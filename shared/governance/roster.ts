@@ -1,5 +1,5 @@
-import type { Person } from '../checks/people.ts';
-import { dayOf, endOfDay, parseDay } from '../input/dates.ts';
+import type { Person } from '../identity/people.ts';
+import { endOfDay, parseDay, toDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
 import { readSheet, type SheetRow, splitList } from '../input/sheet.ts';
 import type { TextFile } from '../input/text.ts';
@@ -63,7 +63,7 @@ function personOf({ cells, problem }: Row, zone: string, now: Date): Person {
     aliases: [...others, ...splitList(cells.aliases)].map(bare),
     groups: splitList(cells.groups).map(bare),
     team: cells.team,
-    left: hasLeft(cells, dayOf(now, zone)) || undefined,
+    left: hasLeft(cells, toDay(now, zone)) || undefined,
     moved: cells.moved && endOfDay(parseDay(cells.moved), zone).toISOString(),
   };
 }

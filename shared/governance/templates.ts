@@ -5,7 +5,7 @@ import { memo } from '../rbac/collections.ts';
 import { roleManifest } from '../rbac/manifests.ts';
 import { ALL_RESOURCES, covers, intersect, merge, rule, subtract } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
-import { kindOf, type SubjectKind } from '../rbac/subject.ts';
+import { type SubjectKind, subjectKind } from '../rbac/subject.ts';
 import type { CheckPolicy } from './policy.ts';
 
 /** A role that the organisation has agreed on, and for whom and where. */
@@ -52,7 +52,7 @@ function suits(policy: CheckPolicy, template: Template, environment: string, { s
         fits(scope, namespace) &&
         (scope !== '*' || !fitsAny(policy.systemNamespaces, namespace));
   return (
-    template.kinds.includes(kindOf(subject)) &&
+    template.kinds.includes(subjectKind(subject)) &&
     template.scopes.some(inScope) &&
     fitsAny(template.environments, environment)
   );

@@ -1,7 +1,7 @@
-import { addToDay, dayOf, parseSpan, timeOf } from '../input/dates.ts';
+import { addToDay, formatTime, parseSpan, toDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
-import { nameOf, type Subject } from '../rbac/subject.ts';
-import { flagsOf, problemsOf } from './approval.ts';
+import { type Subject, subjectName } from '../rbac/subject.ts';
+import { exceptionFlags, exceptionProblems } from './approval.ts';
 import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
 
@@ -13,9 +13,9 @@ export interface TemporaryTerms {
 }
 
 export function checkExpiry(expires: Date, { timeZone: zone, exceptions: { maxTerm } }: Policy, now: Date): void {
-  if (expires <= now) throw new InputError(`The expiry, ${timeOf(expires, zone)}, has passed. Give a later one.`);
-  const latest = addToDay(dayOf(now, zone), parseSpan(maxTerm));
-  if (dayOf(expires, zone) > latest) {
+  if (expires <= now) throw new InputError(`The expiry, ${formatTime(expires, zone)}, has passed. Give a later one.`);
+  const latest = addToDay(toDay(now, zone), parseSpan(maxTerm));
+  if (toDay(expires, zone) > latest) {
     throw new InputError(
       `The expiry is more than ${maxTerm} away, which is the register's limit. The latest is ${latest}.`,
     );
@@ -46,11 +46,11 @@ export function checkTerms(terms: TemporaryTerms, policy: Policy, now: Date): vo
   };
   for (const subject of terms.subjects) {
     const entry: Exception = { ...blank, subject, owner, approvers: [approver] };
-    const isHolder = nameOf(subject).toLowerCase() === approver.toLowerCase();
+    const isHolder = subjectName(subject).toLowerCase() === approver.toLowerCase();
     const [problem] = [
       ...(isHolder ? [`the approver ${approver} holds this access`] : []),
-      ...problemsOf(entry, rules, dayOf(now, policy.timeZone)),
-      ...flagsOf(entry, rules),
+      ...exceptionProblems(entry, rules, toDay(now, policy.timeZone)),
+      ...exceptionFlags(entry, rules),
     ];
     if (problem) throw new InputError(`The grant to ${subject} would be invalid: ${problem}.`);
   }

@@ -4,16 +4,16 @@ import { covers, identical } from '../rbac/rules.ts';
 /** `superseded`: full control now stands in for it. `policy`: the access is still there, and the rules changed. */
 export type Closure = 'resolved' | 'superseded' | 'policy' | 'retired';
 
-type Reach = Pick<Finding, 'rules' | 'extent'>;
+type FindingExtent = Pick<Finding, 'rules' | 'extent'>;
 
 /** A finding and its past. It holds no time of last sighting, so an unchanged cluster stores nothing again. */
-export interface Tracked extends Finding {
+export interface TrackedFinding extends Finding {
   firstSeen: string;
   /** When it first came on record, which for an import may be long after `firstSeen`. */
   recorded: string;
   reopened?: string;
   /** What it was made of before, oldest first, and how each spell ended if it was closed. */
-  earlier?: (Reach & { until: string; recorded: string; how?: Closure })[];
+  earlier?: (FindingExtent & { until: string; recorded: string; how?: Closure })[];
   closed?: { at: string; how: Closure };
   /** It did not fire on the last snapshot, but that proves nothing, as when its check lacked an input. */
   unconfirmed?: true;
@@ -28,12 +28,12 @@ function isSame(a: Finding, b: Finding): boolean {
 }
 
 /** When a snapshot was taken, and when it came on record. */
-export interface Seen {
+export interface Sighting {
   at: string;
   recorded: string;
 }
 
-function continued(was: Tracked, now: Finding, { at, recorded }: Seen): Tracked {
+function continued(was: TrackedFinding, now: Finding, { at, recorded }: Sighting): TrackedFinding {
   const { rules, extent, closed, firstSeen } = was;
   const same = !closed && identical(rules, now.rules) && extent?.join('\n') === now.extent?.join('\n');
   const spell = { until: closed?.at ?? at, recorded, how: closed?.how, rules, extent };
@@ -46,15 +46,15 @@ function continued(was: Tracked, now: Finding, { at, recorded }: Seen): Tracked 
  * `closureOf` says why one stopped firing, or nothing if that is not known.
  */
 export function track(
-  before: Tracked[],
+  before: TrackedFinding[],
   found: Finding[],
-  seen: Seen,
-  closureOf: (gone: Tracked) => Closure | undefined,
-): Tracked[] {
+  seen: Sighting,
+  closureOf: (gone: TrackedFinding) => Closure | undefined,
+): TrackedFinding[] {
   const { at, recorded } = seen;
   const earlierOf = bySubjectAndScope(before, (finding) => finding);
   const left = new Set(before);
-  const tracked = found.map((finding): Tracked => {
+  const tracked = found.map((finding): TrackedFinding => {
     const was = earlierOf(finding.subject, finding.namespace)?.find((each) => isSame(each, finding));
     if (!was) return Object.assign(finding, { firstSeen: at, recorded });
     left.delete(was);
@@ -71,7 +71,7 @@ export function track(
 }
 
 /** Whether a finding now reaches further than it did at an instant, or than when it was first seen after it. */
-export function hasWidened(finding: Tracked, since: string): boolean {
+export function hasWidened(finding: TrackedFinding, since: string): boolean {
   // If the approver could see it in the ledger, what they saw counts, and not an older dump that was imported since.
   const wasOnRecord = finding.recorded <= since;
   const then = finding.earlier?.find(

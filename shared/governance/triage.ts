@@ -1,13 +1,13 @@
 import { hash } from 'node:crypto';
 import { findingKey } from '../checks/finding.ts';
-import { addToDay, dayOf, daysBetween, endOfDay } from '../input/dates.ts';
+import { addToDay, daysBetween, endOfDay, toDay } from '../input/dates.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { compareText, groupBy, remembered } from '../rbac/collections.ts';
-import { flagsOf, isOwnAccess, problemsOf } from './approval.ts';
+import { exceptionFlags, exceptionProblems, isOwnAccess } from './approval.ts';
 import { ownersIn } from './owners.ts';
 import { isCalled, type Named, type Policy } from './policy.ts';
 import type { Exception } from './register.ts';
-import { hasWidened, type Tracked } from './tracking.ts';
+import { hasWidened, type TrackedFinding } from './tracking.ts';
 
 /** Most urgent first. */
 export const STATUSES = ['fix-now', 'fix-by', 'note', 'excepted', 'standard', 'stock'] as const;
@@ -19,14 +19,14 @@ export function isOpen({ status }: { status: Status }): boolean {
   return status === 'fix-now' || status === 'fix-by' || status === 'note';
 }
 
-export interface JudgedCluster extends Named {
+export interface ClusterIdentity extends Named {
   id: string;
 }
 
 /** A finding under a policy and a clock. A closed one has the status that it would have if it were still there. */
-export interface Judged {
-  finding: Tracked;
-  cluster: JudgedCluster;
+export interface TriagedFinding {
+  finding: TrackedFinding;
+  cluster: ClusterIdentity;
   status: Status;
   owner: string | null;
   /** The last day for a high or medium finding. */
@@ -37,11 +37,11 @@ export interface Judged {
 }
 
 /** Stable from run to run, and through a rename of the cluster. */
-export function findingId({ cluster, finding }: Pick<Judged, 'cluster' | 'finding'>): string {
+export function findingId({ cluster, finding }: Pick<TriagedFinding, 'cluster' | 'finding'>): string {
   return hash('sha256', JSON.stringify([cluster.id, findingKey(finding)])).slice(0, 16);
 }
 
-export interface ExceptionStanding extends Exception {
+export interface ExceptionStatus extends Exception {
   state: (typeof EXCEPTION_STATES)[number];
   /** Zero on its last day. */
   daysLeft: number | null;
@@ -52,12 +52,12 @@ export interface ExceptionStanding extends Exception {
 }
 
 export interface Triage {
-  judge(cluster: JudgedCluster, findings: Tracked[]): Judged[];
+  judge(cluster: ClusterIdentity, findings: TrackedFinding[]): TriagedFinding[];
   /** The register, soonest expiry first. An entry is unused if nothing judged so far matched it. */
-  standings(): ExceptionStanding[];
+  standings(): ExceptionStatus[];
 }
 
-interface Tally {
+interface RegisterMatch {
   entry: Exception;
   problems: string[];
   /** Access on record up to this instant is approved. */
@@ -66,12 +66,12 @@ interface Tally {
   widened: number;
 }
 
-function names({ checks, namespaces }: Exception, { check, namespace }: Tracked): boolean {
+function names({ checks, namespaces }: Exception, { check, namespace }: TrackedFinding): boolean {
   return checks.includes(check) && (namespace === null ? namespaces.length === 0 : fitsAny(namespaces, namespace));
 }
 
 /** Returns a look-up of the entries for a subject, soonest expiry first. A drafted register has thousands, few with a pattern. */
-function bySubject(tallies: Tally[]): (subject: string) => Tally[] {
+function bySubject(tallies: RegisterMatch[]): (subject: string) => RegisterMatch[] {
   const literal = groupBy(tallies, ({ entry }) => (entry.subject.includes('*') ? null : entry.subject));
   return remembered((subject) =>
     [
@@ -83,12 +83,12 @@ function bySubject(tallies: Tally[]): (subject: string) => Tally[] {
 
 export function triage(policy: Policy, now: Date): Triage {
   const zone = policy.timeZone;
-  const today = dayOf(now, zone);
+  const today = toDay(now, zone);
   // Thousands of entries and findings share a few days, and working with one is slow.
-  const daySeen = remembered((instant: string) => dayOf(instant, zone));
+  const daySeen = remembered((instant: string) => toDay(instant, zone));
   const endOf = remembered((day: string) => endOfDay(day, zone).toISOString());
-  const tallies = policy.register.map((entry): Tally => {
-    const problems = problemsOf(entry, policy, today);
+  const tallies = policy.register.map((entry): RegisterMatch => {
+    const problems = exceptionProblems(entry, policy, today);
     const dayEnd = problems.length > 0 ? '' : endOf(entry.approved);
     // A run that already held the entry proves that the approval came before whatever followed that same day.
     const seen = entry.recordedAt && daySeen(entry.recordedAt) === entry.approved ? entry.recordedAt : dayEnd;
@@ -98,15 +98,15 @@ export function triage(policy: Policy, now: Date): Triage {
   const dueAfter = (days: number): ((day: string) => string) => remembered((day) => addToDay(day, { days }));
   const dueDates = { high: dueAfter(policy.dueDays.high), medium: dueAfter(policy.dueDays.medium) };
 
-  function dueOf({ severity, firstSeen }: Tracked): string | null {
+  function dueOf({ severity, firstSeen }: TrackedFinding): string | null {
     return severity === 'high' || severity === 'medium' ? dueDates[severity](daySeen(firstSeen)) : null;
   }
 
   function coverOf(
-    finding: Tracked,
+    finding: TrackedFinding,
     appliesHere: (entry: Exception) => boolean,
-  ): Pick<Judged, 'exception' | 'lapse'> | undefined {
-    let best: Pick<Judged, 'exception' | 'lapse'> | undefined;
+  ): Pick<TriagedFinding, 'exception' | 'lapse'> | undefined {
+    let best: Pick<TriagedFinding, 'exception' | 'lapse'> | undefined;
     for (const tally of entriesFor(finding.subject)) {
       const { entry } = tally;
       if (!names(entry, finding) || !appliesHere(entry)) continue;
@@ -123,7 +123,7 @@ export function triage(policy: Policy, now: Date): Triage {
     judge(cluster, findings) {
       const ownerOf = ownersIn(policy.teams, cluster);
       const appliesHere = remembered((entry: Exception) => isCalled(cluster, entry.clusters));
-      return findings.map((finding): Judged => {
+      return findings.map((finding): TriagedFinding => {
         const owner = ownerOf(finding);
         if (finding.accepted) return { finding, cluster, status: finding.accepted, owner, due: null };
         const cover = coverOf(finding, appliesHere);
@@ -138,12 +138,12 @@ export function triage(policy: Policy, now: Date): Triage {
     },
 
     standings() {
-      const standings = tallies.map(({ entry, problems, matches, widened }): ExceptionStanding => {
+      const standings = tallies.map(({ entry, problems, matches, widened }): ExceptionStatus => {
         const daysLeft = entry.expires ? daysBetween(today, entry.expires) : null;
         const left = daysLeft ?? 0;
         const running = matches === 0 ? 'unused' : left <= policy.exceptions.expiringDays ? 'expiring' : 'active';
         const state = problems.length > 0 ? 'invalid' : left < 0 ? 'expired' : running;
-        return { ...entry, problems, state, daysLeft, flags: flagsOf(entry, policy), matches, widened };
+        return { ...entry, problems, state, daysLeft, flags: exceptionFlags(entry, policy), matches, widened };
       });
       return standings.sort(
         (a, b) => (a.daysLeft ?? -1e6) - (b.daysLeft ?? -1e6) || a.owner.localeCompare(b.owner, 'en'),

@@ -1,5 +1,5 @@
 import { groupBy } from '../rbac/collections.ts';
-import { listOf } from '../rbac/describe.ts';
+import { formatList } from '../rbac/describe.ts';
 import {
   type Amounts,
   BOUNDS,
@@ -73,6 +73,6 @@ export function describeActions({ rules, backgroundOnly }: KyvernoPolicy): strin
 }
 
 export function describeException({ exempts, match, partial, expires }: KyvernoException): string {
-  const policies = exempts.map(({ policy, rules }) => (rules.length > 0 ? `${policy} (${listOf(rules)})` : policy));
+  const policies = exempts.map(({ policy, rules }) => (rules.length > 0 ? `${policy} (${formatList(rules)})` : policy));
   return `${partial ? 'partly ' : ''}exempts from ${policies.join(', ')} in ${describeReaches(match)}${expires ? `, until ${expires}` : ''}`;
 }

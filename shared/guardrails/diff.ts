@@ -9,9 +9,9 @@ import {
   describeQuota,
 } from './describe.ts';
 import { policyName } from './kyverno.ts';
-import { NO_MEMORY, remember, type Step } from './memory.ts';
+import { type GuardrailStep, NO_MEMORY, remember } from './memory.ts';
 import { podSecurityIn } from './pod-security.ts';
-import type { Context } from './protections.ts';
+import type { GuardrailSnapshot } from './protections.ts';
 import { weakeningsIn } from './weakenings.ts';
 
 export interface GuardrailChange {
@@ -72,7 +72,7 @@ const FACTS = {
     itemsOf(kyvernoExceptions).map((each) =>
       factOf('PolicyException', each, describeException(each), { finer: each.digest }),
     ),
-} satisfies Partial<Record<GuardrailPart, (context: Context) => Fact[]>>;
+} satisfies Partial<Record<GuardrailPart, (context: GuardrailSnapshot) => Fact[]>>;
 
 export const DIFFED_PARTS = Object.keys(FACTS) as (keyof typeof FACTS)[];
 
@@ -81,11 +81,11 @@ export function guardrailKey({ kind, name, namespace }: Pick<Fact, 'kind' | 'nam
 }
 
 /** Only parts that both snapshots have are compared, so the first reading of a part adds nothing. */
-export function diffGuardrails(step: Step): GuardrailChange[] {
+export function diffGuardrails(step: GuardrailStep): GuardrailChange[] {
   const parts = DIFFED_PARTS.filter(
     (part) => step.before[part] && step.after[part] && step.before[part] !== step.after[part],
   );
-  const factsOf = (context: Context): Map<string, Fact> =>
+  const factsOf = (context: GuardrailSnapshot): Map<string, Fact> =>
     new Map(parts.flatMap((part) => FACTS[part](context)).map((fact) => [guardrailKey(fact), fact]));
   const [before, after] = [factsOf(step.before), factsOf(step.after)];
   let weakened: Set<string> | undefined;

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { sortedSet } from '../rbac/collections.ts';
 import type { Binding } from '../rbac/snapshot.ts';
-import { nameOf } from '../rbac/subject.ts';
+import { subjectName } from '../rbac/subject.ts';
 
 type Identity = Pick<Binding, 'name' | 'namespace' | 'role' | 'subjects'>;
 
@@ -12,7 +12,7 @@ export function digestOf({ name, namespace, role, subjects }: Identity): string 
 
 /** A DNS label, whatever the subject. The same grant always gets the same name, so applying it again renews it. */
 export function nameFor({ namespace, role, subjects }: Omit<Identity, 'name'>): string {
-  const holder = subjects[0] ? nameOf(subjects[0]).replace(/@.*/s, '') : '';
+  const holder = subjects[0] ? subjectName(subjects[0]).replace(/@.*/s, '') : '';
   const words = `temp ${holder} ${role.replace(/^\w+\/(rbac-ledger:)?/, '')}`.normalize('NFKD').toLowerCase();
   const readable = (words.replace(/\p{M}/gu, '').match(/[a-z0-9]+/g) ?? []).join('-').slice(0, 54).replace(/-$/, '');
   return `${readable}-${digestOf({ name: '', namespace, role, subjects }).slice(-8)}`;

@@ -5,8 +5,8 @@ import { policyKey } from './kyverno.ts';
 import { type Shortfall, shortfallOf } from './policy-shortfall.ts';
 import {
   type Census,
-  type Context,
   censusOf,
+  type GuardrailSnapshot,
   NAMESPACE_GUARDRAILS,
   type NamespaceGuardrail,
   protectionsOf,
@@ -32,19 +32,19 @@ export interface PolicyLoss extends Dated {
 }
 
 /** What a cluster's earlier snapshots say about its latest. It changes only when a guardrail does. */
-export interface Memory {
+export interface GuardrailMemory {
   namespaces: NamespaceLoss[];
   policies: PolicyLoss[];
   /** For each rule in Audit, since when it is known to have been. */
   inAudit: Record<string, string>;
 }
 
-export const NO_MEMORY: Memory = { namespaces: [], policies: [], inAudit: {} };
+export const NO_MEMORY: GuardrailMemory = { namespaces: [], policies: [], inAudit: {} };
 
-export interface Step {
-  before: Context;
+export interface GuardrailStep {
+  before: GuardrailSnapshot;
   /** With the parts that were not collected carried forward, so that they show no loss and no repair. */
-  after: Context;
+  after: GuardrailSnapshot;
   carried: readonly Part[];
   takenAt: string;
 }
@@ -60,7 +60,7 @@ function dated(earlier: Dated | undefined, proven: boolean, takenAt: string): Da
 
 function namespaceLosses(
   known: NamespaceLoss[],
-  step: Step,
+  step: GuardrailStep,
   census: Census,
   guardrail: NamespaceGuardrail,
 ): NamespaceLoss[] {
@@ -80,7 +80,7 @@ function namespaceLosses(
   });
 }
 
-function policyLosses(known: PolicyLoss[], { before, after, takenAt }: Step, census: Census): PolicyLoss[] {
+function policyLosses(known: PolicyLoss[], { before, after, takenAt }: GuardrailStep, census: Census): PolicyLoss[] {
   if (!after.kyvernoPolicies) return known;
   const current = itemsOf(after.kyvernoPolicies);
   const textOf = (policy: KyvernoPolicy): string => JSON.stringify([policyKey(policy), policy.rules]);
@@ -102,7 +102,7 @@ function policyLosses(known: PolicyLoss[], { before, after, takenAt }: Step, cen
     .sort((a, b) => compareText(policyKey(a.was), policyKey(b.was)) || compareText(a.since, b.since));
 }
 
-function inAudit(known: Memory['inAudit'], { after, takenAt }: Step): Memory['inAudit'] {
+function inAudit(known: GuardrailMemory['inAudit'], { after, takenAt }: GuardrailStep): GuardrailMemory['inAudit'] {
   const entries = itemsOf(after.kyvernoPolicies).flatMap((policy) => {
     const unedited = policy.uneditedSince && policy.uneditedSince < takenAt ? policy.uneditedSince : takenAt;
     const keys = policy.rules.filter(({ action }) => action === 'Audit').map(({ name }) => auditKey(policy, name));
@@ -112,7 +112,7 @@ function inAudit(known: Memory['inAudit'], { after, takenAt }: Step): Memory['in
 }
 
 /** A loss is remembered until the guardrail is as strong as it was, or its namespace is gone. */
-export function remember(memory: Memory, step: Step): Memory {
+export function remember(memory: GuardrailMemory, step: GuardrailStep): GuardrailMemory {
   const census = censusOf(step.after, step.carried);
   return {
     namespaces: NAMESPACE_GUARDRAILS.flatMap((guardrail) =>

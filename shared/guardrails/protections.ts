@@ -4,7 +4,7 @@ import type { Part, Snapshot } from '../rbac/snapshot.ts';
 import { deniedByDefault } from './network.ts';
 import { enforcedLevel, LEVELS } from './pod-security.ts';
 
-export type Context = Omit<Snapshot, 'rbac'> & Partial<Pick<Snapshot, 'rbac'>>;
+export type GuardrailSnapshot = Omit<Snapshot, 'rbac'> & Partial<Pick<Snapshot, 'rbac'>>;
 
 export const NAMESPACE_GUARDRAILS = ['pod-security', 'quota', 'default-deny'] as const;
 export type NamespaceGuardrail = (typeof NAMESPACE_GUARDRAILS)[number];
@@ -32,7 +32,7 @@ function fromObjects<T extends { namespace: string }>(
   return { in: (namespace) => objects && give(byNamespace.get(namespace) ?? []), namespaces: [...byNamespace.keys()] };
 }
 
-export function protectionsOf(context: Context, guardrail: NamespaceGuardrail): Protections {
+export function protectionsOf(context: GuardrailSnapshot, guardrail: NamespaceGuardrail): Protections {
   if (guardrail === 'quota') return fromObjects(context.quotas, (quotas) => quotas.flatMap(capsOf));
   if (guardrail === 'default-deny') return fromObjects(context.networkPolicies, deniedByDefault);
   const levels = new Map(
@@ -51,8 +51,8 @@ export interface Census {
 }
 
 /** Files may hold a namespace's objects without the namespace, so anything in it shows that it is there. */
-export function censusOf(context: Context, carried: readonly Part[] = []): Census {
-  const fresh: Context = Object.fromEntries(
+export function censusOf(context: GuardrailSnapshot, carried: readonly Part[] = []): Census {
+  const fresh: GuardrailSnapshot = Object.fromEntries(
     Object.entries(context).filter(([part]) => !carried.includes(part as Part)),
   );
   const { namespaces, rbac, serviceAccounts, quotas, limitRanges, networkPolicies } = fresh;

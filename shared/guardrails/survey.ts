@@ -11,10 +11,10 @@ import {
   type Quota,
 } from '../rbac/guardrail-parts.ts';
 import { actionIn, isNamedBy } from './kyverno.ts';
-import { auditKey, type Memory } from './memory.ts';
+import { auditKey, type GuardrailMemory } from './memory.ts';
 import { deniedByDefault } from './network.ts';
 import { type PodSecurity, podSecurityIn } from './pod-security.ts';
-import { type Context, censusOf } from './protections.ts';
+import { censusOf, type GuardrailSnapshot } from './protections.ts';
 import { type Weakening, weakeningsIn } from './weakenings.ts';
 
 /** Null stands for what was not collected or is not installed. The cluster's `sources` say which. */
@@ -57,7 +57,7 @@ export function failingIn(failures: PolicyFailures[]): number {
 
 function standingOf(
   policy: KyvernoPolicy,
-  memory: Memory,
+  memory: GuardrailMemory,
   reports: PolicyReports | undefined,
   takenAt: string,
 ): PolicyStanding {
@@ -91,7 +91,7 @@ function byNamespace<T extends { namespace: string | null }>(
 }
 
 /** `policiesReadAt` is when the policies were last really read: time in Audit is not counted past it. */
-export function surveyOf(context: Context, memory: Memory, policiesReadAt: string): Survey {
+export function surveyGuardrails(context: GuardrailSnapshot, memory: GuardrailMemory, policiesReadAt: string): Survey {
   const reports = typeof context.policyReports === 'object' ? context.policyReports : undefined;
   const policies = Array.isArray(context.kyvernoPolicies) ? context.kyvernoPolicies : undefined;
   const labelled = new Map(context.namespaces?.map((each) => [each.name, each]));

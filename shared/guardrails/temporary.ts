@@ -1,6 +1,6 @@
 import { compareText } from '../rbac/collections.ts';
 import { type Binding, bindingName } from '../rbac/snapshot.ts';
-import { nameOf, type Subject } from '../rbac/subject.ts';
+import { type Subject, subjectName } from '../rbac/subject.ts';
 import { ANNOTATIONS, type ExpiryMark, expiryMarksOf } from './expiry.ts';
 
 /** A binding that is marked or named as temporary. Its owner, approver and ticket are what it claims, and prove nothing. */
@@ -32,7 +32,7 @@ function faultsOf({ marks, owner, approver, subjects }: Omit<TemporaryBinding, '
     !owner && 'no owner',
     !approver && 'no approver',
     approver !== null &&
-      [owner, ...subjects, ...subjects.map(nameOf)].some(isApprover) &&
+      [owner, ...subjects, ...subjects.map(subjectName)].some(isApprover) &&
       'an approver who owns or holds it',
   ].filter((fault) => fault !== false);
 }

@@ -1,7 +1,7 @@
 import { groupBy, sortedSet } from '../rbac/collections.ts';
-import { listOf } from '../rbac/describe.ts';
+import { formatList } from '../rbac/describe.ts';
 import { policyKey, policyName } from './kyverno.ts';
-import type { Memory, NamespaceLoss, PolicyLoss } from './memory.ts';
+import type { GuardrailMemory, NamespaceLoss, PolicyLoss } from './memory.ts';
 import { ON_ALL_PODS } from './protections.ts';
 
 /** A guardrail that is weaker than an earlier snapshot showed it. */
@@ -21,7 +21,7 @@ function describeNamespaceLoss({ guardrail, lost }: NamespaceLoss): string {
     const resources = lost.filter(
       (each) => !each.endsWith(ON_ALL_PODS) || !lost.includes(each.replace(ON_ALL_PODS, '')),
     );
-    return `No quota caps ${listOf(resources)} any more.`;
+    return `No quota caps ${formatList(resources)} any more.`;
   }
   const was = lost.includes('restricted') ? 'restricted' : 'baseline';
   return lost.includes('baseline')
@@ -37,12 +37,12 @@ function describePolicyLoss(name: string, lost: PolicyLoss['lost']): string {
     const namespaces = ways.flatMap(({ namespace }) => namespace ?? []);
     return namespaces.length < ways.length
       ? `${rule} went from Enforce to Audit`
-      : `${rule} is no longer sure to be enforced in ${listOf(sortedSet(namespaces))}`;
+      : `${rule} is no longer sure to be enforced in ${formatList(sortedSet(namespaces))}`;
   });
-  return `In ${name}, the rule ${listOf(rules, 4, '; the rule ')}.`;
+  return `In ${name}, the rule ${formatList(rules, 4, '; the rule ')}.`;
 }
 
-export function weakeningsIn({ namespaces, policies }: Memory): Weakening[] {
+export function weakeningsIn({ namespaces, policies }: GuardrailMemory): Weakening[] {
   const proven = ({ unproven }: { unproven?: true }): boolean => !unproven;
   const local = namespaces.filter(proven).map((loss): Weakening => {
     const { guardrail, namespace, since, lost } = loss;

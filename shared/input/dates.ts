@@ -49,18 +49,18 @@ export function endOfDay(day: string, zone: string): Date {
   return DateTime.fromISO(day, { zone }).endOf('day').toJSDate();
 }
 
-export function dayOf(instant: Date | string, zone: string): string {
+export function toDay(instant: Date | string, zone: string): string {
   return DateTime.fromJSDate(new Date(instant), { zone }).toFormat('yyyy-MM-dd');
 }
 
 /** An instant for people to read, with its zone. */
-export function timeOf(instant: Date | string, zone: string): string {
+export function formatTime(instant: Date | string, zone: string): string {
   const time = DateTime.fromJSDate(new Date(instant), { zone });
   return time.toFormat(time.offset === 0 ? "yyyy-MM-dd HH:mm 'UTC'" : 'yyyy-MM-dd HH:mm ZZ');
 }
 
 export function addToDay(day: string, span: Duration | { days: number }): string {
-  return dayOf(DateTime.fromISO(day, { zone: 'utc' }).plus(span).toJSDate(), 'utc');
+  return toDay(DateTime.fromISO(day, { zone: 'utc' }).plus(span).toJSDate(), 'utc');
 }
 
 export function daysBetween(from: string, to: string): number {

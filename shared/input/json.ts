@@ -1,4 +1,4 @@
-import { InputError, messageOf } from './errors.ts';
+import { errorMessage, InputError } from './errors.ts';
 import type { TextFile } from './text.ts';
 
 export const MAX_DEPTH = 100;
@@ -23,7 +23,7 @@ export function parseJson({ name, text }: TextFile): unknown[] {
       document = JSON.parse(piece);
     } catch (cause) {
       // The parser's own message quotes the text, which may hold a credential.
-      const position = /position (\d+)/.exec(messageOf(cause))?.[1];
+      const position = /position (\d+)/.exec(errorMessage(cause))?.[1];
       const line = position ? `, line ${text.slice(0, start + Number(position)).split('\n').length}` : '';
       throw new InputError(`${name}${line} is not valid JSON. If it was cut short, take it again.`, { cause });
     }

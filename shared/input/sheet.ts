@@ -3,7 +3,7 @@ import { InputError } from './errors.ts';
 import type { TextFile } from './text.ts';
 
 /** For each field, the other headings that people give its column. */
-export type Columns<Field extends string> = Record<Field, string[]>;
+export type HeadingAliases<Field extends string> = Record<Field, string[]>;
 
 export interface SheetRow<Field extends string> {
   line: number;
@@ -30,7 +30,7 @@ function plain(heading: string): string {
 }
 
 /** Returns a look-up of the field that a heading stands for. */
-export function fieldsBy<Field extends string>(columns: Columns<Field>): (heading: string) => Field | undefined {
+export function fieldsBy<Field extends string>(columns: HeadingAliases<Field>): (heading: string) => Field | undefined {
   const names = (Object.keys(columns) as Field[]).flatMap((field) =>
     [field, ...columns[field]].map((name): [string, Field] => [plain(name), field]),
   );
@@ -71,7 +71,7 @@ function findHeader<Field extends string>(
 /** Reads CSV as spreadsheets save it: any common delimiter, and titles or blank rows around the header. */
 export function readSheet<Field extends string>(
   file: TextFile,
-  columns: Columns<Field>,
+  columns: HeadingAliases<Field>,
   required: Needed<NoInfer<Field>>,
 ): Sheet<Field> {
   if (file.text.trim() === '') throw new InputError(`${file.name} is empty.`);

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { link, mkdir, open, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { codeOf, messageOf } from '../input/errors.ts';
+import { errorCode, errorMessage } from '../input/errors.ts';
 import { type Store, StoreError } from './store.ts';
 
 async function syncFolder(path: string): Promise<void> {
@@ -13,13 +13,13 @@ async function syncFolder(path: string): Promise<void> {
 
 export function directoryStore(root: string): Store {
   const failure = (doing: string, cause: unknown): StoreError => {
-    const why = codeOf(cause) === 'ENOSPC' ? 'the disk is full' : messageOf(cause);
+    const why = errorCode(cause) === 'ENOSPC' ? 'the disk is full' : errorMessage(cause);
     return new StoreError(`Cannot ${doing} the store ${root}: ${why}`, { cause });
   };
   const orWhenMissing =
     <T>(value: T) =>
     (cause: unknown): T => {
-      if (codeOf(cause) === 'ENOENT') return value;
+      if (errorCode(cause) === 'ENOENT') return value;
       throw failure('read', cause);
     };
   return {
@@ -36,7 +36,7 @@ export function directoryStore(root: string): Store {
         await syncFolder(dirname(path));
         return true;
       } catch (cause) {
-        if (codeOf(cause) === 'EEXIST' && (cause as NodeJS.ErrnoException).syscall === 'link') return false;
+        if (errorCode(cause) === 'EEXIST' && (cause as NodeJS.ErrnoException).syscall === 'link') return false;
         throw failure('write to', cause);
       } finally {
         await rm(draft, { force: true }).catch(() => undefined);

@@ -54,7 +54,7 @@ export function entryKey(seq: number): string {
   return `${ENTRIES}/${String(seq).padStart(10, '0')}.json`;
 }
 
-export function seqOf(key: string): number | undefined {
+export function parseEntryKey(key: string): number | undefined {
   const seq = Number(key.slice(ENTRIES.length + 1, -'.json'.length));
   return seq > 0 && entryKey(seq) === key ? seq : undefined;
 }
@@ -73,13 +73,13 @@ function checkFormat(key: string, format: number): void {
 }
 
 /** The seal is the hash of the rest, so that even the last entry shows an edit, and an edit points to one file. */
-export function sealOf(body: EntryBody): string {
+export function sealHash(body: EntryBody): string {
   return sha256(JSON.stringify(body));
 }
 
 export function encodeEntry(body: EntryBody, signed?: Signature): Buffer {
   const signature = signed && { publicKey: signed.publicKey, value: signed.value };
-  return Buffer.from(`${JSON.stringify({ ...body, seal: { sha256: sealOf(body), signature } })}\n`);
+  return Buffer.from(`${JSON.stringify({ ...body, seal: { sha256: sealHash(body), signature } })}\n`);
 }
 
 export function decodeEntry(key: string, bytes: Uint8Array): Entry {

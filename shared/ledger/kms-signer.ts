@@ -1,5 +1,5 @@
 import { GetPublicKeyCommand, KMSClient, SignCommand } from '@aws-sdk/client-kms';
-import { InputError, messageOf } from '../input/errors.ts';
+import { errorMessage, InputError } from '../input/errors.ts';
 import type { Signer } from './signature.ts';
 import { StoreError } from './store.ts';
 
@@ -14,7 +14,7 @@ export async function kmsSigner(KeyId: string): Promise<Signer> {
     requestHandler: { connectionTimeout: 10_000, socketTimeout: 30_000 },
   });
   const fail = (cause: unknown): never => {
-    throw new StoreError(`Cannot sign with the KMS key ${KeyId}: ${messageOf(cause)}`, { cause });
+    throw new StoreError(`Cannot sign with the KMS key ${KeyId}: ${errorMessage(cause)}`, { cause });
   };
   const { PublicKey, SigningAlgorithms } = await client.send(new GetPublicKeyCommand({ KeyId })).catch(fail);
   const SigningAlgorithm = ALGORITHMS.find((algorithm) => SigningAlgorithms?.includes(algorithm));

@@ -11,8 +11,8 @@ import {
   entryKey,
   type Files,
   FORMAT,
-  sealOf,
-  seqOf,
+  parseEntryKey,
+  sealHash,
 } from './format.ts';
 import { type Batch, getObject, newBatch, readRequired } from './objects.ts';
 import { holds, type Signer, signedMessage } from './signature.ts';
@@ -68,7 +68,7 @@ function* range(first: number, last: number): Generator<number> {
 }
 
 async function signedEntry(body: EntryBody, signer: Signer): Promise<Buffer> {
-  const message = signedMessage(sealOf(body));
+  const message = signedMessage(sealHash(body));
   const signature = await signer(message);
   // An entry cannot be taken back, so a bad signature would fail every later verification.
   if (!holds(signature, message)) throw new StoreError('The signing key changed while in use. Try again.');
@@ -88,7 +88,7 @@ export function openLedger(store: Store, signer?: Signer): Ledger {
   let newest = 0;
   async function head(): Promise<Entry | null> {
     const keys = await store.list(ENTRIES, newest > 0 ? entryKey(newest) : undefined);
-    newest = keys.reduce((most, key) => Math.max(most, seqOf(key) ?? 0), newest);
+    newest = keys.reduce((most, key) => Math.max(most, parseEntryKey(key) ?? 0), newest);
     return newest > 0 ? entry(newest) : null;
   }
 

@@ -17,7 +17,7 @@ export interface Batch extends Objects {
   overlapping<T>(work: (objects: Objects) => Promise<T>): Promise<T>;
 }
 
-export function hashOf(kind: string, content: unknown): string {
+export function objectHash(kind: string, content: unknown): string {
   return sha256(objectText(kind, content));
 }
 
@@ -87,12 +87,12 @@ export function newBatch(store: Store): Batch {
 }
 
 /** Objects that are read from the store, and written only to memory. */
-export function scratch(store: Store): Objects {
+export function inMemoryObjects(store: Store): Objects {
   const held = new Map<string, unknown>();
   return {
     get: async <T>(hash: string) => (held.get(hash) as T | undefined) ?? getObject<T>(store, hash),
     async put(kind, content) {
-      const hash = hashOf(kind, content);
+      const hash = objectHash(kind, content);
       held.set(hash, content);
       return hash;
     },

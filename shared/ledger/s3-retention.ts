@@ -1,6 +1,6 @@
 import { GetObjectRetentionCommand, type ObjectLockRetention, PutObjectRetentionCommand } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
-import { messageOf } from '../input/errors.ts';
+import { errorMessage } from '../input/errors.ts';
 import { parseS3Url, s3Client } from './s3-client.ts';
 import { StoreError } from './store.ts';
 
@@ -32,7 +32,7 @@ export async function matchRetention(url: string, model: string, keys: string[])
   }
 
   const failOn = (key: string) => (cause: unknown) => {
-    throw new StoreError(`Cannot extend the retention in ${url}, at ${key}: ${messageOf(cause)}`, { cause });
+    throw new StoreError(`Cannot extend the retention in ${url}, at ${key}: ${errorMessage(cause)}`, { cause });
   };
   const wanted = await lockOf(model).catch(failOn(model));
   const moved = await pMap(keys, (key) => extend(key, wanted).catch(failOn(key)), { concurrency: 32 });

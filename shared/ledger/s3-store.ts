@@ -6,7 +6,7 @@ import {
   S3ServiceException,
 } from '@aws-sdk/client-s3';
 import pRetry from 'p-retry';
-import { messageOf } from '../input/errors.ts';
+import { errorMessage } from '../input/errors.ts';
 import { parseS3Url, s3Client } from './s3-client.ts';
 import { type Overwrite, type Store, StoreError } from './store.ts';
 
@@ -18,7 +18,7 @@ export function s3Store(url: string): Store {
   const { bucket: Bucket, prefix } = parseS3Url(url);
   const client = s3Client();
   const failure = (doing: string, cause: unknown): StoreError =>
-    new StoreError(`Cannot ${doing} the store ${url}: ${messageOf(cause)}`, { cause });
+    new StoreError(`Cannot ${doing} the store ${url}: ${errorMessage(cause)}`, { cause });
   return {
     location: url,
 

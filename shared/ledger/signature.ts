@@ -27,7 +27,7 @@ export function decodePublicKey(publicKey: string): KeyObject {
 }
 
 /** What `openssl pkey -pubin -outform DER | sha256sum` prints. */
-export function fingerprintOf(publicKey: string): string {
+export function keyFingerprint(publicKey: string): string {
   return hash('sha256', Buffer.from(publicKey, 'base64'));
 }
 

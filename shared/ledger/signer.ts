@@ -1,6 +1,6 @@
 import { createPrivateKey, createPublicKey, type KeyObject, sign } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
-import { InputError, messageOf } from '../input/errors.ts';
+import { errorMessage, InputError } from '../input/errors.ts';
 import { digestFor, encodePublicKey, type Signer } from './signature.ts';
 
 export type Signing = { keyFile: string } | { kmsKey: string };
@@ -9,7 +9,7 @@ const KEY_TYPES = ['ec', 'ed25519', 'rsa'];
 
 async function readPrivateKey(file: string): Promise<KeyObject> {
   const pem = await readFile(file).catch((cause: unknown) => {
-    throw new InputError(`Cannot read the signing key ${file}: ${messageOf(cause)}`, { cause });
+    throw new InputError(`Cannot read the signing key ${file}: ${errorMessage(cause)}`, { cause });
   });
   try {
     const key = createPrivateKey(pem);

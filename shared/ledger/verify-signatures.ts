@@ -1,6 +1,6 @@
 import { ENTRIES, type Entry, entryKey } from './format.ts';
 import { type Problem, problemWith } from './problem.ts';
-import { fingerprintOf, holds, signedMessage } from './signature.ts';
+import { holds, keyFingerprint, signedMessage } from './signature.ts';
 
 export interface Trust {
   /** The public keys that may have signed, as entries spell them. With none, any key passes. */
@@ -22,7 +22,7 @@ export function addSignature(ranges: SignedRange[], seq: number, { seal }: Entry
   if (signature && !holds(signature, signedMessage(seal.sha256))) {
     return [problemWith(entryKey(seq), 'bad-signature', 'has a signature that does not match it')];
   }
-  const key = signature ? fingerprintOf(signature.publicKey) : null;
+  const key = signature ? keyFingerprint(signature.publicKey) : null;
   const current = ranges.at(-1);
   if (current?.key === key) current.last = seq;
   else ranges.push({ key, first: seq, last: seq });
@@ -34,7 +34,7 @@ export function addSignature(ranges: SignedRange[], seq: number, { seal }: Entry
  * ledger with an unsigned one, and wait for the next honest run to sign on top of it.
  */
 export function untrusted(ranges: SignedRange[], { keys = [], signedFrom = 1 }: Trust): Problem[] {
-  const trusted = keys.map(fingerprintOf);
+  const trusted = keys.map(keyFingerprint);
   const problems = ranges.flatMap(({ key, first, last }, index): Problem[] => {
     const exempt = key === null ? index === 0 && (keys.length === 0 || last < signedFrom) : keys.length === 0;
     if (exempt || (key !== null && trusted.includes(key))) return [];

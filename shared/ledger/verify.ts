@@ -1,7 +1,17 @@
 import pMap, { pMapIterable } from 'p-map';
-import { messageOf } from '../input/errors.ts';
+import { errorMessage } from '../input/errors.ts';
 import { compareText } from '../rbac/collections.ts';
-import { DOCUMENTS, decodeEntry, ENTRIES, type Entry, entryKey, isFileKey, OBJECTS, seqOf, sha256 } from './format.ts';
+import {
+  DOCUMENTS,
+  decodeEntry,
+  ENTRIES,
+  type Entry,
+  entryKey,
+  isFileKey,
+  OBJECTS,
+  parseEntryKey,
+  sha256,
+} from './format.ts';
 import { type Problem, problemWith } from './problem.ts';
 import type { Store } from './store.ts';
 import { addSignature, type SignedRange, type Trust, untrusted } from './verify-signatures.ts';
@@ -60,7 +70,7 @@ async function* chainOf(store: Store, keys: string[], problems: Problem[]): Asyn
   let expected = 1;
   const files = pMapIterable(keys, async (key) => ({ key, bytes: await store.read(key) }), { concurrency: 8 });
   for await (const { key, bytes } of files) {
-    const seq = seqOf(key);
+    const seq = parseEntryKey(key);
     if (!seq) {
       problems.push(problemWith(key, 'unexpected', 'is not an entry of the ledger'));
       continue;
@@ -72,7 +82,7 @@ async function* chainOf(store: Store, keys: string[], problems: Problem[]): Asyn
       entry = decodeEntry(key, bytes ?? new Uint8Array());
       problems.push(...linkProblems(seq, entry, before));
     } catch (error) {
-      problems.push({ file: key, problem: 'edited', message: messageOf(error) });
+      problems.push({ file: key, problem: 'edited', message: errorMessage(error) });
     }
     before = entry;
     if (entry) yield [seq, entry];
@@ -137,7 +147,7 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
     ...found,
     ...untrusted(signatures, options),
     ...(await pMap(wanted, ([file, digests]) => fileProblems(store, file, digests), { concurrency: 16 })).flat(),
-    ...(await versionProblems(store, (key) => listed.has(key) || seqOf(key) !== undefined)),
+    ...(await versionProblems(store, (key) => listed.has(key) || parseEntryKey(key) !== undefined)),
   ].sort((a, b) => compareText(a.file, b.file));
   const uncovered = [...stored].filter((file) => !listed.has(file));
   const counts = { anchor: anchored?.seq ?? null, changesAfter, entries: keys.length, files: wanted.length };

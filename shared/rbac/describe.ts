@@ -3,12 +3,12 @@ import type { Request } from './rules.ts';
 import type { Rule } from './snapshot.ts';
 
 /** The first few values, and how many were left out. */
-export function listOf(values: readonly string[], most = 6, separator = ', '): string {
+export function formatList(values: readonly string[], most = 6, separator = ', '): string {
   const shown = values.slice(0, most).join(separator);
   return values.length > most ? `${shown} and ${values.length - most} more` : shown;
 }
 
-export function countOf(count: number, noun: string, plural = `${noun}s`): string {
+export function formatCount(count: number, noun: string, plural = `${noun}s`): string {
   return `${String(count).replace(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : plural}`;
 }
 
@@ -25,17 +25,17 @@ export function describeRule(
   { verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }: Rule,
   most = 8,
 ): string {
-  const actions = verbs.includes('*') ? 'any verb' : listOf(verbs, most);
-  if (nonResourceURLs) return `${actions} on URL ${listOf(nonResourceURLs, most)}`;
-  const things = resources.includes('*') ? 'any resource' : listOf(resources, most);
+  const actions = verbs.includes('*') ? 'any verb' : formatList(verbs, most);
+  if (nonResourceURLs) return `${actions} on URL ${formatList(nonResourceURLs, most)}`;
+  const things = resources.includes('*') ? 'any resource' : formatList(resources, most);
   const groups = apiGroups.includes('*')
     ? 'any API group'
-    : listOf(
+    : formatList(
         apiGroups.map((group) => group || 'core'),
         most,
       );
   const where = groups === 'core' && things !== 'any resource' ? '' : ` in ${groups}`;
-  return `${actions} on ${things}${where}${resourceNames ? ` named ${listOf(resourceNames, most)}` : ''}`;
+  return `${actions} on ${things}${where}${resourceNames ? ` named ${formatList(resourceNames, most)}` : ''}`;
 }
 
 const described = new WeakMap<Rule[], string>();
@@ -43,7 +43,7 @@ const described = new WeakMap<Rule[], string>();
 /** One list may stand behind thousands of rows, so it is put in words once. */
 export function describeRules(rules: Rule[]): string {
   return memo(described, rules, () =>
-    listOf(
+    formatList(
       rules.map((rule) => describeRule(rule)),
       4,
       '; ',

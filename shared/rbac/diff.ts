@@ -26,7 +26,7 @@ export function noCounts(): Counts {
   return { added: 0, removed: 0, changed: 0, kept: 0 };
 }
 
-export function changeOf(
+export function toChange(
   change: GrantChange['change'],
   { subject, role, namespace, via, bindings }: Grant,
 ): GrantChange {
@@ -52,7 +52,7 @@ export function diffAccess(before: Access, after: Access, listKept = false): Dif
   const grants: GrantChange[] = [];
   const record = (change: GrantChange['change'], grant: Grant, more?: Partial<GrantChange>): void => {
     counts[change]++;
-    if (change !== 'kept' || listKept) grants.push({ ...changeOf(change, grant), ...more });
+    if (change !== 'kept' || listKept) grants.push({ ...toChange(change, grant), ...more });
   };
 
   // One role may have 20,000 holders, so rules are compared once for each pair of lists, not for each grant.

@@ -84,7 +84,7 @@ function add(access: Access, grant: Grant): void {
   );
 }
 
-export function accessOf(snapshot: Snapshot): Access {
+export function buildAccess(snapshot: Snapshot): Access {
   const access: Access = { grants: [], bySubject: new Map() };
   const rulesOf = rulesOfBindings(snapshot.rbac.roles);
   for (const binding of snapshot.rbac.bindings) {
@@ -125,6 +125,6 @@ export function heldThrough(holder: Subject, grant: Grant): Grant {
   return { ...grant, via: grant.via.map((via) => ({ ...via, through: grant.subject })) };
 }
 
-export function grantsOf(access: Access, subject: Subject): Grant[] {
+export function grantsHeldBy(access: Access, subject: Subject): Grant[] {
   return [...(access.bySubject.get(subject)?.values() ?? [])].flat();
 }

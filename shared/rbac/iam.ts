@@ -4,7 +4,7 @@ import { groupBy } from './collections.ts';
 import type { Grant } from './grants.ts';
 import { ALL_RESOURCES, ALL_URLS } from './rules.ts';
 import type { IamMapping, Snapshot } from './snapshot.ts';
-import { implicitGroups, kindOf, MASTERS, type Subject, usernameOf, userSubject } from './subject.ts';
+import { implicitGroups, MASTERS, type Subject, subjectKind, toUsername, userSubject } from './subject.ts';
 
 /** Stands for membership of system:masters, which no role or binding grants or can take away. */
 export const MASTERS_ROLE = 'Group/system:masters';
@@ -15,7 +15,7 @@ export interface Mapping extends IamMapping {
 }
 
 /** aws-auth writes an ARN without its path, and ignores letter case. */
-export function principalOf(arn: string): string {
+export function normalizeArn(arn: string): string {
   return arn.toLowerCase().replace(/\/.*\//, '/');
 }
 
@@ -23,8 +23,8 @@ export function principalOf(arn: string): string {
 export function mappingsInForce({ accessEntries, awsAuth = [] }: Snapshot): Mapping[] {
   const mode = accessEntries?.mode ?? 'CONFIG_MAP';
   const entries = mode === 'CONFIG_MAP' ? [] : (accessEntries?.entries ?? []);
-  const taken = new Set(entries.map(({ arn }) => principalOf(arn)));
-  const items = mode === 'API' ? [] : awsAuth.filter(({ arn }) => !taken.has(principalOf(arn)));
+  const taken = new Set(entries.map(({ arn }) => normalizeArn(arn)));
+  const items = mode === 'API' ? [] : awsAuth.filter(({ arn }) => !taken.has(normalizeArn(arn)));
   return [
     ...entries.map((entry) => ({ ...entry, source: `AccessEntry/${entry.arn}` })),
     ...items.map((item) => ({ ...item, source: 'ConfigMap/aws-auth' })),
@@ -32,7 +32,7 @@ export function mappingsInForce({ accessEntries, awsAuth = [] }: Snapshot): Mapp
 }
 
 /** The users and groups, among those bound, that a mapping's principal can appear as. */
-export function identitiesOf({ arn, username, groups }: IamMapping, bound: Subject[]): Subject[] {
+export function mappedSubjects({ arn, username, groups }: IamMapping, bound: Subject[]): Subject[] {
   const expand = (kind: 'user' | 'group', template: string): Subject[] => {
     const name = template.replaceAll('{{AccountID}}', arn.split(':')[4] ?? '');
     const pattern = name.replace(/\{\{\w+\}\}/g, '*');
@@ -40,8 +40,8 @@ export function identitiesOf({ arn, username, groups }: IamMapping, bound: Subje
     // The caller picks its own session name, but cannot put a colon in it.
     const colons = pattern.split(':').length;
     return bound.filter((subject) => {
-      const candidate = usernameOf(subject);
-      const sameKind = (kindOf(subject) === 'group') === (kind === 'group');
+      const candidate = toUsername(subject);
+      const sameKind = (subjectKind(subject) === 'group') === (kind === 'group');
       return sameKind && fits(pattern, candidate) && (name.includes('*') || candidate.split(':').length === colons);
     });
   };
@@ -69,7 +69,7 @@ export function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
   const subjects = [...bySubject.keys()];
   return mappings.flatMap((mapping) => {
     const subject: Subject = `iam:${mapping.arn}`;
-    const borrowed = identitiesOf(mapping, subjects).flatMap((through): Grant[] => {
+    const borrowed = mappedSubjects(mapping, subjects).flatMap((through): Grant[] => {
       if (implicitGroups(subject).includes(through)) return [];
       if (through === MASTERS) {
         const via = [{ role: MASTERS_ROLE, binding: mapping.source, through }];

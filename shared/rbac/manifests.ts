@@ -1,5 +1,5 @@
 import type { Binding, Role } from './snapshot.ts';
-import { accountOf, kindOf, nameOf, type Subject } from './subject.ts';
+import { parseAccount, type Subject, subjectKind, subjectName } from './subject.ts';
 
 const GROUP = 'rbac.authorization.k8s.io';
 
@@ -14,9 +14,9 @@ export function roleManifest({ name, namespace, rules }: Role, annotations?: Rec
 }
 
 function subjectManifest(subject: Subject): object {
-  const account = accountOf(subject);
+  const account = parseAccount(subject);
   if (account) return { kind: 'ServiceAccount', ...account };
-  return { apiGroup: GROUP, kind: kindOf(subject) === 'group' ? 'Group' : 'User', name: nameOf(subject) };
+  return { apiGroup: GROUP, kind: subjectKind(subject) === 'group' ? 'Group' : 'User', name: subjectName(subject) };
 }
 
 /** A stored binding as an object that kubectl reads. */

@@ -117,7 +117,7 @@ function uncovered(wanted: Rule, owners: Rule[], [field, ...rest]: Field[]): Par
 const keys = new WeakMap<Rule[], string>();
 
 /** Equal keys mean equal rules. Unequal keys may still mean the same. */
-export function keyOf(rules: Rule[]): string {
+export function rulesKey(rules: Rule[]): string {
   return memo(keys, rules, () => JSON.stringify(rules));
 }
 
@@ -176,7 +176,7 @@ export function equivalent(a: Rule[], b: Rule[]): boolean {
 }
 
 /** Equivalent rules have the same outline, so only those that share one need to be compared. */
-export function outlineOf(rules: Rule[]): string {
+export function rulesOutline(rules: Rule[]): string {
   const outline = (['apiGroups', 'resources', 'verbs'] as const).map((field) => {
     const values = sortedSet(rules.flatMap((each) => each[field] ?? []));
     return values.some((value) => value.startsWith('*')) ? '*' : values;

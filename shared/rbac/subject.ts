@@ -23,31 +23,31 @@ export function accountSubject(namespace: string, name: string): Subject {
   return userSubject(`system:serviceaccount:${namespace}:${name}`);
 }
 
-export function kindOf(subject: Subject): SubjectKind {
+export function subjectKind(subject: Subject): SubjectKind {
   return subject.slice(0, subject.indexOf(':')) as SubjectKind;
 }
 
-export function nameOf(subject: Subject): string {
+export function subjectName(subject: Subject): string {
   return subject.slice(subject.indexOf(':') + 1);
 }
 
-export function accountOf(subject: Subject): { namespace: string; name: string } | undefined {
+export function parseAccount(subject: Subject): { namespace: string; name: string } | undefined {
   if (!subject.startsWith('serviceaccount:')) return undefined;
-  const [namespace = '', name = ''] = nameOf(subject).split('/');
+  const [namespace = '', name = ''] = subjectName(subject).split('/');
   return { namespace, name };
 }
 
 /** The name under which a user or a service account calls the API. */
-export function usernameOf(subject: Subject): string {
-  const account = accountOf(subject);
-  return account ? `system:serviceaccount:${account.namespace}:${account.name}` : nameOf(subject);
+export function toUsername(subject: Subject): string {
+  const account = parseAccount(subject);
+  return account ? `system:serviceaccount:${account.namespace}:${account.name}` : subjectName(subject);
 }
 
 /** The groups that the API server adds to whoever calls as this subject, or as a member of it. */
 export function implicitGroups(subject: Subject): Subject[] {
   if (subject === UNAUTHENTICATED || subject === AUTHENTICATED) return [];
   if (subject === ANONYMOUS) return [UNAUTHENTICATED];
-  const account = accountOf(subject);
+  const account = parseAccount(subject);
   if (!account) return [AUTHENTICATED];
   return [`${ALL_SERVICE_ACCOUNTS}:${account.namespace}`, ALL_SERVICE_ACCOUNTS, AUTHENTICATED];
 }
@@ -57,8 +57,8 @@ export function parseSubject(text: string): Subject {
   const [, kind = 'user', name = text] = /^(user|group|serviceaccount|iam):(.*)$/is.exec(text) ?? [];
   const subject = `${kind.toLowerCase()}:${name}` as Subject;
   if (name === '') throw new InputError(`The subject "${text}" has no name.`);
-  if (kindOf(subject) === 'serviceaccount' && !/^[^/:]+\/[^/:]+$|^[^/:]*\*$/.test(name)) {
+  if (subjectKind(subject) === 'serviceaccount' && !/^[^/:]+\/[^/:]+$|^[^/:]*\*$/.test(name)) {
     throw new InputError(`Write the service account "${text}" as serviceaccount:NAMESPACE/NAME.`);
   }
-  return kindOf(subject) === 'user' ? userSubject(name) : subject;
+  return subjectKind(subject) === 'user' ? userSubject(name) : subject;
 }

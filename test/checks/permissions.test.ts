@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { CATALOGUE } from '../../shared/checks/catalogue.ts';
 import { PERMISSION_CHECKS } from '../../shared/checks/risks.ts';
-import { runChecks } from '../../shared/checks/run-checks.ts';
+import { evaluateChecks } from '../../shared/checks/run-checks.ts';
 import { DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { clusterFrom, findingsOf, risksOf } from '../support/judged.ts';
 import { allow, bind, clusterRole } from '../support/manifests.ts';
@@ -274,7 +274,7 @@ describe('what other tools get wrong', () => {
 
 test('a check that throws is a gap, and the others still run', async () => {
   const broken = { ...PERMISSION_CHECKS[0], id: 'broken', run: () => JSON.parse('{') };
-  const { findings, skipped } = runChecks(await clusterFrom(holding(allow('get', 'core', 'secrets'))), [
+  const { findings, skipped } = evaluateChecks(await clusterFrom(holding(allow('get', 'core', 'secrets'))), [
     broken,
     ...PERMISSION_CHECKS,
   ]);

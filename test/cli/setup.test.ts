@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { table } from '../../cli/table.ts';
-import { parseConfig } from '../../shared/pipeline/config/config.ts';
-import { configuredTargets } from '../../shared/pipeline/run/targets.ts';
+import { parseConfig } from '../../shared/config/config.ts';
+import { configuredTargets } from '../../shared/run/targets.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 

@@ -5,7 +5,7 @@ import { CreateKeyCommand, GetPublicKeyCommand, KMSClient } from '@aws-sdk/clien
 import { S3 } from '@aws-sdk/client-s3';
 import { strFromU8, unzipSync } from 'fflate';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { zipPack } from '../../shared/pipeline/pack/zip.ts';
+import { zipPack } from '../../shared/pack/zip.ts';
 import { runProgram } from '../support/bundle.ts';
 import { entryFile, writeKeys } from '../support/evidence.ts';
 import { allow, bind, clusterRole, namespace, role } from '../support/manifests.ts';

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test, vi } from 'vitest';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { openLedger } from '../../shared/ledger/ledger.ts';
-import { reclaim } from '../../shared/pipeline/reclaim/reclaim.ts';
+import { reclaim } from '../../shared/reclaim/reclaim.ts';
 import { collectorManifest } from '../../shared/sources/setup.ts';
 import { bind, namespace } from '../support/manifests.ts';
 import { newProject, openProject } from '../support/project.ts';

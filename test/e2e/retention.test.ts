@@ -7,7 +7,7 @@ import {
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openLedger } from '../../shared/ledger/ledger.ts';
 import { openStore } from '../../shared/ledger/open-store.ts';
-import { extendRetention } from '../../shared/pipeline/run/retention.ts';
+import { extendRetention } from '../../shared/run/retention.ts';
 import { entryFile } from '../support/evidence.ts';
 import { clusterPolicy } from '../support/guardrails.ts';
 import { bind } from '../support/manifests.ts';

@@ -1,7 +1,7 @@
 import Papa from 'papaparse';
 import PostalMime from 'postal-mime';
 import { expect, onTestFinished, test } from 'vitest';
-import { DECISION, REVIEWER } from '../reviews/support.ts';
+import { DECISION, REVIEWER } from '../review/support.ts';
 import { bind, namespace } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 import { startKubernetes } from '../support/servers/kubernetes.ts';

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { aws } from '../../shared/pipeline/config/aws.ts';
-import { callOf } from '../../shared/pipeline/recheck/events.ts';
+import { aws } from '../../shared/config/aws.ts';
+import { parseCall } from '../../shared/recheck/events.ts';
 import { startMoto } from '../support/servers/moto.ts';
 import { clusterCreated, guardDutyFinding } from '../support/stack/events.ts';
 import { synthesize } from '../support/stack/template.ts';
@@ -48,7 +48,7 @@ test("the stack's rules pass the events that call for a recheck, and no others",
 
   const { Messages } = await call('sqs', 'AmazonSQS.ReceiveMessage', { QueueUrl, MaxNumberOfMessages: 10 });
   const settings = aws.parse({ account: '111122223333', region: 'eu-central-1', alarms: 'ops@example.com' });
-  expect(Messages.map(({ Body }) => callOf(JSON.parse(Body), settings, 'UTC', new Date()).reason)).toEqual([
+  expect(Messages.map(({ Body }) => parseCall(JSON.parse(Body), settings, 'UTC', new Date()).reason)).toEqual([
     'GuardDuty found Policy:Kubernetes/AnonymousAccessGranted on prod',
     'GuardDuty found AttackSequence:EKS/CompromisedCluster',
     'The EKS cluster fresh was created',

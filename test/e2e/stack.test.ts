@@ -7,7 +7,7 @@ import { DeleteObjectCommand, ListObjectVersionsCommand } from '@aws-sdk/client-
 import { unzipSync } from 'fflate';
 import Papa from 'papaparse';
 import { afterAll, afterEach, describe, expect, test } from 'vitest';
-import { DECISION_HEADING, REVIEWER_HEADING } from '../../shared/report/review/sheet.ts';
+import { DECISION_HEADING, REVIEWER_HEADING } from '../../shared/review/sheet.ts';
 import { bundledIn } from '../support/bundle.ts';
 import { bind } from '../support/manifests.ts';
 import { guardDutyFinding, recheckEvent } from '../support/stack/events.ts';

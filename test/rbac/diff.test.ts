@@ -2,8 +2,8 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { authorize } from '../../shared/rbac/authorizer.ts';
 import { diffAccess } from '../../shared/rbac/diff.ts';
-import { accessOf } from '../../shared/rbac/grants.ts';
-import { allows, intersect, outlineOf, rule, subtract } from '../../shared/rbac/rules.ts';
+import { buildAccess } from '../../shared/rbac/grants.ts';
+import { allows, intersect, rule, rulesOutline, subtract } from '../../shared/rbac/rules.ts';
 
 const some = (...values) => fc.uniqueArray(fc.constantFrom(...values), { minLength: 1, maxLength: 3 });
 const verbs = some('get', 'list', 'create', '*');
@@ -47,7 +47,7 @@ const REQUESTS = ['get', 'list', 'create', 'other'].flatMap((verb) => [
   ),
 ]);
 const allowedBy = (rules, request) => rules.some((each) => allows(each, request));
-const diff = (before, after) => diffAccess(accessOf({ rbac: before }), accessOf({ rbac: after }), true);
+const diff = (before, after) => diffAccess(buildAccess({ rbac: before }), buildAccess({ rbac: after }), true);
 
 describe('rule algebra', () => {
   test('subtract leaves all that only the first allows, and nothing that the second covers', () => {
@@ -110,8 +110,8 @@ describe('the diff', () => {
           ),
         };
         expect(diff(rbac, rewritten).counts).toMatchObject({ added: 0, removed: 0, changed: 0 });
-        expect(rewritten.roles.map(({ rules }) => outlineOf(rules))).toEqual(
-          rbac.roles.map(({ rules }) => outlineOf(rules)),
+        expect(rewritten.roles.map(({ rules }) => rulesOutline(rules))).toEqual(
+          rbac.roles.map(({ rules }) => rulesOutline(rules)),
         );
         expect(diff(rewritten, rbac).counts).toMatchObject({ added: 0, removed: 0, changed: 0 });
       }),
@@ -124,7 +124,7 @@ describe('the diff', () => {
       fc.property(anyRbac, anyRbac, fc.constantFrom('roles', 'bindings'), (before, other, part) => {
         const after = { ...before, [part]: other[part] };
         const { counts, grants } = diff(before, after);
-        const [was, is] = [before, after].map((rbac) => accessOf({ rbac }));
+        const [was, is] = [before, after].map((rbac) => buildAccess({ rbac }));
         for (const subject of SUBJECTS) {
           const own = grants.filter((grant) => grant.subject === subject);
           const moves = [null, 'a', 'b'].flatMap((namespace) =>

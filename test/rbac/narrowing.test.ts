@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { diffExpiries } from '../../shared/guardrails/expiry-diff.ts';
 import { diffAccess } from '../../shared/rbac/diff.ts';
-import { accessOf } from '../../shared/rbac/grants.ts';
+import { buildAccess } from '../../shared/rbac/grants.ts';
 import { narrowedToChanges } from '../../shared/rbac/narrowing.ts';
 import { rule } from '../../shared/rbac/rules.ts';
 
@@ -38,7 +38,7 @@ function edited(objects, { at, other, field }) {
 }
 
 function changesIn(snapshots) {
-  const [before, after] = snapshots.map(accessOf);
+  const [before, after] = snapshots.map(buildAccess);
   return [diffAccess(before, after).grants, diffExpiries(before, after)];
 }
 

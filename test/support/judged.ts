@@ -1,10 +1,10 @@
-import { clusterOf } from '../../shared/checks/cluster.ts';
-import { runChecks } from '../../shared/checks/run-checks.ts';
+import { indexCluster } from '../../shared/checks/cluster.ts';
+import { evaluateChecks } from '../../shared/checks/run-checks.ts';
+import { parseConfig } from '../../shared/config/config.ts';
+import { loadPolicy } from '../../shared/config/load-policy.ts';
 import { settingFor } from '../../shared/governance/policy.ts';
-import { parseConfig } from '../../shared/pipeline/config/config.ts';
-import { loadPolicy } from '../../shared/pipeline/config/load-policy.ts';
 import { DEFAULTS } from '../../shared/rbac/defaults.ts';
-import { accessOf } from '../../shared/rbac/grants.ts';
+import { buildAccess } from '../../shared/rbac/grants.ts';
 import { bindingManifest, roleManifest } from '../../shared/rbac/manifests.ts';
 import { importFiles } from '../../shared/sources/files/read-files.ts';
 
@@ -40,11 +40,11 @@ export async function clusterFrom(items, { parts = {}, config = {}, roster = '' 
     { name: 'test', formerNames: [] },
     (instant) => instant <= now.toISOString(),
   );
-  return clusterOf(snapshot, accessOf(snapshot), setting);
+  return indexCluster(snapshot, buildAccess(snapshot), setting);
 }
 
 export async function findingsOf(items, options?) {
-  const { findings, skipped } = runChecks(await clusterFrom(items, options));
+  const { findings, skipped } = evaluateChecks(await clusterFrom(items, options));
   const failed = skipped.find(({ why }) => why === 'failed');
   if (failed) throw new Error(`${failed.check} failed: ${failed.reason}`);
   return findings;

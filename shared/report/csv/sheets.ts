@@ -1,13 +1,13 @@
+import { describeExpiryChange, TEMPORARY_COLUMNS, temporaryRow } from '../../queries/temporary-record.ts';
 import { describeScope } from '../../rbac/describe.ts';
+import { type Sheet, sheetOf } from '../../tables/csv.ts';
+import { markedName } from '../../timeline/coverage.ts';
 import { type CaseSummary, openCases } from '../model/cases.ts';
 import { COUNTED } from '../model/changes.ts';
 import { allExceptions } from '../model/exceptions.ts';
 import { isPrivileged, levelsAcross } from '../model/holders.ts';
 import type { CoverageRow } from '../model/readings.ts';
 import type { Report } from '../model/report.ts';
-import { markedName } from '../records/coverage.ts';
-import { describeExpiryChange, TEMPORARY_COLUMNS, temporaryRow } from '../records/temporary.ts';
-import { type Sheet, sheetOf } from './table.ts';
 
 export function casesSheet(cases: CaseSummary): Sheet {
   return sheetOf([...openCases(cases), ...cases.excepted, ...cases.resolved], {

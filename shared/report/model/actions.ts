@@ -1,10 +1,10 @@
 import type { Severity } from '../../checks/finding.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
-import { countOf, listOf } from '../../rbac/describe.ts';
-import { canVouch } from '../records/coverage.ts';
-import { type CaseRow, describeRisks, fleeting, guardrailOf } from './cases.ts';
-import { doubtsOf, named, unreadForLong } from './doubts.ts';
+import { formatCount, formatList } from '../../rbac/describe.ts';
+import { canVouch } from '../../timeline/coverage.ts';
+import { type CaseRow, describeRisks, guardrailName, transientCases } from './cases.ts';
+import { nameClusters, summariseWarnings, unreadForLong } from './coverage-warnings.ts';
 import { dayRanges } from './readings.ts';
 import type { Facts } from './report.ts';
 
@@ -20,14 +20,14 @@ export interface Action {
 const MOST_ACTIONS = 5;
 
 function caseAction({ subject, role, checks, place, severity, owners, status, due }: CaseRow): Action {
-  const guardrail = guardrailOf({ subject, checks });
+  const guardrail = guardrailName({ subject, checks });
   return {
     what: guardrail
       ? `Restore the guardrail ${guardrail}`
       : `Remove or narrow the role ${role.replace(/^\w+\//, '')} of ${subject}`,
     why: `${describeRisks(checks.slice(0, 1))} (${place})`,
     severity,
-    owner: listOf(owners, 2),
+    owner: formatList(owners, 2),
     by: status === 'fix-now' ? null : due,
   };
 }
@@ -37,11 +37,11 @@ function pastAction(row: CaseRow, what: string): Action {
 }
 
 /** What blinds the audit comes first, since it may hide anything. */
-export function actionsOf(facts: Facts): Action[] {
+export function rankActions(facts: Facts): Action[] {
   const { coverage, problems, cases, exceptions, missedDays } = facts;
   const blind = coverage.filter((row) => !canVouch(row));
   const urgent = (what: string, why: string, owner: string): Action => ({ what, why, severity: null, owner, by: null });
-  const blindOwners = listOf(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
+  const blindOwners = formatList(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
   const renewals = exceptions.expiring.flatMap(({ id, subject, owner, expires, state }): Action[] =>
     state === 'unused'
       ? []
@@ -50,20 +50,20 @@ export function actionsOf(facts: Facts): Action[] {
   const dated = [...cases.fixBy.slice(0, MOST_ACTIONS).map(caseAction), ...renewals];
   return [
     ...(blind.length > 0
-      ? [urgent(`Restore coverage of ${named(blind)}`, doubtsOf(blind).join('; '), blindOwners)]
+      ? [urgent(`Restore coverage of ${nameClusters(blind)}`, summariseWarnings(blind).join('; '), blindOwners)]
       : []),
     ...problems.slice(0, 1).map((problem) => urgent('Mend the policy', problem, UNOWNED)),
     ...cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
-    ...fleeting(facts).map((row) =>
+    ...transientCases(facts).map((row) =>
       pastAction(
         row,
-        guardrailOf(row)
-          ? `Find out why ${guardrailOf(row)} was weakened`
+        guardrailName(row)
+          ? `Find out why ${guardrailName(row)} was weakened`
           : `Find out why ${row.subject} held ${row.role}`,
       ),
     ),
     ...cases.abandoned.map((row) =>
-      pastAction(row, `Confirm that ${listOf(row.clusters, 2)} is gone, and with it the access of ${row.subject}`),
+      pastAction(row, `Confirm that ${formatList(row.clusters, 2)} is gone, and with it the access of ${row.subject}`),
     ),
     ...dated.sort((a, b) => compareText(a.by, b.by)),
     ...exceptions.invalid.map(({ id, problems, owner }) =>
@@ -72,8 +72,8 @@ export function actionsOf(facts: Facts): Action[] {
     ...(missedDays.length > 0
       ? [
           urgent(
-            `Find out why ${countOf(missedDays.length, 'day')} had no run`,
-            listOf(dayRanges(missedDays), 3),
+            `Find out why ${formatCount(missedDays.length, 'day')} had no run`,
+            formatList(dayRanges(missedDays), 3),
             UNOWNED,
           ),
         ]
@@ -81,7 +81,7 @@ export function actionsOf(facts: Facts): Action[] {
     ...unreadForLong(facts).map(({ cluster, gaps, owner }) =>
       urgent(
         `Find out why ${cluster} went unread`,
-        listOf(
+        formatList(
           gaps.map(({ from, to }) => `${from} to ${to}`),
           3,
         ),

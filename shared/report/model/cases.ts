@@ -1,15 +1,15 @@
 import { CATALOGUE, checkInfo } from '../../checks/catalogue.ts';
 import { compareSeverity, type Severity } from '../../checks/finding.ts';
 import { GUARDRAIL_WEAKENED } from '../../checks/guardrail-weakened.ts';
-import { addToCases, type Case, caseKey, checksOf, rankCases } from '../../governance/cases.ts';
+import { addToCases, type Case, caseKey, rankCases, rankedChecks } from '../../governance/cases.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Closure } from '../../governance/tracking.ts';
-import { isOpen, type Judged, type Status } from '../../governance/triage.ts';
-import { dayOf, daysBetween } from '../../input/dates.ts';
+import { isOpen, type Status, type TriagedFinding } from '../../governance/triage.ts';
+import { daysBetween, toDay } from '../../input/dates.ts';
+import { describePlace, findingDetail } from '../../queries/finding-record.ts';
 import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
-import { listOf } from '../../rbac/describe.ts';
+import { formatList } from '../../rbac/describe.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import { describePlace, detailOf } from '../records/finding.ts';
 import type { Facts } from './report.ts';
 
 export interface CaseRow {
@@ -78,7 +78,7 @@ export function newCaseTally(): CaseTally {
 }
 
 /** A closed finding must have closed within the report's span. */
-export function tallyCase(tally: CaseTally, judged: Judged): void {
+export function tallyCase(tally: CaseTally, judged: TriagedFinding): void {
   const { closed, severity, firstSeen, reopened = firstSeen } = judged.finding;
   if (!closed) {
     if (isOpen(judged)) addToCases(tally.open, judged);
@@ -93,7 +93,7 @@ export function tallyCase(tally: CaseTally, judged: Judged): void {
 }
 
 /** The guardrail that a case is about, if it is about one and not about a holder. */
-export function guardrailOf({ subject, checks }: { subject: string; checks?: string[] }): string | undefined {
+export function guardrailName({ subject, checks }: { subject: string; checks?: string[] }): string | undefined {
   return checks?.includes(GUARDRAIL_WEAKENED.id) ? subject.replace('group:guardrail:', '') : undefined;
 }
 
@@ -104,7 +104,7 @@ export function caseRow(of: Case, isNew = false): CaseRow {
     role,
     status,
     severity,
-    checks: checksOf(of),
+    checks: rankedChecks(of),
     clusters: sortedSet(of.clusters),
     place: describePlace(of),
     owners: sortedSet([...of.owners].map((owner) => owner ?? UNOWNED)),
@@ -112,7 +112,7 @@ export function caseRow(of: Case, isNew = false): CaseRow {
     firstSeen,
     findings,
     isNew,
-    detail: detailOf(worst),
+    detail: findingDetail(worst),
     exception: worst.exception?.id ?? null,
   };
 }
@@ -121,9 +121,9 @@ function resolvedRows({ resolved, spells, open, excepted }: CaseTally, zone: str
   const rows = rankCases(resolved.values()).map((each): ResolvedRow => {
     const key = caseKey(each.worst);
     const { from = '', to = '' } = spells.get(key) ?? {};
-    const day = dayOf(to, zone);
+    const day = toDay(to, zone);
     const partly = open.has(key) || excepted.has(key);
-    return { ...caseRow(each), since: from, resolved: day, days: daysBetween(dayOf(from, zone), day), partly };
+    return { ...caseRow(each), since: from, resolved: day, days: daysBetween(toDay(from, zone), day), partly };
   });
   return rows.sort((a, b) => Number(a.partly) - Number(b.partly) || compareSeverity(a.severity, b.severity));
 }
@@ -176,12 +176,12 @@ export function checksBehind(cases: CaseSummary): Facts['checks'] {
 }
 
 /** Critical cases that opened and closed in the span with no exception, which no count of open cases shows. */
-export function fleeting({ cases, start }: Facts): CaseRow[] {
+export function transientCases({ cases, start }: Facts): CaseRow[] {
   return cases.resolved.filter((row) => row.severity === 'critical' && row.status !== 'excepted' && row.since >= start);
 }
 
 export function describeRisks(checks: string[], most = 2): string {
-  return listOf(
+  return formatList(
     checks.map((check) => checkInfo(check).title),
     most,
     '; ',

@@ -1,12 +1,12 @@
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../../checks/admin.ts';
 import { compareSeverity, SEVERITIES, type Severity } from '../../checks/finding.ts';
-import type { Tracked } from '../../governance/tracking.ts';
+import type { TrackedFinding } from '../../governance/tracking.ts';
+import { type ClusterChanges, describeChange } from '../../queries/describe-changes.ts';
+import { describePlace } from '../../queries/finding-record.ts';
 import { compareText, memo } from '../../rbac/collections.ts';
 import { type Counts, noCounts } from '../../rbac/diff.ts';
 import type { GrantId } from '../../rbac/grants.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import { type ClusterChanges, describeChange } from '../records/changes.ts';
-import { describePlace } from '../records/finding.ts';
 
 export type ChangeCounts = Counts & { transient: number };
 export type ChangeKind = Exclude<keyof ChangeCounts, 'kept'>;
@@ -114,7 +114,7 @@ function worseOf(a: Severity | null, b: Severity | null): Severity | null {
 }
 
 /** Marks the changes behind a finding with its severity. The cluster's changes must have been tallied. */
-export function tallyRisk(tally: ChangeTally, cluster: string, finding: Tracked, stage: Stage): void {
+export function tallyRisk(tally: ChangeTally, cluster: string, finding: TrackedFinding, stage: Stage): void {
   const { check, subject, namespace, severity, via, accepted } = finding;
   const bySubject = tally.filed.get(cluster);
   const isFullControl = check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id;

@@ -1,5 +1,5 @@
 import type { Exception } from '../../governance/register.ts';
-import type { ExceptionStanding } from '../../governance/triage.ts';
+import type { ExceptionStatus } from '../../governance/triage.ts';
 
 export interface ExceptionEvent {
   event: 'added' | 'renewed' | 'amended' | 'withdrawn';
@@ -10,7 +10,7 @@ export interface ExceptionEvent {
   was?: Exception;
 }
 
-export interface ExceptionRow extends ExceptionStanding {
+export interface ExceptionRow extends ExceptionStatus {
   /** How often its expiry has been put back, over the whole ledger. */
   renewals: number;
 }
@@ -64,7 +64,7 @@ export interface ExceptionHistory {
 }
 
 export function summariseExceptions(
-  standings: ExceptionStanding[],
+  standings: ExceptionStatus[],
   { events, renewals }: ExceptionHistory,
   horizon: string,
 ): ExceptionSummary {

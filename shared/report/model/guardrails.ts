@@ -1,10 +1,10 @@
 import { failingIn, type NamespaceGuardrails } from '../../guardrails/survey.ts';
+import type { ClusterChanges, SideChanges } from '../../queries/describe-changes.ts';
+import { describePlace } from '../../queries/finding-record.ts';
+import { describeGuardrailChange, describeGuardrailObject } from '../../queries/guardrail-changes.ts';
+import { type ClusterGuardrails, describeLongAudit, describeMissing } from '../../queries/guardrail-status.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
-import { describeGuardrailChange, describeGuardrailObject } from '../guardrails/changes.ts';
-import { type ClusterGuardrails, describeLongAudit, describeMissing } from '../guardrails/standing.ts';
-import type { ClusterChanges, SideChanges } from '../records/changes.ts';
-import { describePlace } from '../records/finding.ts';
 
 /** A count, or the words for why there is none. */
 type Measure = number | string;
@@ -32,7 +32,7 @@ export interface GuardrailSummary {
   expiries: (SideChanges['expiries'][number] & { cluster: string })[];
 }
 
-export function guardrailSummaryOf(guardrails: ClusterGuardrails, zone: string): GuardrailRow {
+export function countGuardrails(guardrails: ClusterGuardrails, zone: string): GuardrailRow {
   const { cluster, namespaces, sources, policies, clusterFailures } = guardrails;
   const isKnown = (part: GuardrailPart): boolean =>
     ['found', 'none-found'].includes(sources[part].status) || sources[part].carriedFrom !== null;

@@ -1,13 +1,13 @@
 import { compareSeverity, type Severity } from '../../checks/finding.ts';
 import { GUARDRAIL_WEAKENED } from '../../checks/guardrail-weakened.ts';
-import { findPerson, membership } from '../../checks/people.ts';
 import { isPermissionCheck } from '../../checks/run-checks.ts';
 import { caseKey } from '../../governance/cases.ts';
 import type { CheckPolicy } from '../../governance/policy.ts';
-import { isOpen, type Judged } from '../../governance/triage.ts';
+import { isOpen, type TriagedFinding } from '../../governance/triage.ts';
+import { findPerson, membership } from '../../identity/people.ts';
 import { compareText, memo } from '../../rbac/collections.ts';
-import { kindOf, nameOf, type Subject, type SubjectKind } from '../../rbac/subject.ts';
-import type { Coverage } from '../records/coverage.ts';
+import { type Subject, type SubjectKind, subjectKind, subjectName } from '../../rbac/subject.ts';
+import type { Coverage } from '../../timeline/coverage.ts';
 
 /** The most that a subject may do in one cluster, strongest first. `other` is any lesser grant. */
 export const LEVELS = ['full', 'critical', 'high', 'other'] as const;
@@ -63,14 +63,14 @@ export function tallyGrant(tally: HolderTally, cluster: string, subject: Subject
   holding(tally, subject, cluster, 'other').grants++;
 }
 
-function levelOf({ finding: { check, severity } }: Judged): Level {
+function levelOf({ finding: { check, severity } }: TriagedFinding): Level {
   if (check === 'cluster-admin' || check === 'masters-group') return 'full';
   const isPower = isPermissionCheck(check) || check === 'unknown-policy';
   return isPower && (severity === 'critical' || severity === 'high') ? severity : 'other';
 }
 
 /** An excepted or standard power is still a power. Only Kubernetes' own defaults are left out. */
-export function tallyHolder(tally: HolderTally, judged: Judged): void {
+export function tallyHolder(tally: HolderTally, judged: TriagedFinding): void {
   const { finding, cluster, status } = judged;
   // A weakened guardrail's subject is made up, and holds nothing.
   if (finding.closed || status === 'stock' || finding.check === GUARDRAIL_WEAKENED.id) return;
@@ -103,8 +103,8 @@ export function summariseHolders(
     const clusters: HolderRow['clusters'] = { full: [], critical: [], high: [], other: [] };
     for (const [cluster, level] of levels) clusters[level].push(cluster);
     const checks = [...open].sort((a, b) => compareSeverity(a[1], b[1]));
-    const kind = kindOf(subject);
-    const person = findPerson(roster, nameOf(subject));
+    const kind = subjectKind(subject);
+    const person = findPerson(roster, subjectName(subject));
     const standing = person?.left ? 'left' : person ? 'listed' : 'unlisted';
     return {
       subject,
@@ -115,7 +115,7 @@ export function summariseHolders(
       open: checks.map(([check]) => check),
       severity: checks[0]?.[1] ?? null,
       excepted,
-      members: members.get(subject)?.map(nameOf),
+      members: members.get(subject)?.map(subjectName),
       roster: roster && (kind === 'user' || kind === 'iam') ? standing : undefined,
     };
   });

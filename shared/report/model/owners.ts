@@ -1,6 +1,6 @@
 import type { Severity } from '../../checks/finding.ts';
 import { findTeam, type Team, UNOWNED } from '../../governance/owners.ts';
-import type { Judged } from '../../governance/triage.ts';
+import type { TriagedFinding } from '../../governance/triage.ts';
 import { compareText, groupBy, memo } from '../../rbac/collections.ts';
 import { type CaseSummary, type CaseTally, newCaseTally, summariseCases, tallyCase } from './cases.ts';
 import { allExceptions, type ExceptionRow, type ExceptionSummary } from './exceptions.ts';
@@ -21,7 +21,7 @@ export function ownerName(teams: Team[], owner: string | null): string {
   return owner ? (findTeam(teams, owner)?.name ?? owner.toLowerCase()) : UNOWNED;
 }
 
-export function tallyOwner(tally: OwnerTally, teams: Team[], judged: Judged): void {
+export function tallyOwner(tally: OwnerTally, teams: Team[], judged: TriagedFinding): void {
   if (judged.finding.accepted) return;
   // Only an owner that came from the register can be spelt otherwise.
   const owner = judged.exception ? ownerName(teams, judged.owner) : (judged.owner ?? UNOWNED);

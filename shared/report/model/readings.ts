@@ -1,6 +1,6 @@
-import { addToDay, dayOf, daysBetween } from '../../input/dates.ts';
+import { addToDay, daysBetween, toDay } from '../../input/dates.ts';
 import { groupBy } from '../../rbac/collections.ts';
-import type { Coverage } from '../records/coverage.ts';
+import type { Coverage } from '../../timeline/coverage.ts';
 
 /** One try at one cluster within a report's span. */
 export interface Reading {
@@ -55,10 +55,10 @@ function rowOf(expected: Expected, readings: Reading[], zone: string): CoverageR
   const times = openingAt ? [openingAt, ...taken] : taken;
   const gaps = times.slice(1).flatMap((time, index) => {
     const before = times[index] ?? time;
-    return Date.parse(time) - Date.parse(before) > maxAgeMs ? { from: dayOf(before, zone), to: dayOf(time, zone) } : [];
+    return Date.parse(time) - Date.parse(before) > maxAgeMs ? { from: toDay(before, zone), to: toDay(time, zone) } : [];
   });
   const counts = { snapshots: taken.length, failures: readings.length - taken.length };
-  const firstRead = !openingAt && taken[0] ? dayOf(taken[0], zone) : null;
+  const firstRead = !openingAt && taken[0] ? toDay(taken[0], zone) : null;
   return { ...coverage, environment, owner, source, manifest, ...counts, firstRead, gaps };
 }
 
@@ -77,7 +77,7 @@ export function summariseReadings(
   { first, last, unfinished, zone }: Span,
 ): Omit<CoverageSummary, 'retired'> {
   const byCluster = groupBy(readings, ({ cluster }) => cluster);
-  const byDay = groupBy(readings, ({ at }) => dayOf(at, zone));
+  const byDay = groupBy(readings, ({ at }) => toDay(at, zone));
   const days = Array.from({ length: daysBetween(first, last) + 1 }, (_, index) => {
     const day = addToDay(first, { days: index });
     const tried: Reading[] = byDay.get(day) ?? [];

@@ -1,6 +1,6 @@
 import type { CheckInfo } from '../../checks/check.ts';
-import type { TemporaryGrant } from '../records/temporary.ts';
-import type { ReviewSummary } from '../review/summary.ts';
+import type { TemporaryGrant } from '../../queries/temporary-record.ts';
+import type { ReviewSummary } from '../../review/summary.ts';
 import type { Action } from './actions.ts';
 import type { CaseSummary } from './cases.ts';
 import type { ChangeSummary } from './changes.ts';

@@ -1,10 +1,10 @@
-import { dayOf } from '../../input/dates.ts';
+import { capitalised } from '../../documents/blocks.ts';
+import { toDay } from '../../input/dates.ts';
 import { sortedSet } from '../../rbac/collections.ts';
-import { countOf } from '../../rbac/describe.ts';
-import { capitalised } from '../blocks.ts';
-import { actionsOf } from './actions.ts';
-import { fleeting } from './cases.ts';
-import { doubtsOf, inWords, isDoubtful, named, unreadForLong } from './doubts.ts';
+import { formatCount } from '../../rbac/describe.ts';
+import { rankActions } from './actions.ts';
+import { transientCases } from './cases.ts';
+import { inWords, isUncovered, nameClusters, summariseWarnings, unreadForLong } from './coverage-warnings.ts';
 import type { Facts, Report } from './report.ts';
 
 export interface Verdict {
@@ -18,7 +18,7 @@ export interface Verdict {
 }
 
 function were(clusters: { cluster: string }[]): string {
-  return `${named(clusters)} ${clusters.length === 1 ? 'was' : 'were'}`;
+  return `${nameClusters(clusters)} ${clusters.length === 1 ? 'was' : 'were'}`;
 }
 
 /** Of a cluster with no snapshot at the start, nothing is known before its first. */
@@ -30,19 +30,19 @@ function lateStarts({ coverage, retired, recheck, start, timeZone }: Facts): str
   const later = read.filter(({ firstRead }) => firstRead && firstRead !== begins);
   const when = days.length > 1 ? `between ${days[0]} and ${days.at(-1)}` : `on ${days[0]}`;
   return [
-    begins && (recheck || begins > dayOf(start, timeZone)) ? `the record begins on ${begins}` : [],
+    begins && (recheck || begins > toDay(start, timeZone)) ? `the record begins on ${begins}` : [],
     later.length > 0 ? `${were(later)} first read ${when}` : [],
   ].flat();
 }
 
 /** Such a cluster can be compared with an earlier time, but the recheck knows nothing of it since that dump. */
 function oldDumps({ coverage, recheck }: Facts): string[] {
-  const old = coverage.filter((row) => !isDoubtful(row) && recheck?.nothingNew?.includes(row.cluster));
-  return old.length > 0 ? [`${named(old)} had no new dump`] : [];
+  const old = coverage.filter((row) => !isUncovered(row) && recheck?.nothingNew?.includes(row.cluster));
+  return old.length > 0 ? [`${nameClusters(old)} had no new dump`] : [];
 }
 
 function describeRetired({ retired, cases: { abandoned } }: Facts): string {
-  const open = abandoned.length > 0 ? ` with ${countOf(abandoned.length, 'critical case')} open` : '';
+  const open = abandoned.length > 0 ? ` with ${formatCount(abandoned.length, 'critical case')} open` : '';
   return retired.length > 0 ? `${were(retired)} retired${open}` : '';
 }
 
@@ -50,35 +50,35 @@ function describeRetired({ retired, cases: { abandoned } }: Facts): string {
 function caveatsOf(facts: Facts): string {
   const { coverage, missedDays, problems } = facts;
   const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
-  const interrupted = coverage.filter((row) => !isDoubtful(row) && row.failures + row.gaps.length > 0);
+  const interrupted = coverage.filter((row) => !isUncovered(row) && row.failures + row.gaps.length > 0);
   const caveats = [
-    problems.length > 0 && `${countOf(problems.length, 'policy file')} could not be read`,
+    problems.length > 0 && `${formatCount(problems.length, 'policy file')} could not be read`,
     ...lateStarts(facts),
     ...oldDumps(facts),
     describeRetired(facts),
-    missedDays.length > 0 && `${countOf(missedDays.length, 'day')} had no run`,
-    interrupted.length > 0 && `${named(interrupted)} went unread for a time`,
-    lacking.length > 0 && `some checks lacked their input on ${named(lacking)}`,
+    missedDays.length > 0 && `${formatCount(missedDays.length, 'day')} had no run`,
+    interrupted.length > 0 && `${nameClusters(interrupted)} went unread for a time`,
+    lacking.length > 0 && `some checks lacked their input on ${nameClusters(lacking)}`,
   ];
   return inWords(caveats.flatMap((caveat) => caveat || []));
 }
 
 function describeCoverage(facts: Facts): string {
   const { coverage } = facts;
-  const trusted = coverage.filter((row) => !isDoubtful(row)).length;
+  const trusted = coverage.filter((row) => !isUncovered(row)).length;
   const whole = coverage.length === 1 ? 'the one cluster is covered' : `all ${coverage.length} clusters are covered`;
-  const partial = `${trusted > 0 ? 'only ' : ''}${trusted} of ${countOf(coverage.length, 'cluster')} can be vouched for`;
+  const partial = `${trusted > 0 ? 'only ' : ''}${trusted} of ${formatCount(coverage.length, 'cluster')} can be vouched for`;
   const caveat = caveatsOf(facts);
   if (coverage.length === 0) return ['no cluster is in use', caveat].filter(Boolean).join('; ');
   if (trusted === coverage.length) return caveat ? `${whole}, though ${caveat}` : whole;
-  return `${partial} (${doubtsOf(coverage).join('; ')})${caveat && `; ${caveat}`}`;
+  return `${partial} (${summariseWarnings(coverage).join('; ')})${caveat && `; ${caveat}`}`;
 }
 
 function describeWork({ cases, coverage }: Facts, complete: boolean): string {
   const [now, later] = [cases.fixNow.length, cases.fixBy.length];
-  const need = (count: number): string => `${countOf(count, 'case')} ${count === 1 ? 'needs' : 'need'} fixing`;
+  const need = (count: number): string => `${formatCount(count, 'case')} ${count === 1 ? 'needs' : 'need'} fixing`;
   if (coverage.every(({ takenAt }) => takenAt === null)) return 'nothing is known about access';
-  if (now > 0) return `${need(now)} now${later > 0 ? ` and ${countOf(later, 'more', 'more')} by a due date` : ''}`;
+  if (now > 0) return `${need(now)} now${later > 0 ? ` and ${formatCount(later, 'more', 'more')} by a due date` : ''}`;
   if (later > 0) return `${need(later)} by a due date`;
   return complete ? 'no case needs fixing' : 'what could be checked shows no case to fix';
 }
@@ -88,24 +88,24 @@ function describeRecheck({ recheck, changes: { touched, clusters, members }, gua
   if (!recheck) return undefined;
   const apart = clusters.filter(({ from, to }) => !from || !to || to === from);
   if (apart.length === clusters.length) return 'nothing could be compared';
-  const but = apart.length > 0 ? ` (${named(apart)} could not be compared)` : '';
+  const but = apart.length > 0 ? ` (${nameClusters(apart)} could not be compared)` : '';
   const beside = [
     [members.length, 'group membership'],
     [guardrails.changes.length, 'guardrail'],
     [guardrails.expiries.length, 'expiry date'],
   ] as const;
-  const others = inWords(beside.flatMap(([many, noun]) => (many > 0 ? countOf(many, noun) : [])));
+  const others = inWords(beside.flatMap(([many, noun]) => (many > 0 ? formatCount(many, noun) : [])));
   if (touched === 0) return `no grant changed${others && `, but ${others} did`}${but}`;
-  return `${countOf(touched, 'grant')} came, went or changed${others && `, as did ${others}`}${but}`;
+  return `${formatCount(touched, 'grant')} came, went or changed${others && `, as did ${others}`}${but}`;
 }
 
 function verdictOf(facts: Facts): Verdict {
   const { cases, coverage, problems, exceptions, missedDays, recheck } = facts;
-  const complete = coverage.length > 0 && !coverage.some(isDoubtful) && problems.length === 0;
+  const complete = coverage.length > 0 && !coverage.some(isUncovered) && problems.length === 0;
   const [now, later, expiring] = [cases.fixNow.length, cases.fixBy.length, exceptions.expiring.length];
-  const lapsing = expiring > 0 ? `; ${countOf(expiring, 'exception is', 'exceptions are')} about to expire` : '';
-  const passed = fleeting(facts).length;
-  const came = passed > 0 && `${countOf(passed, 'critical case')} came and went`;
+  const lapsing = expiring > 0 ? `; ${formatCount(expiring, 'exception is', 'exceptions are')} about to expire` : '';
+  const passed = transientCases(facts).length;
+  const came = passed > 0 && `${formatCount(passed, 'critical case')} came and went`;
   // A recheck answers for the whole of the time that it was asked about.
   const unseen = recheck ? [...lateStarts(facts), ...oldDumps(facts)] : [];
   const unread = unreadForLong(facts);
@@ -113,21 +113,21 @@ function verdictOf(facts: Facts): Verdict {
   const pending = loose > 0 ? 'act' : 'clear';
   const news = describeRecheck(facts);
   const others =
-    recheck?.leftOut && `${countOf(recheck.leftOut, 'other cluster was', 'other clusters were')} not rechecked`;
+    recheck?.leftOut && `${formatCount(recheck.leftOut, 'other cluster was', 'other clusters were')} not rechecked`;
   const clauses = [news, describeWork(facts, complete) + lapsing, came, describeCoverage(facts), others].filter(
     Boolean,
   );
   const brief = [
     news,
-    now > 0 && `${countOf(now, 'case')} to fix now`,
-    now === 0 && later > 0 && `${countOf(later, 'case')} to fix`,
+    now > 0 && `${formatCount(now, 'case')} to fix now`,
+    now === 0 && later > 0 && `${formatCount(later, 'case')} to fix`,
     came,
     cases.abandoned.length > 0 && describeRetired(facts),
     !complete && 'coverage incomplete',
     ...(facts.changes.touched === 0 ? unseen : []),
-    missedDays.length > 0 && `${countOf(missedDays.length, 'day')} missed`,
-    unread.length > 0 && `${named(unread)} went unread for a time`,
-    expiring > 0 && `${countOf(expiring, 'exception')} expiring`,
+    missedDays.length > 0 && `${formatCount(missedDays.length, 'day')} missed`,
+    unread.length > 0 && `${nameClusters(unread)} went unread for a time`,
+    expiring > 0 && `${formatCount(expiring, 'exception')} expiring`,
   ];
   return {
     level: now > 0 ? 'act-now' : complete ? pending : 'incomplete',
@@ -138,5 +138,5 @@ function verdictOf(facts: Facts): Verdict {
 }
 
 export function conclude(facts: Facts): Report {
-  return { ...facts, verdict: verdictOf(facts), actions: actionsOf(facts) };
+  return { ...facts, verdict: verdictOf(facts), actions: rankActions(facts) };
 }

@@ -1,22 +1,29 @@
 import { DateTime } from 'luxon';
+import {
+  type Block,
+  type BlockColumn,
+  type RichCell,
+  severityCell,
+  type TableCell,
+  tableBlocks,
+} from '../../documents/blocks.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Exception } from '../../governance/register.ts';
-import type { ExceptionStanding } from '../../governance/triage.ts';
-import { dayOf } from '../../input/dates.ts';
-import { countOf, describeScope, listOf } from '../../rbac/describe.ts';
-import { type Block, type Column, type RichCell, severityCell, type TableCell, tableOf } from '../blocks.ts';
-import { type CaseRow, describeRisks, guardrailOf } from '../model/cases.ts';
+import type { ExceptionStatus } from '../../governance/triage.ts';
+import { toDay } from '../../input/dates.ts';
+import type { TemporaryGrant } from '../../queries/temporary-record.ts';
+import { describeScope, formatCount, formatList } from '../../rbac/describe.ts';
+import { canVouch } from '../../timeline/coverage.ts';
+import { type CaseRow, describeRisks, guardrailName } from '../model/cases.ts';
 import { fileStem, type Report } from '../model/report.ts';
-import { canVouch } from '../records/coverage.ts';
-import type { TemporaryGrant } from '../records/temporary.ts';
 
 export function formatDay(day: string, format: string): string {
   return DateTime.fromISO(day, { locale: 'en-US', zone: 'utc' }).toFormat(format);
 }
 
 /** The report's own day, from which days left and due dates are counted. */
-export function lastDayOf({ asOf, timeZone }: Report): string {
-  return dayOf(asOf, timeZone);
+export function reportDay({ asOf, timeZone }: Report): string {
+  return toDay(asOf, timeZone);
 }
 
 export function csvName(report: Report, sheet: string): string {
@@ -35,18 +42,18 @@ export function doubtfulFirst({ coverage }: Report): Report['coverage'] {
 }
 
 export function holderCell(row: { subject: string; role: string; checks?: string[] }): RichCell {
-  const guardrail = guardrailOf(row);
+  const guardrail = guardrailName(row);
   return guardrail ? { text: guardrail, note: 'a guardrail' } : { text: row.subject, note: row.role };
 }
 
 export function placeCell({ place, owners }: CaseRow): RichCell {
-  return { text: place, note: `Owner: ${listOf(owners, 3)}` };
+  return { text: place, note: `Owner: ${formatList(owners, 3)}` };
 }
 
 function describeDaysLeft(days: number | null): string {
   if (days === null) return '';
   if (days === 0) return 'last day';
-  return days < 0 ? `${countOf(-days, 'day')} ago` : `${countOf(days, 'day')} left`;
+  return days < 0 ? `${formatCount(-days, 'day')} ago` : `${formatCount(days, 'day')} left`;
 }
 
 export function expiryCell(day: string, daysLeft: number | null): RichCell {
@@ -68,7 +75,7 @@ interface CaseListing {
 }
 
 export function caseTable(report: Report, rows: CaseRow[], { most, ending, none }: CaseListing): Block[] {
-  const columns: Column[] = [
+  const columns: BlockColumn[] = [
     ['Severity', 38],
     ['Who, and in which role', 150],
     ['Risk', 145],
@@ -80,18 +87,18 @@ export function caseTable(report: Report, rows: CaseRow[], { most, ending, none 
     holderCell(each),
     { text: describeRisks(each.checks, 3), note: each.detail ?? undefined },
     placeCell(each),
-    ending === 'First seen' ? dayOf(each.firstSeen, report.timeZone) : dueCell(each, lastDayOf(report)),
+    ending === 'First seen' ? toDay(each.firstSeen, report.timeZone) : dueCell(each, reportDay(report)),
   ];
-  return tableOf(rows, { columns, row, none, cap: [most, csvName(report, 'cases')] });
+  return tableBlocks(rows, { columns, row, none, cap: [most, csvName(report, 'cases')] });
 }
 
 export function describeCover({ checks, clusters, namespaces }: Exception): string {
   const where = clusters.map((cluster) => (cluster === '*' ? 'all clusters' : cluster));
-  return `${describeRisks(checks, 3)} (${listOf(where, 3)}: ${listOf(namespaces, 3) || 'cluster-wide'})`;
+  return `${describeRisks(checks, 3)} (${formatList(where, 3)}: ${formatList(namespaces, 3) || 'cluster-wide'})`;
 }
 
 /** An exception or a temporary grant, as a short list shows it. */
-export interface Lapse {
+export interface ExpiringItem {
   what: string;
   note: string;
   owner: string;
@@ -99,24 +106,24 @@ export interface Lapse {
   daysLeft: number | null;
 }
 
-export function exceptionLapse(entry: ExceptionStanding): Lapse {
+export function expiringException(entry: ExceptionStatus): ExpiringItem {
   const { id, subject, owner, expires, daysLeft } = entry;
   return { what: `${id}: ${subject}`, note: describeCover(entry), owner, day: expires, daysLeft };
 }
 
-export function grantLapse(grant: TemporaryGrant, zone: string): Lapse {
+export function expiringGrant(grant: TemporaryGrant, zone: string): ExpiringItem {
   const { subject, role, cluster, namespace, binding, owner, expires, daysLeft } = grant;
   return {
     what: `Temporary: ${subject}`,
     note: `${role} by ${binding} (${cluster}: ${describeScope(namespace)})`,
     owner: owner ?? UNOWNED,
-    day: expires ? dayOf(expires, zone) : 'not set',
+    day: expires ? toDay(expires, zone) : 'not set',
     daysLeft,
   };
 }
 
-export function lapseTable(lapses: Lapse[], none?: string): Block[] {
-  return tableOf(lapses, {
+export function expiryTable(lapses: ExpiringItem[], none?: string): Block[] {
+  return tableBlocks(lapses, {
     columns: [
       ['What, and whose', 75],
       ['Expires', 25],

@@ -1,19 +1,19 @@
-import { dayOf } from '../../input/dates.ts';
-import { countOf, listOf } from '../../rbac/describe.ts';
 import {
   type Block,
-  type Column,
+  type BlockColumn,
   capitalised,
   NOT_MEASURED,
   paragraph,
   section,
   severityCell,
-  tableOf,
+  tableBlocks,
   under,
-} from '../blocks.ts';
+} from '../../documents/blocks.ts';
+import { toDay } from '../../input/dates.ts';
+import { describeTransient } from '../../queries/describe-changes.ts';
+import { formatCount, formatList } from '../../rbac/describe.ts';
 import { type ChangeKind, type ChangeRow, COUNTED } from '../model/changes.ts';
 import type { Report } from '../model/report.ts';
-import { describeTransient } from '../records/changes.ts';
 import { csvName, holderCell } from './cells.ts';
 import { describeGrantCounts } from './summary.ts';
 
@@ -25,14 +25,14 @@ const KINDS: [ChangeKind, string][] = [
 ];
 
 function byCluster(report: Report): Block[] {
-  const day = (instant: string): string => dayOf(instant, report.timeZone);
+  const day = (instant: string): string => toDay(instant, report.timeZone);
   const compared = (from: string | null, to: string): string =>
     from ? `${day(from)} and ${day(to)}` : `baseline of ${day(to)}`;
-  return tableOf(report.changes.clusters, {
+  return tableBlocks(report.changes.clusters, {
     columns: [
       ['Cluster', 27],
       ['Snapshots compared', 28],
-      ...COUNTED.map((kind): Column => [capitalised(kind), 11, 'numeric']),
+      ...COUNTED.map((kind): BlockColumn => [capitalised(kind), 11, 'numeric']),
     ],
     row: ({ cluster, status, from, to, counts, retired }) => [
       { text: cluster, note: retired ? 'retired' : status === 'unreadable' ? 'unreadable at the end' : undefined },
@@ -44,15 +44,15 @@ function byCluster(report: Report): Block[] {
 }
 
 export function describeChangeRow({ detail, seen, grants, byOtherRole }: ChangeRow, zone: string): string {
-  const day = (instant: string): string => dayOf(instant, zone);
+  const day = (instant: string): string => toDay(instant, zone);
   const when = seen && describeTransient({ firstSeen: seen.first, goneBy: seen.goneBy }, day);
   const remarks = [detail, when, byOtherRole && 'the risk is that its holder has full control anyway'];
-  return remarks.filter(Boolean).join('; ') || (grants > 1 ? countOf(grants, 'grant') : '');
+  return remarks.filter(Boolean).join('; ') || (grants > 1 ? formatCount(grants, 'grant') : '');
 }
 
 function changeTable(report: Report, kind: ChangeKind): Block[] {
   const rows = report.changes.rows.filter(({ change }) => change === kind);
-  return tableOf(rows, {
+  return tableBlocks(rows, {
     columns: [
       ['Risk', 38],
       ['Who, and in which role', 175],
@@ -70,7 +70,7 @@ function changeTable(report: Report, kind: ChangeKind): Block[] {
 }
 
 function memberTable(report: Report): Block[] {
-  return tableOf(report.changes.members, {
+  return tableBlocks(report.changes.members, {
     columns: [
       ['Change', 24],
       ['Who', 30],
@@ -78,7 +78,7 @@ function memberTable(report: Report): Block[] {
       ['Cluster', 20],
     ],
     row: ({ change, subject, group, cluster, seenAt }) => [
-      { text: capitalised(change), note: seenAt && `in between, ${dayOf(seenAt, report.timeZone)}` },
+      { text: capitalised(change), note: seenAt && `in between, ${toDay(seenAt, report.timeZone)}` },
       subject,
       group,
       cluster,
@@ -91,7 +91,9 @@ export function changesSection(report: Report): Block[] {
   const retired = report.retired.map(({ cluster }) => cluster);
   const risk = report.changes.rows.length > 0 ? ' Risk is the worst finding that rests on a grant.' : '';
   const note =
-    retired.length > 0 ? ` Retired, with their changes counted up to their last snapshots: ${listOf(retired)}.` : '';
+    retired.length > 0
+      ? ` Retired, with their changes counted up to their last snapshots: ${formatList(retired)}.`
+      : '';
   return [
     section('What changed'),
     paragraph(`${describeGrantCounts(report)}${risk}${note}`),

@@ -1,6 +1,3 @@
-import { timeOf } from '../../input/dates.ts';
-import { groupBy } from '../../rbac/collections.ts';
-import { countOf, listOf } from '../../rbac/describe.ts';
 import {
   type Block,
   type Chart,
@@ -9,12 +6,15 @@ import {
   paragraph,
   type RichCell,
   section,
-  tableOf,
+  tableBlocks,
   under,
-} from '../blocks.ts';
+} from '../../documents/blocks.ts';
+import { formatTime } from '../../input/dates.ts';
+import { groupBy } from '../../rbac/collections.ts';
+import { formatCount, formatList } from '../../rbac/describe.ts';
+import { canVouch, describeAge, describePart } from '../../timeline/coverage.ts';
 import { type CoverageRow, dayRanges } from '../model/readings.ts';
 import type { Report } from '../model/report.ts';
-import { canVouch, describeAge, describePart } from '../records/coverage.ts';
 import { csvName, doubtfulFirst, formatDay } from './cells.ts';
 
 function statusCell(row: CoverageRow): RichCell {
@@ -25,7 +25,7 @@ function statusCell(row: CoverageRow): RichCell {
 
 function snapshotCell(row: CoverageRow, zone: string): RichCell {
   if (!row.takenAt) return { text: NOT_MEASURED };
-  return { text: timeOf(row.takenAt, zone), note: canVouch(row) ? undefined : describeAge(row.ageSeconds ?? 0) };
+  return { text: formatTime(row.takenAt, zone), note: canVouch(row) ? undefined : describeAge(row.ageSeconds ?? 0) };
 }
 
 function remarksOn({ reason, gaps, checksNotRun, notCollected }: CoverageRow): string {
@@ -36,15 +36,15 @@ function remarksOn({ reason, gaps, checksNotRun, notCollected }: CoverageRow): s
   return [
     reason,
     ...withheld,
-    failed.length > 0 && `${listOf(checks, 3)} failed: ${failed[0]?.reason}`,
-    gaps.length > 0 && `Not read between ${listOf(spells, 3, '; ')}.`,
+    failed.length > 0 && `${formatList(checks, 3)} failed: ${failed[0]?.reason}`,
+    gaps.length > 0 && `Not read between ${formatList(spells, 3, '; ')}.`,
   ]
     .filter(Boolean)
     .join(' ');
 }
 
 function clusterTable(report: Report): Block[] {
-  return tableOf(doubtfulFirst(report), {
+  return tableBlocks(doubtfulFirst(report), {
     columns: [
       ['Cluster', 86],
       ['Status', 54],
@@ -81,7 +81,7 @@ function perCluster(coverage: CoverageRow[], sentencesOf: (row: CoverageRow) => 
   const all = coverage.flatMap((row) => sentencesOf(row).map((sentence) => ({ sentence, cluster: row.cluster })));
   return [...groupBy(all, ({ sentence }) => sentence)].map(([sentence, where]) => {
     const names = where.map(({ cluster }) => cluster);
-    return `${names.length > 1 && names.length === coverage.length ? 'All clusters' : listOf(names, 3)}: ${sentence}`;
+    return `${names.length > 1 && names.length === coverage.length ? 'All clusters' : formatList(names, 3)}: ${sentence}`;
   });
 }
 
@@ -112,18 +112,18 @@ function blindSpotsOf({ hasRoster, coverage }: Report): string[] {
 
 function describeRuns({ days, missedDays }: Report): string {
   if (missedDays.length > 0)
-    return `Missed runs: none is on record for ${countOf(missedDays.length, 'day')} (${listOf(dayRanges(missedDays), 20)}).`;
+    return `Missed runs: none is on record for ${formatCount(missedDays.length, 'day')} (${formatList(dayRanges(missedDays), 20)}).`;
   const withRun = days.filter(({ read, failed }) => read + failed > 0);
-  return `Runs are on record for ${withRun.length} of ${countOf(days.length, 'day')} from ${days[0]?.day} on.`;
+  return `Runs are on record for ${withRun.length} of ${formatCount(days.length, 'day')} from ${days[0]?.day} on.`;
 }
 
 export function coverageSection(report: Report): Block[] {
   const { coverage, retired, problems, timeZone } = report;
-  const ended = retired.map(({ cluster, at, reason }) => `${cluster}, ${timeOf(at, timeZone)}: ${reason}`);
+  const ended = retired.map(({ cluster, at, reason }) => `${cluster}, ${formatTime(at, timeZone)}: ${reason}`);
   return [
     section('Appendix A: coverage and blind spots'),
     paragraph(
-      `${countOf(coverage.length, 'cluster is', 'clusters are')} expected. Where one could not be read, its last ` +
+      `${formatCount(coverage.length, 'cluster is', 'clusters are')} expected. Where one could not be read, its last ` +
         `snapshot stays in force, and nothing in it counts as removed or fixed. ${describeRuns(report)}`,
     ),
     ...under('Clusters tried each day', daysChart(report)),

@@ -1,17 +1,26 @@
+import { type Block, capitalised, paragraph, section, tableBlocks, under } from '../../documents/blocks.ts';
 import { UNOWNED } from '../../governance/owners.ts';
-import { countOf, describeScope } from '../../rbac/describe.ts';
-import { type Block, capitalised, paragraph, section, tableOf, under } from '../blocks.ts';
+import { describeExpiryChange } from '../../queries/temporary-record.ts';
+import { describeScope, formatCount } from '../../rbac/describe.ts';
 import type { ExceptionRow } from '../model/exceptions.ts';
 import type { Report } from '../model/report.ts';
-import { describeExpiryChange } from '../records/temporary.ts';
-import { caseTable, csvName, describeCover, expiryCell, grantLapse, holderCell, lastDayOf, noneIn } from './cells.ts';
+import {
+  caseTable,
+  csvName,
+  describeCover,
+  expiringGrant,
+  expiryCell,
+  holderCell,
+  noneIn,
+  reportDay,
+} from './cells.ts';
 
 function remarksOn({ state, renewals, widened, flags, problems, ticket }: ExceptionRow): string {
   const remarks = [
     ticket && `ticket ${ticket}`,
-    renewals > 0 && `renewed ${countOf(renewals, 'time')}`,
+    renewals > 0 && `renewed ${formatCount(renewals, 'time')}`,
     state === 'unused' && 'it covers no finding',
-    widened > 0 && `${countOf(widened, 'finding has', 'findings have')} outgrown it`,
+    widened > 0 && `${formatCount(widened, 'finding has', 'findings have')} outgrown it`,
     ...flags,
     ...problems,
   ];
@@ -19,7 +28,7 @@ function remarksOn({ state, renewals, widened, flags, problems, ticket }: Except
 }
 
 function registerTable(rows: ExceptionRow[], more: { none?: string; cap?: [number, string] } = {}): Block[] {
-  return tableOf(rows, {
+  return tableBlocks(rows, {
     columns: [
       ['Id', 46],
       ['Who, and for what', 150],
@@ -39,7 +48,7 @@ function registerTable(rows: ExceptionRow[], more: { none?: string; cap?: [numbe
 }
 
 function historyTable(report: Report): Block[] {
-  return tableOf(report.exceptions.events, {
+  return tableBlocks(report.exceptions.events, {
     columns: [
       ['Recorded', 52],
       ['Event', 66],
@@ -49,7 +58,7 @@ function historyTable(report: Report): Block[] {
     ],
     row: ({ day, event, entry, was, renewals }) => [
       day,
-      { text: capitalised(event), note: event === 'renewed' ? `${countOf(renewals, 'time')} so far` : undefined },
+      { text: capitalised(event), note: event === 'renewed' ? `${formatCount(renewals, 'time')} so far` : undefined },
       `${entry.id}: ${entry.subject}`,
       { text: entry.owner, note: entry.approvers.join(', ') },
       { text: entry.expires, note: was && was.expires !== entry.expires ? `was ${was.expires}` : undefined },
@@ -65,7 +74,7 @@ function historyTable(report: Report): Block[] {
 function temporaryTable(report: Report): Block[] {
   const lapsing = report.temporary.filter(({ state }) => state === 'overdue' || state === 'expiring');
   const others = report.temporary.filter(({ state }) => state !== 'overdue' && state !== 'expiring');
-  return tableOf([...lapsing, ...others], {
+  return tableBlocks([...lapsing, ...others], {
     columns: [
       ['State', 54],
       ['Who, and in which role', 130],
@@ -78,14 +87,14 @@ function temporaryTable(report: Report): Block[] {
       holderCell(grant),
       { text: `${grant.cluster}: ${describeScope(grant.namespace)}`, note: grant.binding },
       { text: grant.owner ?? UNOWNED, note: [grant.approver, ...grant.faults].filter(Boolean).join('; ') },
-      expiryCell(grantLapse(grant, report.timeZone).day, grant.daysLeft),
+      expiryCell(expiringGrant(grant, report.timeZone).day, grant.daysLeft),
     ],
     cap: [lapsing.length + 25, csvName(report, 'temporary')],
   });
 }
 
 function movedTable(report: Report): Block[] {
-  return tableOf(report.guardrails.expiries, {
+  return tableBlocks(report.guardrails.expiries, {
     columns: [
       ['Who, and in which role', 35],
       ['Where', 25],
@@ -108,7 +117,7 @@ export function exceptionsSection(report: Report): Block[] {
     section('What is excepted'),
     paragraph(
       'An exception accepts a named risk until a date, on the word of an approver who is not its owner. ' +
-        `Days are counted from ${lastDayOf(report)}.`,
+        `Days are counted from ${reportDay(report)}.`,
     ),
     ...under(`Expiring by ${horizon}`, registerTable(expiring, { none: noneIn(report, 'None') })),
     ...under('Expired: what they covered is open again', registerTable(expired)),

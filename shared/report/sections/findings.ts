@@ -1,5 +1,14 @@
-import { countOf } from '../../rbac/describe.ts';
-import { type Block, type Column, figure, paragraph, section, severityCell, tableOf, under } from '../blocks.ts';
+import {
+  type Block,
+  type BlockColumn,
+  figure,
+  paragraph,
+  section,
+  severityCell,
+  tableBlocks,
+  under,
+} from '../../documents/blocks.ts';
+import { formatCount } from '../../rbac/describe.ts';
 import { describeRisks } from '../model/cases.ts';
 import type { Report } from '../model/report.ts';
 import { caseTable, csvName, holderCell, noneIn, placeCell } from './cells.ts';
@@ -20,7 +29,7 @@ function lowCases(report: Report): Block[] {
   const { notes } = report.cases;
   if (report.type === 'quarter')
     return under('Low severity, with no due date', caseTable(report, notes, { most: 15, ending: 'First seen' }));
-  const count = countOf(notes.length, 'low-severity case has', 'low-severity cases have');
+  const count = formatCount(notes.length, 'low-severity case has', 'low-severity cases have');
   return notes.length > 0 ? [paragraph(`${count} no due date: see ${csvName(report, 'cases')}.`, 'muted')] : [];
 }
 
@@ -44,10 +53,10 @@ function describeResolution({ cases: { speed, resolved, closedOtherwise } }: Rep
     policy > 0 && `${policy} by a change of policy`,
     retired > 0 && `${retired} with a retired cluster`,
   ].filter(Boolean);
-  const were = (count: number): string => countOf(count, 'case was', 'cases were');
+  const were = (count: number): string => formatCount(count, 'case was', 'cases were');
   return [
     speed
-      ? `${were(speed.cases)} resolved, in a median of ${countOf(speed.medianDays, 'day')} and at most ${speed.longestDays}.`
+      ? `${were(speed.cases)} resolved, in a median of ${formatCount(speed.medianDays, 'day')} and at most ${speed.longestDays}.`
       : 'No case was wholly resolved.',
     partly > 0 && `${were(partly)} resolved in part.`,
     'A finding counts as resolved only when a later snapshot shows it gone.',
@@ -61,7 +70,7 @@ export function resolvedSection(report: Report): Block[] {
   return [
     section('What was resolved'),
     paragraph(describeResolution(report)),
-    ...tableOf(report.cases.resolved, {
+    ...tableBlocks(report.cases.resolved, {
       columns: [
         ['Severity', 38],
         ['Who, and in which role', 150],
@@ -91,8 +100,8 @@ export function ownersSection(report: Report): Block[] {
       'Cases by owner. One that spans several owners counts for each, and "unowned" is what no team claims. ' +
         '"Lapsing" counts exceptions that have expired or are about to.',
     ),
-    ...tableOf(report.owners, {
-      columns: [['Owner', 36], ...counts.map((title): Column => [title, 11, 'numeric'])],
+    ...tableBlocks(report.owners, {
+      columns: [['Owner', 36], ...counts.map((title): BlockColumn => [title, 11, 'numeric'])],
       row: ({ owner, cases, lapsing }) => [
         owner,
         ...[cases.fixNow, cases.fixBy, cases.notes, cases.excepted].map(({ length }) => length),
@@ -112,7 +121,7 @@ export function checksSection({ checks }: Report): Block[] {
     paragraph(
       'Each check with an open or excepted case. A risk that is confined to one namespace is usually a step less severe.',
     ),
-    ...tableOf(checks, {
+    ...tableBlocks(checks, {
       columns: [
         ['Risk', 122],
         ['What can go wrong', 155],

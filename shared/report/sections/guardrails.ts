@@ -1,17 +1,17 @@
-import { groupBy } from '../../rbac/collections.ts';
-import { listOf } from '../../rbac/describe.ts';
 import {
   type Block,
-  type Column,
+  type BlockColumn,
   NOT_MEASURED,
   paragraph,
   section,
   type TableCell,
-  tableOf,
+  tableBlocks,
   under,
-} from '../blocks.ts';
+} from '../../documents/blocks.ts';
+import { groupBy } from '../../rbac/collections.ts';
+import { formatList } from '../../rbac/describe.ts';
+import { markedName } from '../../timeline/coverage.ts';
 import type { Report } from '../model/report.ts';
-import { markedName } from '../records/coverage.ts';
 import { csvName, doubtfulFirst } from './cells.ts';
 
 function measureCell(measure: number | string): TableCell {
@@ -21,8 +21,8 @@ function measureCell(measure: number | string): TableCell {
 function clusterTable(report: Report): Block[] {
   const titles = ['Namespaces', 'Pod Security', 'Quota', 'Default deny', 'Enforced policy', 'Policy failures'];
   const measured = new Map(report.guardrails.clusters.map((row) => [row.cluster, row]));
-  return tableOf(doubtfulFirst(report), {
-    columns: [['Cluster', 21], ...titles.map((title): Column => [title, 13, 'numeric'])],
+  return tableBlocks(doubtfulFirst(report), {
+    columns: [['Cluster', 21], ...titles.map((title): BlockColumn => [title, 13, 'numeric'])],
     row(coverage) {
       const row = measured.get(coverage.cluster);
       if (!row) return [markedName(coverage), ...titles.map(() => NOT_MEASURED)];
@@ -38,7 +38,7 @@ function clusterTable(report: Report): Block[] {
 }
 
 function changeTable(report: Report): Block[] {
-  return tableOf(report.guardrails.changes, {
+  return tableBlocks(report.guardrails.changes, {
     columns: [
       ['Effect', 52],
       ['Guardrail', 150],
@@ -59,14 +59,14 @@ function auditTable(report: Report): Block[] {
   const all = report.guardrails.clusters.flatMap(({ cluster, longInAudit }) =>
     longInAudit.map((text) => ({ cluster, text })),
   );
-  return tableOf([...groupBy(all, ({ text }) => text)], {
+  return tableBlocks([...groupBy(all, ({ text }) => text)], {
     columns: [
       ['Policy', 72],
       ['Where', 28],
     ],
     row: ([text, where]) => [
       text,
-      listOf(
+      formatList(
         where.map(({ cluster }) => cluster),
         3,
       ),

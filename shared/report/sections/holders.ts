@@ -1,9 +1,18 @@
-import { countOf, listOf } from '../../rbac/describe.ts';
-import { type Block, type Column, NOT_MEASURED, paragraph, type RichCell, section, tableOf, under } from '../blocks.ts';
+import {
+  type Block,
+  type BlockColumn,
+  NOT_MEASURED,
+  paragraph,
+  type RichCell,
+  section,
+  tableBlocks,
+  under,
+} from '../../documents/blocks.ts';
+import { formatCount, formatList } from '../../rbac/describe.ts';
+import { markedName } from '../../timeline/coverage.ts';
 import { describeRisks, openCases } from '../model/cases.ts';
 import { type HolderRow, isPrivileged, LEVELS, type Level, levelsAcross } from '../model/holders.ts';
 import type { Report } from '../model/report.ts';
-import { markedName } from '../records/coverage.ts';
 import { caseTable, csvName, noneIn } from './cells.ts';
 
 const LEVEL_CELLS: Record<Level | 'none', RichCell> = {
@@ -18,20 +27,20 @@ const LEVEL_CELLS: Record<Level | 'none', RichCell> = {
 const WIDEST_MATRIX = 6;
 
 function whereOf(clusters: string[]): string {
-  return clusters.length > 2 ? countOf(clusters.length, 'cluster') : clusters.join(', ');
+  return clusters.length > 2 ? formatCount(clusters.length, 'cluster') : clusters.join(', ');
 }
 
 function subjectCell({ subject, members, roster }: HolderRow): RichCell {
   const standing = { left: 'has left', unlisted: 'not in the roster', listed: undefined };
-  return { text: subject, note: members ? listOf(members, 3) : roster && standing[roster] };
+  return { text: subject, note: members ? formatList(members, 3) : roster && standing[roster] };
 }
 
 function matrix(report: Report): Block[] {
   const { coverage, holders } = report;
   const byCluster = coverage.length <= WIDEST_MATRIX;
   const titles = byCluster ? coverage.map(markedName) : LEVELS.map((level) => LEVEL_CELLS[level].text);
-  return tableOf(holders.subjects.filter(isPrivileged), {
-    columns: [['Who', 2.6], ...titles.map((title): Column => [title, 1])],
+  return tableBlocks(holders.subjects.filter(isPrivileged), {
+    columns: [['Who', 2.6], ...titles.map((title): BlockColumn => [title, 1])],
     row: (row) => [
       subjectCell(row),
       ...(byCluster
@@ -46,7 +55,7 @@ function matrix(report: Report): Block[] {
 export function privilegedSection(report: Report): Block[] {
   const differing = openCases(report.cases).filter(({ checks }) => checks.includes('cluster-mismatch'));
   const drifting = report.checks.find(({ id }) => id === 'role-drift')?.open ?? 0;
-  const drift = `${countOf(drifting, 'open case rests', 'open cases rest')} on a role whose name means different things in different clusters.`;
+  const drift = `${formatCount(drifting, 'open case rests', 'open cases rest')} on a role whose name means different things in different clusters.`;
   return [
     section('Who is privileged, and who differs across clusters'),
     paragraph(
@@ -68,7 +77,7 @@ function holderTable(report: Report, all: HolderRow[]): Block[] {
   const notable = all.filter((row) => row.level !== 'other' || row.open.length > 0 || row.roster === 'left');
   const file = csvName(report, 'subjects');
   const quiet = `Not listed: ${all.length - notable.length} with only lesser or default access, and nothing open. See ${file}.`;
-  const table = tableOf(notable, {
+  const table = tableBlocks(notable, {
     columns: [
       ['Who', 170],
       ['Strongest access', 90],
@@ -88,7 +97,7 @@ function holderTable(report: Report, all: HolderRow[]): Block[] {
 
 export function accountsSection(report: Report): Block[] {
   const accounts = report.holders.subjects.filter(({ kind }) => kind === 'serviceaccount');
-  const count = countOf(accounts.length, 'service account holds', 'service accounts hold');
+  const count = formatCount(accounts.length, 'service account holds', 'service accounts hold');
   return [
     section('Service accounts'),
     paragraph(
@@ -101,7 +110,7 @@ export function accountsSection(report: Report): Block[] {
 export function identitiesSection(report: Report): Block[] {
   const ofKind = (kind: HolderRow['kind']): HolderRow[] => report.holders.subjects.filter((row) => row.kind === kind);
   const [users, groups, iam] = [ofKind('user'), ofKind('group'), ofKind('iam')];
-  const counts = `${countOf(users.length, 'user')}, ${countOf(groups.length, 'group')} and ${countOf(iam.length, 'AWS identity', 'AWS identities')}`;
+  const counts = `${formatCount(users.length, 'user')}, ${formatCount(groups.length, 'group')} and ${formatCount(iam.length, 'AWS identity', 'AWS identities')}`;
   const roster = report.hasRoster
     ? "Groups' members, and who has left, come from the roster."
     : 'There is no roster, so neither the members of groups nor who has left is known.';
@@ -121,7 +130,7 @@ export function templatesSection({ holders }: Report): Block[] {
       'A template is a role that the organisation has agreed on. A case that fits one that is allowed for its holder is ' +
         'standard, and needs no exception. A critical case is never standard.',
     ),
-    ...tableOf(holders.templates, {
+    ...tableBlocks(holders.templates, {
       columns: [
         ['Template', 24],
         ['For', 42],
@@ -131,7 +140,7 @@ export function templatesSection({ holders }: Report): Block[] {
       row: ({ name, description, holders: allowed, cases }) => [
         { text: name, bold: true },
         description,
-        listOf(allowed) || { text: 'nobody yet', tone: 'muted' },
+        formatList(allowed) || { text: 'nobody yet', tone: 'muted' },
         cases,
       ],
       none: 'The config has no templates.',

@@ -1,4 +1,4 @@
-import { type Block, heading, list, paragraph, section, tableOf } from '../blocks.ts';
+import { type Block, heading, list, paragraph, section, tableBlocks } from '../../documents/blocks.ts';
 import type { Report } from '../model/report.ts';
 import { csvName } from './cells.ts';
 import { changesSection } from './changes.ts';
@@ -57,7 +57,7 @@ function controlsSection({ checks }: Report): Block[] {
     paragraph(
       'Where to find the evidence for each control. The wording is a summary, not the official text, and no claim of compliance.',
     ),
-    ...tableOf([...CONTROLS, cis], {
+    ...tableBlocks([...CONTROLS, cis], {
       columns: [
         ['Control', 24],
         ['What it expects', 40],
@@ -86,7 +86,7 @@ function evidenceSection(report: Report): Block[] {
   ].flatMap((fact) => (fact ? [fact] : []));
   return [
     section('Appendix C: how to check this report'),
-    ...tableOf(facts, {
+    ...tableBlocks(facts, {
       columns: [
         ['Fact', 25],
         ['Value', 75],
@@ -117,7 +117,7 @@ const SECTIONS: Record<Report['type'], Section[]> = {
 };
 
 /** Everything after the contents, in the order of a reader's questions. */
-export function bodyOf(report: Report): Block[] {
+export function reportBody(report: Report): Block[] {
   const sections = [...SECTIONS[report.type], checksSection, coverageSection, controlsSection, evidenceSection];
   return sections.flatMap((each) => each(report));
 }

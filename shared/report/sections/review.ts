@@ -1,8 +1,8 @@
+import { type Block, type BlockColumn, paragraph, section, tableBlocks, under } from '../../documents/blocks.ts';
 import { UNOWNED } from '../../governance/owners.ts';
-import { ROW_STATES, type Totals } from '../../governance/review-result.ts';
-import { type Block, type Column, paragraph, section, tableOf, under } from '../blocks.ts';
+import { ROW_STATES, type Totals } from '../../review/result.ts';
+import { describeReview, type ReviewSummary, STATE_NAMES } from '../../review/summary.ts';
 import type { Report } from '../model/report.ts';
-import { describeReview, type ReviewSummary, STATE_NAMES } from '../review/summary.ts';
 import { holderCell } from './cells.ts';
 
 const REST = 'the output of rbac-ledger review status';
@@ -14,11 +14,11 @@ function totalsTable(review: ReviewSummary): Block[] {
     ['Service accounts', review.serviceAccounts],
     ...review.owners.map(({ owner, totals }): [string, Totals] => [`Owner: ${owner ?? UNOWNED}`, totals]),
   ];
-  return tableOf(groups, {
+  return tableBlocks(groups, {
     columns: [
       ['Rows of', 20],
       ['Total', 8, 'numeric'],
-      ...ROW_STATES.map((state): Column => [STATE_NAMES[state], 12, 'numeric']),
+      ...ROW_STATES.map((state): BlockColumn => [STATE_NAMES[state], 12, 'numeric']),
     ],
     row: ([label, totals]) => [label, totals.all.rows, ...ROW_STATES.map((state) => totals[state].rows)],
     cap: [40, REST],
@@ -26,7 +26,7 @@ function totalsTable(review: ReviewSummary): Block[] {
 }
 
 function outstandingTable(review: ReviewSummary): Block[] {
-  return tableOf(review.outstanding, {
+  return tableBlocks(review.outstanding, {
     columns: [
       ['Who, and in which role', 34],
       ['Owner', 20],

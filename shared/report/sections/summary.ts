@@ -1,7 +1,4 @@
 import { SEVERITIES } from '../../checks/finding.ts';
-import { dayOf, timeOf } from '../../input/dates.ts';
-import { compareText } from '../../rbac/collections.ts';
-import { countOf } from '../../rbac/describe.ts';
 import {
   type Block,
   capitalised,
@@ -13,14 +10,25 @@ import {
   type RichCell,
   SEVERITY_SERIES,
   type Tone,
-  tableOf,
-} from '../blocks.ts';
+  tableBlocks,
+} from '../../documents/blocks.ts';
+import { formatTime, toDay } from '../../input/dates.ts';
+import { compareText } from '../../rbac/collections.ts';
+import { formatCount } from '../../rbac/describe.ts';
 import { COUNTED } from '../model/changes.ts';
 import type { Report } from '../model/report.ts';
 import type { Verdict } from '../model/verdict.ts';
-import { exceptionLapse, expiryCell, formatDay, grantLapse, type Lapse, lastDayOf, noneIn } from './cells.ts';
+import {
+  type ExpiringItem,
+  expiringException,
+  expiringGrant,
+  expiryCell,
+  formatDay,
+  noneIn,
+  reportDay,
+} from './cells.ts';
 
-export function titleOf({ type, name, soFar, amendment, recheck }: Report): string {
+export function reportTitle({ type, name, soFar, amendment, recheck }: Report): string {
   const titles = {
     month: () => `Monthly access review, ${formatDay(`${name}-01`, 'LLLL yyyy')}`,
     quarter: () => `Quarterly access audit, ${name}`,
@@ -32,11 +40,12 @@ export function titleOf({ type, name, soFar, amendment, recheck }: Report): stri
 export function describeSpan(report: Report): string {
   const { start, asOf, timeZone, recheck, soFar } = report;
   if (recheck)
-    return `${timeOf(start, timeZone)} to ${timeOf(asOf, timeZone)}. Reason: ${clipped(recheck.reason, 160)}`;
-  const from = dayOf(start, timeZone);
-  if (soFar) return `${from} to ${timeOf(asOf, timeZone)}. The period is still open, so this is not its final report.`;
+    return `${formatTime(start, timeZone)} to ${formatTime(asOf, timeZone)}. Reason: ${clipped(recheck.reason, 160)}`;
+  const from = toDay(start, timeZone);
+  if (soFar)
+    return `${from} to ${formatTime(asOf, timeZone)}. The period is still open, so this is not its final report.`;
   const amended = report.amends ? ' Evidence arrived later, so this replaces the earlier report.' : '';
-  return `${from} to ${lastDayOf(report)} (${timeZone}), as of the last day.${amended}`;
+  return `${from} to ${reportDay(report)} (${timeZone}), as of the last day.${amended}`;
 }
 
 const TONES: Record<Verdict['level'], Tone> = {
@@ -52,7 +61,7 @@ function describeMove(change: number | undefined): string {
 }
 
 /** The verdict, and open cases by severity with their movement. */
-export function standing({ verdict, trend: { points, movement } }: Report): Block[] {
+export function verdictBlocks({ verdict, trend: { points, movement } }: Report): Block[] {
   const open = points.at(-1)?.open;
   return [
     { kind: 'verdict', text: verdict.text, tone: TONES[verdict.level] },
@@ -80,16 +89,18 @@ export function trendChart({ trend: { points } }: Report): Block[] {
 function describeCounts({ changes: { counts, clusters } }: Report): string {
   if (!counts) return 'No snapshot was taken in this time, so what changed is not known.';
   if (clusters.every(({ from, counts: own }) => !own || from === null))
-    return `The baseline holds ${countOf(counts.kept, 'grant')}, with nothing earlier to compare them with.`;
+    return `The baseline holds ${formatCount(counts.kept, 'grant')}, with nothing earlier to compare them with.`;
   return `Grants: ${COUNTED.map((kind) => `${figure(counts[kind])} ${kind}`).join(', ')}.`;
 }
 
 export function describeGrantCounts(report: Report): string {
   const gone = report.retired.reduce((sum, { grants }) => sum + grants, 0);
-  const apart = gone > 0 ? ` Not counted as kept: ${countOf(gone, 'grant')} of retired clusters.` : '';
+  const apart = gone > 0 ? ` Not counted as kept: ${formatCount(gone, 'grant')} of retired clusters.` : '';
   const { counts, clusters } = report.changes;
   const unmeasured = counts ? clusters.filter((each) => !each.counts && !each.retired).length : 0;
-  return describeCounts(report) + (unmeasured > 0 ? ` Not measured: ${countOf(unmeasured, 'cluster')}.` : '') + apart;
+  return (
+    describeCounts(report) + (unmeasured > 0 ? ` Not measured: ${formatCount(unmeasured, 'cluster')}.` : '') + apart
+  );
 }
 
 export function describeActivity(report: Report): string {
@@ -99,9 +110,9 @@ export function describeActivity(report: Report): string {
 }
 
 /** Exceptions and temporary grants that end by the horizon, soonest first. */
-export function expiringOf({ exceptions, temporary, timeZone }: Report): Lapse[] {
-  const grants = temporary.flatMap((grant) => (grant.state === 'expiring' ? grantLapse(grant, timeZone) : []));
-  return [...exceptions.expiring.map(exceptionLapse), ...grants].sort((a, b) => compareText(a.day, b.day));
+export function expiringItems({ exceptions, temporary, timeZone }: Report): ExpiringItem[] {
+  const grants = temporary.flatMap((grant) => (grant.state === 'expiring' ? expiringGrant(grant, timeZone) : []));
+  return [...exceptions.expiring.map(expiringException), ...grants].sort((a, b) => compareText(a.day, b.day));
 }
 
 function expiringHeading({ exceptions, temporary }: Report): Block {
@@ -111,7 +122,7 @@ function expiringHeading({ exceptions, temporary }: Report): Block {
 
 /** Page one must stay one page whatever the names are, so its cells are cut short. The body has them whole. */
 function actionTable(report: Report): Block[] {
-  return tableOf(report.actions, {
+  return tableBlocks(report.actions, {
     columns: [
       ['Action', 70],
       ['Owner', 20],
@@ -133,16 +144,18 @@ export function byCell(day: string | null): RichCell {
 const MOST_EXPIRING = 5;
 
 export function pageOne(report: Report): Block[] {
-  const expiring = expiringOf(report);
+  const expiring = expiringItems(report);
   const { expired } = report.exceptions;
   const rest = [
     ...(expiring.length > MOST_EXPIRING
       ? [`Also expiring by then: ${figure(expiring.length - MOST_EXPIRING)} more.`]
       : []),
-    ...(expired.length > 0 ? [`${countOf(expired.length, 'exception has', 'exceptions have')} already expired.`] : []),
+    ...(expired.length > 0
+      ? [`${formatCount(expired.length, 'exception has', 'exceptions have')} already expired.`]
+      : []),
   ];
   return [
-    ...standing(report),
+    ...verdictBlocks(report),
     ...trendChart(report),
     paragraph(
       `${describeActivity(report)} A case is one holder of one risky role, however many clusters it is in.`,
@@ -151,7 +164,7 @@ export function pageOne(report: Report): Block[] {
     heading('What to do first'),
     ...actionTable(report),
     expiringHeading(report),
-    ...tableOf(expiring.slice(0, MOST_EXPIRING), {
+    ...tableBlocks(expiring.slice(0, MOST_EXPIRING), {
       columns: [
         ['Exception', 55],
         ['Owner', 25],

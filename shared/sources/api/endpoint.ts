@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { Agent as PlainAgent } from 'node:http';
 import { Agent, type RequestOptions } from 'node:https';
 import { resolve } from 'node:path';
-import { codeOf, InputError } from '../../input/errors.ts';
+import { errorCode, InputError } from '../../input/errors.ts';
 import { type Fields, isFields } from '../fields.ts';
 import type { Endpoint } from './connection.ts';
 import type { Credential } from './exec-plugin.ts';
@@ -20,7 +20,9 @@ function fileAt({ name }: Context, { fields, folder }: Entry, field: (typeof FIL
     return fields[field] ? readFileSync(resolve(folder, String(fields[field])), 'utf8') : undefined;
   } catch (cause) {
     // The value is not shown: a key pasted into the wrong field would be.
-    throw new InputError(`${name} has a ${field} that cannot be read (${codeOf(cause)}). Check that path.`, { cause });
+    throw new InputError(`${name} has a ${field} that cannot be read (${errorCode(cause)}). Check that path.`, {
+      cause,
+    });
   }
 }
 

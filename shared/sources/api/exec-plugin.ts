@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { basename, resolve } from 'node:path';
 import { promisify } from 'node:util';
-import { codeOf, InputError } from '../../input/errors.ts';
+import { errorCode, InputError } from '../../input/errors.ts';
 import { demand, fieldsAt, isFields, mappingsAt, textAt } from '../fields.ts';
 import { UnreadableError } from '../source.ts';
 import type { Context } from './kubeconfig.ts';
@@ -41,7 +41,7 @@ export async function runPlugin(
   } catch (cause) {
     // Its output is neither quoted nor kept as the cause, since it may hold the credential.
     const problem =
-      codeOf(cause) === 'ENOENT'
+      errorCode(cause) === 'ENOENT'
         ? 'is not installed'
         : 'gave no credential. Sign in again, or run it yourself to see why';
     throw new UnreadableError(`${name} uses the credential plugin ${basename(command)}, which ${problem}.`);

@@ -1,4 +1,4 @@
-import { codeOf } from '../../input/errors.ts';
+import { errorCode } from '../../input/errors.ts';
 import { UnreadableError } from '../source.ts';
 import { StatusError } from './api.ts';
 
@@ -14,7 +14,7 @@ const PASSING: Record<string, string> = {
 };
 
 export function mayPass(error: unknown): boolean {
-  return (codeOf(error) ?? '') in PASSING;
+  return (errorCode(error) ?? '') in PASSING;
 }
 
 function networkCause(code: string): string {
@@ -31,7 +31,7 @@ function networkCause(code: string): string {
 }
 
 export function networkFailure(server: string, cause: unknown): UnreadableError {
-  return new UnreadableError(`${server} ${networkCause(codeOf(cause) ?? '')}.`, { cause });
+  return new UnreadableError(`${server} ${networkCause(errorCode(cause) ?? '')}.`, { cause });
 }
 
 export function statusFailure(server: string, action: string, status: number): StatusError {

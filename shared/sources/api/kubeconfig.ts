@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
-import { codeOf, InputError } from '../../input/errors.ts';
+import { errorCode, InputError } from '../../input/errors.ts';
 import { decode, type TextFile } from '../../input/text.ts';
 import { parseYaml } from '../../input/yaml.ts';
 import { demand, type Fields, fieldsAt, MalformedError, mappingsAt, textAt } from '../fields.ts';
@@ -67,8 +67,8 @@ function readKubeconfig(path: string): Kubeconfig {
     parsed.set(path, { stamp, config });
     return config;
   } catch (cause) {
-    if (!codeOf(cause)) throw cause;
-    throw new InputError(`The kubeconfig ${path} cannot be read (${codeOf(cause)}). Check the path.`, { cause });
+    if (!errorCode(cause)) throw cause;
+    throw new InputError(`The kubeconfig ${path} cannot be read (${errorCode(cause)}). Check the path.`, { cause });
   }
 }
 

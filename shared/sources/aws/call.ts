@@ -1,4 +1,4 @@
-import { messageOf } from '../../input/errors.ts';
+import { errorMessage } from '../../input/errors.ts';
 import type { Deadline } from '../deadline.ts';
 import { UnreadableError } from '../source.ts';
 
@@ -10,7 +10,7 @@ export function callAws<T>(
 ): Promise<T> {
   const calling = call({ abortSignal: deadline.signal }).catch((cause: unknown) => {
     // The further lines of a signature error quote the request, with its session token.
-    const [reason = ''] = messageOf(cause).split('\n');
+    const [reason = ''] = errorMessage(cause).split('\n');
     const name = cause instanceof Error && cause.name !== 'Error' ? `${cause.name}: ` : '';
     throw new UnreadableError(`Could not ${what}: ${name}${reason.replace(/\.$/, '')}.`, { cause });
   });

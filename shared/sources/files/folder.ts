@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { join, relative } from 'node:path';
-import { codeOf, InputError } from '../../input/errors.ts';
+import { errorCode, InputError } from '../../input/errors.ts';
 import { checkSize } from '../../input/text.ts';
 
 export const MANIFEST_NAME = /\.(json|ya?ml)$/i;
@@ -18,7 +18,7 @@ function onDisk<T>(path: string, work: (path: string) => T): T {
   try {
     return work(path);
   } catch (cause) {
-    const problem = codeOf(cause) === 'ENOENT' ? 'does not exist' : `cannot be read (${codeOf(cause)})`;
+    const problem = errorCode(cause) === 'ENOENT' ? 'does not exist' : `cannot be read (${errorCode(cause)})`;
     throw new InputError(`${path} ${problem}. Check the path.`, { cause });
   }
 }

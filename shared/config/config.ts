@@ -1,0 +1,124 @@
+import { IANAZone } from 'luxon';
+import * as z from 'zod';
+import { CATALOGUE } from '../checks/catalogue.ts';
+import { PURPOSE_CEILINGS, type Purpose } from '../governance/built-in-templates.ts';
+import { UNOWNED } from '../governance/owners.ts';
+import { fits } from '../input/pattern.ts';
+import { address, oneOrMore, parseWith } from '../input/schema.ts';
+import type { TextFile } from '../input/text.ts';
+import { aws } from './aws.ts';
+import { clusters, discover, span } from './clusters.ts';
+import { DEFAULTS } from './defaults.ts';
+import { mail } from './mail.ts';
+import { reviews } from './reviews.ts';
+import { subjectPattern, templates } from './templates.ts';
+
+const patterns = oneOrMore(z.string().min(1));
+const days = z.int().min(0, 'write a number of days.');
+const purpose = z.enum(Object.keys(PURPOSE_CEILINGS) as Purpose[]);
+const checkPattern = z
+  .string()
+  .refine(
+    (pattern) => [...CATALOGUE.keys()].some((id) => fits(pattern, id)),
+    'no check has this id. See docs/checks.md.',
+  );
+
+const team = z.strictObject({
+  name: z
+    .string()
+    .min(1)
+    .refine((name) => name !== UNOWNED, 'this name stands for what no team claims. Choose another.'),
+  addresses: oneOrMore(address).default([]),
+  clusters: patterns.default([]),
+  namespaces: patterns.default([]),
+  subjects: oneOrMore(subjectPattern).default([]),
+});
+
+const schema = z
+  .strictObject({
+    store: z.string().optional(),
+    timeZone: z
+      .string()
+      .refine((zone) => zone === 'UTC' || IANAZone.isValidZone(zone), 'write an IANA time zone, such as Europe/Berlin.')
+      .default(DEFAULTS.timeZone),
+    fiscalYearStart: z
+      .int()
+      .min(1, 'write a month from 1 to 12.')
+      .max(12, 'write a month from 1 to 12.')
+      .default(DEFAULTS.fiscalYearStart),
+    clusters: clusters.default([]),
+    discover: discover.default([]),
+    inbox: z.string().startsWith('s3://', 'write s3://BUCKET/PREFIX.').optional(),
+    maxAge: span.default(DEFAULTS.maxAge),
+    timeout: span.default(DEFAULTS.timeout),
+    concurrency: z.int().min(1).max(64).default(DEFAULTS.concurrency),
+    systemNamespaces: patterns.default(DEFAULTS.systemNamespaces),
+    manyNamespaces: z.int().min(2).default(DEFAULTS.manyNamespaces),
+    dueDays: z
+      .strictObject({ high: days.default(DEFAULTS.dueDays.high), medium: days.default(DEFAULTS.dueDays.medium) })
+      .prefault({}),
+    ownerKey: z.string().default(DEFAULTS.ownerKey),
+    teams: z.array(team).default([]),
+    identity: z
+      .strictObject({
+        users: patterns.default([]),
+        groups: patterns.default([]),
+        broadGroups: patterns.default([]),
+        roster: z.string().optional(),
+      })
+      .prefault({}),
+    exceptions: z
+      .strictObject({
+        file: z.string().optional(),
+        maxTerm: span.default(DEFAULTS.exceptions.maxTerm),
+        expiringDays: days.default(DEFAULTS.exceptions.expiringDays),
+        twoApprovers: oneOrMore(checkPattern).default([]),
+      })
+      .prefault({}),
+    templates: templates.prefault([]),
+    serviceAccounts: z
+      .array(z.strictObject({ subject: subjectPattern, cluster: patterns.default(['*']), purpose }))
+      .default([]),
+    purposes: z.partialRecord(purpose, z.string()).default({}),
+    justifications: z.string().optional(),
+    signing: z
+      .union([z.strictObject({ keyFile: z.string() }), z.strictObject({ kmsKey: z.string() })], {
+        error: 'give either keyFile or kmsKey.',
+      })
+      .optional(),
+    mail: mail.optional(),
+    reviews: reviews.optional(),
+    aws: aws.optional(),
+  })
+  .superRefine((config, context) => {
+    for (const [declared, name] of Object.entries(config.purposes)) {
+      if (config.templates.some((template) => template.name === name)) continue;
+      context.addIssue({
+        code: 'custom',
+        path: ['purposes', declared],
+        message: `no template is called "${name}". Add it under templates.`,
+      });
+    }
+  })
+  .prefault({});
+
+export type Config = z.output<typeof schema>;
+
+export function parseConfig(file: TextFile): Config {
+  return parseWith(schema, file);
+}
+
+/** Resolves every file that the config names, since they are relative to it. */
+export function withPaths(config: Config, resolve: (path: string) => string): Config {
+  const path = (given: string | undefined): string | undefined => given && resolve(given);
+  return {
+    ...config,
+    store: path(config.store),
+    clusters: config.clusters.map((each) => ({ ...each, from: path(each.from), kubeconfig: path(each.kubeconfig) })),
+    identity: { ...config.identity, roster: path(config.identity.roster) },
+    exceptions: { ...config.exceptions, file: path(config.exceptions.file) },
+    justifications: path(config.justifications),
+    signing:
+      config.signing && 'keyFile' in config.signing ? { keyFile: resolve(config.signing.keyFile) } : config.signing,
+  };
+}

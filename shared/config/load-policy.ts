@@ -1,0 +1,76 @@
+import { type Policy, withHistory } from '../governance/policy.ts';
+import { InputError } from '../input/errors.ts';
+import type { TextFile } from '../input/text.ts';
+import type { Config } from './config.ts';
+
+export interface PolicyInputs {
+  config: Config;
+  /** Reads a file that the config names. */
+  read(name: string): Promise<TextFile>;
+  /** The policy of the last run. */
+  previous: Policy | null;
+  now: Date;
+  /** Nobody is there to mend a broken file, so its last good content stays in force and the policy says so. */
+  unattended?: boolean;
+}
+
+export async function loadPolicy({ config, read, previous, now, unattended }: PolicyInputs): Promise<Policy> {
+  const problems: string[] = [];
+  async function load<T>(
+    name: string | undefined,
+    parse: (file: TextFile) => Promise<T>,
+    last: T | undefined,
+    none: T,
+  ): Promise<T> {
+    try {
+      return name === undefined ? none : await parse(await read(name));
+    } catch (error) {
+      if (!unattended || !(error instanceof InputError)) throw error;
+      problems.push(`${error.message} Until it is mended, its last good content is in force.`);
+      return last ?? none;
+    }
+  }
+
+  const { timeZone, fiscalYearStart, maxAge, dueDays, teams, systemNamespaces, ownerKey, manyNamespaces } = config;
+  const { roster, ...identity } = config.identity;
+  const { file: register, ...exceptions } = config.exceptions;
+  const policy: Policy = {
+    checks: {
+      clusters: config.clusters.map(({ name, environment, maxAge }) => ({ name, environment, maxAge })),
+      systemNamespaces,
+      identity,
+      roster: await load(
+        roster,
+        async (file) => (await import('../governance/roster.ts')).parseRoster(file, timeZone, now),
+        previous?.checks.roster,
+        null,
+      ),
+      ownerKey,
+      manyNamespaces,
+      templates: config.templates,
+      serviceAccounts: config.serviceAccounts,
+      purposes: config.purposes,
+      justifications: await load(
+        config.justifications,
+        async (file) => (await import('../governance/justifications.ts')).parseJustifications(file),
+        previous?.checks.justifications,
+        [],
+      ),
+    },
+    timeZone,
+    fiscalYearStart,
+    maxAge,
+    dueDays,
+    teams,
+    exceptions,
+    register: await load(
+      register,
+      async (file) => (await import('../governance/register.ts')).parseRegister(file),
+      previous?.register,
+      [],
+    ),
+    problems,
+    configured: true,
+  };
+  return withHistory(policy, previous, now);
+}

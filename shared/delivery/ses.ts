@@ -1,0 +1,37 @@
+import { SESv2Client, SESv2ServiceException, SendEmailCommand } from '@aws-sdk/client-sesv2';
+import { errorMessage } from '../input/errors.ts';
+import { type Post, SendError } from './message.ts';
+
+export interface SesSettings {
+  region?: string;
+  configurationSet?: string;
+}
+
+const THROTTLED = /^(TooManyRequests|LimitExceeded|Throttling)/;
+
+function kindOf(error: unknown): SendError['kind'] {
+  if (!(error instanceof SESv2ServiceException)) return 'failed';
+  const status = error.$metadata.httpStatusCode;
+  if (THROTTLED.test(error.name) || status === 429 || status === 503) return 'throttled';
+  return status === 413 ? 'too-large' : 'failed';
+}
+
+export function sesPost({ region, configurationSet }: SesSettings = {}): Post {
+  // SES has no idempotency token, so a retry inside the SDK would be a second send that the ledger never hears of.
+  const client = new SESv2Client({
+    region,
+    maxAttempts: 1,
+    requestHandler: { connectionTimeout: 10_000, socketTimeout: 60_000 },
+  });
+  return async (raw, from, to) => {
+    const command = new SendEmailCommand({
+      FromEmailAddress: from,
+      Destination: { ToAddresses: [to] },
+      Content: { Raw: { Data: raw } },
+      ConfigurationSetName: configurationSet,
+    });
+    await client.send(command).catch((error: unknown) => {
+      throw new SendError(kindOf(error), `SES: ${errorMessage(error)}`, error);
+    });
+  };
+}

@@ -1,0 +1,40 @@
+import { formatTime } from '../../input/dates.ts';
+import { groupBy, memo, sortedSet } from '../../rbac/collections.ts';
+import type { Subject } from '../../rbac/subject.ts';
+import type { DayCoverage, FindingRow, GrantInterval, MemberInterval, PackChange, PageData } from './data.ts';
+import { unpackRows } from './packed.ts';
+
+type Tables = 'grants' | 'members' | 'changes' | 'findings' | 'coverage';
+
+/** The page's data, unpacked once. */
+export interface Model extends Omit<PageData, Tables> {
+  grants: GrantInterval[];
+  members: MemberInterval[];
+  changes: PackChange[];
+  findings: FindingRow[];
+  coverage: DayCoverage[];
+  byGroup: Map<Subject, MemberInterval[]>;
+  subjects: Subject[];
+  namespaces: string[];
+  titleOf(check: string): string;
+  time(instant: string): string;
+}
+
+export function unpackModel(data: PageData): Model {
+  const [grants, members] = [[...unpackRows(data.grants)], [...unpackRows(data.members)]];
+  const titles = new Map(data.checks.map(({ id, title }) => [id, title]));
+  const times = new Map<string, string>();
+  return {
+    ...data,
+    grants,
+    members,
+    changes: [...unpackRows(data.changes)],
+    findings: [...unpackRows(data.findings)],
+    coverage: [...unpackRows(data.coverage)],
+    byGroup: groupBy(members, ({ group }) => group),
+    subjects: sortedSet([...grants.map(({ subject }) => subject), ...members.map(({ member }) => member)]),
+    namespaces: sortedSet(grants.map(({ namespace }) => namespace ?? '')).filter(Boolean),
+    titleOf: (check) => titles.get(check) ?? check,
+    time: (instant) => memo(times, instant, () => formatTime(instant, data.zone)),
+  };
+}

@@ -1,0 +1,167 @@
+import type { ComponentChildren, VNode } from 'preact';
+import { useState } from 'preact/hooks';
+import { printable } from '../../input/printable.ts';
+import { toCsv } from '../../input/sheet.ts';
+import { formatCount } from '../../rbac/describe.ts';
+import { type Subject, subjectKind, subjectName } from '../../rbac/subject.ts';
+import type { Approval } from './data.ts';
+import { linkTo, type Query } from './query.ts';
+import { isUnapproved } from './select.ts';
+import { APPROVAL_LABELS, type Columns, cellsOf, explainApproval } from './sheets.ts';
+
+const KINDS = { user: 'User', group: 'Group', serviceaccount: 'Program', iam: 'AWS identity' };
+
+export function SubjectLink({ subject, query, bare }: { subject: Subject; query: Query; bare?: boolean }): VNode {
+  return (
+    <>
+      {!bare && <span class="kind">{KINDS[subjectKind(subject)]} </span>}
+      <a href={linkTo(query, { tab: 'subject', subject })}>{printable(subjectName(subject))}</a>
+    </>
+  );
+}
+
+/** Text from a cluster or a user, with a second line in small print. */
+export function Text({ children, more }: { children: string | null; more?: string | null | false }): VNode {
+  return (
+    <>
+      {printable(children ?? '')}
+      {more && <small>{printable(more)}</small>}
+    </>
+  );
+}
+
+export function ApprovalBadge({ approval, brief }: { approval: Approval | undefined; brief?: boolean }): VNode {
+  if (!approval) return <small>No risk that needs approval</small>;
+  const tone = isUnapproved(approval) ? 'bad' : approval.kind === 'excepted' ? 'good' : 'plain';
+  return (
+    <>
+      <span class={`badge ${tone}`}>{APPROVAL_LABELS[approval.kind]}</span>
+      {!brief && <small>{printable(explainApproval(approval))}</small>}
+    </>
+  );
+}
+
+export function Download<Row>({
+  name,
+  columns,
+  rows,
+}: {
+  name: string;
+  columns: Columns<Row>;
+  rows: () => Row[];
+}): VNode {
+  function save(): void {
+    const csv = toCsv(
+      Object.keys(columns),
+      rows().map((row) => cellsOf(columns, row)),
+    );
+    const link = document.createElement('a');
+    link.href = URL.createObjectURL(new Blob([csv], { type: 'text/csv' }));
+    link.download = `${name}.csv`;
+    link.click();
+    setTimeout(() => URL.revokeObjectURL(link.href), 60_000);
+  }
+  return (
+    <button type="button" onClick={save}>
+      Download CSV
+    </button>
+  );
+}
+
+const PAGE_SIZE = 50;
+
+interface PagedProps<Row> {
+  label: string;
+  noun: string;
+  headings: ComponentChildren[];
+  /** A new array goes back to the first page. */
+  rows: Row[];
+  /** One or more table rows. */
+  draw(row: Row): VNode | VNode[];
+  /** Goes beside the count. */
+  children?: ComponentChildren;
+}
+
+/** Only one page is ever in the document, which is what keeps a large fleet quick. */
+export function Paged<Row>({ label, noun, headings, rows, draw, children }: PagedProps<Row>): VNode {
+  const [chosen, choose] = useState({ rows, page: 0 });
+  const last = Math.max(0, Math.ceil(rows.length / PAGE_SIZE) - 1);
+  const page = chosen.rows === rows ? chosen.page : 0;
+  const shown = rows.slice(page * PAGE_SIZE, (page + 1) * PAGE_SIZE);
+  // A disabled button would drop the keyboard's focus.
+  const turn = (text: string, to: number): VNode => (
+    <button
+      type="button"
+      aria-disabled={to < 0 || to > last}
+      onClick={() => choose({ rows, page: Math.min(Math.max(to, 0), last) })}
+    >
+      {text}
+    </button>
+  );
+  return (
+    <section aria-label={label}>
+      <div class="bar">
+        <span role="status">
+          {formatCount(rows.length, noun)}
+          {last > 0 && `, page ${page + 1} of ${last + 1}`}
+        </span>
+        {last > 0 && turn('Previous', page - 1)}
+        {last > 0 && turn('Next', page + 1)}
+        {children}
+      </div>
+      {rows.length > 0 && (
+        <div class="scroll">
+          <table aria-label={label}>
+            <thead>
+              <tr>
+                {headings.map((heading) => (
+                  <th scope="col">{heading}</th>
+                ))}
+              </tr>
+            </thead>
+            {shown.map((row) => (
+              <tbody>{draw(row)}</tbody>
+            ))}
+          </table>
+        </div>
+      )}
+    </section>
+  );
+}
+
+export function Row({ cells }: { cells: ComponentChildren[] }): VNode {
+  return (
+    <tr>
+      {cells.map((cell) => (
+        <td>{cell}</td>
+      ))}
+    </tr>
+  );
+}
+
+/** The first few of a list, and a button for the rest. */
+export function Some<Item>({
+  items,
+  most,
+  draw,
+}: {
+  items: Item[];
+  most: number;
+  draw(item: Item): ComponentChildren;
+}): VNode {
+  const [all, showAll] = useState(false);
+  return (
+    <ul class="some">
+      {(all ? items : items.slice(0, most)).map((item) => (
+        <li>{draw(item)}</li>
+      ))}
+      {items.length > most && (
+        <li>
+          <button type="button" class="link" aria-expanded={all} onClick={() => showAll(!all)}>
+            {all ? 'Show fewer' : `and ${items.length - most} more`}
+          </button>
+        </li>
+      )}
+    </ul>
+  );
+}

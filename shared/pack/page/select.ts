@@ -1,0 +1,138 @@
+import { compareText, groupBy, memo } from '../../rbac/collections.ts';
+import { type GrantId, reaches } from '../../rbac/grants.ts';
+import { AUTHENTICATED, implicitGroups, type Subject, UNAUTHENTICATED } from '../../rbac/subject.ts';
+import type { Approval, GrantInterval, MemberInterval, PackDay, Risk, Spell } from './data.ts';
+import type { Model } from './model.ts';
+import { clustersIn, INDIRECT, INDIRECT_CHECKS, type Query } from './query.ts';
+import { APPROVAL_LABELS } from './sheets.ts';
+
+// Nothing here reads a rule. The authorizer's answers were worked out when the pack was made; this only picks among them.
+
+export type Interval = Pick<PackDay, 'start' | 'end'>;
+
+export function overlaps({ from, until }: Spell, { start, end }: Interval): boolean {
+  return from <= end && (until === null || until > start);
+}
+
+export function wholeTime({ days }: Model): Interval {
+  return { start: days[0]?.start ?? '', end: days.at(-1)?.end ?? '' };
+}
+
+/** Each member once, as last seen in that time. */
+export function membersOf(model: Model, group: Subject, clusters: Set<string>, when: Interval): MemberInterval[] {
+  const spells = (model.byGroup.get(group) ?? []).filter(
+    (spell) => overlaps(spell, when) && (spell.cluster === null || clusters.has(spell.cluster)),
+  );
+  return [...new Map(spells.map((spell) => [spell.member, spell])).values()].sort((a, b) =>
+    compareText(a.member, b.member),
+  );
+}
+
+/**
+ * Whether a row is in the chosen clusters and namespace, and fits the search. Searching for someone finds their groups
+ * too, and those that everyone is in if `risky`, since otherwise "no match" would read as "no access".
+ */
+export function matcher(
+  model: Model,
+  query: Query,
+  when: Interval,
+): (row: Omit<GrantId, 'role'> & { cluster: string; role?: string }, risky: boolean) => boolean {
+  const clusters = clustersIn(model, query);
+  const [namespace, search] = [query.namespace.trim().toLowerCase(), query.search.trim().toLowerCase()];
+  const known = new Map<string, boolean>();
+  const fits = (text: string): boolean => memo(known, text, () => text.toLowerCase().includes(search));
+  const memberships = search
+    ? model.members.filter((spell) => overlaps(spell, when) && [spell.member, ...spell.aliases].some(fits))
+    : [];
+  const groups = groupBy(memberships, ({ group }) => group);
+  const aliases = new Set(
+    memberships.flatMap(({ member, aliases }) => [member, ...aliases.map((name) => `user:${name}`)]),
+  );
+  const implicit = new Set([
+    AUTHENTICATED,
+    UNAUTHENTICATED,
+    ...(search ? model.subjects.filter(fits).flatMap(implicitGroups) : []),
+  ]);
+  return (row, risky) => {
+    if (!clusters.has(row.cluster) || (namespace && !reaches(row, namespace))) return false;
+    if (!search || fits(row.subject) || fits(row.role ?? '') || aliases.has(row.subject)) return true;
+    const member = groups.get(row.subject)?.some(({ cluster }) => cluster === null || cluster === row.cluster);
+    return member || (risky && implicit.has(row.subject));
+  };
+}
+
+/** A grant, with those of its risks that were asked about. */
+export interface Held {
+  grant: GrantInterval;
+  risks: Risk[];
+}
+
+export interface Answer {
+  /** Held at some time of the day, each as it last stood. */
+  held: Held[];
+  /** In no snapshot of the day, but new in the next one, so it may have been made before the day ended. */
+  possible: Held[];
+}
+
+/** With no checks, every grant is wanted. */
+export function answerOn(model: Model, query: Query, day: PackDay, checks: string[] | null): Answer {
+  const matches = matcher(model, query, day);
+  const asked = new Map<Risk[], Risk[]>();
+  const latest = new Map<string, Map<number, Held>>();
+  const possible: Held[] = [];
+  const inForce = new Map(model.coverage.flatMap((row) => (row.day === day.day ? [[row.cluster, row.takenAt]] : [])));
+  for (const grant of model.grants) {
+    const onDay = overlaps(grant, day);
+    const justAfter = grant.from > day.end && grant.after !== null && grant.after === inForce.get(grant.cluster);
+    if (!onDay && !justAfter) continue;
+    const risks = checks
+      ? memo(asked, grant.risks, () => grant.risks.filter(({ check }) => checks.includes(check)))
+      : grant.risks;
+    if ((checks && risks.length === 0) || !matches(grant, risks.length > 0)) continue;
+    // A holding's spells come in order, so the day's own have been seen before the one after it.
+    const holdings = memo(latest, grant.cluster, () => new Map<number, Held>());
+    if (onDay) holdings.set(grant.holding, { grant, risks });
+    else if (!holdings.has(grant.holding)) possible.push({ grant, risks });
+  }
+  return { held: [...latest.values()].flatMap((each) => [...each.values()]), possible };
+}
+
+export function checksFor(risk: string): string[] | null {
+  return risk === INDIRECT ? INDIRECT_CHECKS : risk ? [risk] : null;
+}
+
+const ORDER = Object.keys(APPROVAL_LABELS);
+
+/** Lower is worse. With no risk there is nothing to approve, which comes last. */
+export function rankOf(approval: Approval | undefined): number {
+  return approval ? ORDER.indexOf(approval.kind) : ORDER.length;
+}
+
+export function isUnapproved(approval: Approval | undefined): boolean {
+  return rankOf(approval) < ORDER.indexOf('excepted');
+}
+
+const worst = new WeakMap<Risk[], Approval>();
+
+export function worstApproval(risks: Risk[]): Approval | undefined {
+  const [first] = risks;
+  if (!first) return undefined;
+  return memo(worst, risks, () => risks.reduce((a, b) => (rankOf(b.approval) < rankOf(a.approval) ? b : a)).approval);
+}
+
+export interface Holder {
+  subject: Subject;
+  held: Held[];
+  approval: Approval | undefined;
+}
+
+/** Those whom nobody approved come first. */
+export function holdersOf(held: Held[]): Holder[] {
+  const holders = [...groupBy(held, ({ grant }) => grant.subject)].map(([subject, own]) => {
+    const approvals = own.map(({ risks }) => worstApproval(risks));
+    return { subject, held: own, approval: approvals.reduce((a, b) => (rankOf(b) < rankOf(a) ? b : a)) };
+  });
+  const order = ({ approval, subject }: Holder): number =>
+    rankOf(approval) * 2 + Number(subject.startsWith('serviceaccount:'));
+  return holders.sort((a, b) => order(a) - order(b) || (a.subject < b.subject ? -1 : 1));
+}

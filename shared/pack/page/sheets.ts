@@ -1,0 +1,118 @@
+import type { Cell } from '../../input/sheet.ts';
+import { describeScope } from '../../rbac/describe.ts';
+import type { Approval, DayCoverage, GrantInterval, MemberInterval, PackChange, PackException, Risk } from './data.ts';
+
+/** A spreadsheet's columns, by heading. The pack's files and the page's downloads share them. */
+export type Columns<Row> = Record<string, (row: Row) => Cell>;
+
+export function cellsOf<Row>(columns: Columns<Row>, row: Row): Cell[] {
+  return Object.values(columns).map((cell) => cell(row));
+}
+
+/** Worst first. */
+export const APPROVAL_LABELS: Record<Approval['kind'], string> = {
+  none: 'Nobody approved it',
+  expired: 'Approval expired',
+  widened: 'Wider than approved',
+  unjudged: 'Not judged',
+  excepted: 'Approved',
+  standard: 'Standard role',
+  stock: 'Kubernetes default',
+};
+
+export function explainApproval(approval: Approval): string {
+  if (approval.kind === 'standard') return `Within the template ${approval.template}; it has no approver of its own.`;
+  if ('approvers' in approval) {
+    const { id, approvers, approved, expires, reason, ticket } = approval;
+    const terms = `${id}, by ${approvers.join(' and ')} on ${approved}, until ${expires}`;
+    return `${terms}. Reason: ${reason}${ticket ? ` (${ticket})` : ''}`;
+  }
+  return {
+    none: 'No valid exception was on record.',
+    stock: 'Every new cluster has it; nobody approved it separately.',
+    unjudged: 'No finding is on record for it, so no approval is either.',
+  }[approval.kind];
+}
+
+export function describeLimit({ names, uncertain }: Risk): string {
+  if (uncertain) return 'perhaps: the rules of its access policy are not known';
+  return names ? `only those named ${names.join(', ')}` : '';
+}
+
+/** Full control, if it is among these risks. It has every other risk too, on the same approval. */
+export function fullControl(risks: Risk[]): Risk | undefined {
+  return risks.find(({ check, uncertain }) => !uncertain && (check === 'cluster-admin' || check === 'namespace-admin'));
+}
+
+export function describeApprovals(risks: Risk[]): string {
+  const whole = fullControl(risks);
+  return (whole ? [whole] : risks)
+    .map(({ check, approval, uncertain }) => {
+      const by = 'approvers' in approval ? ` (${approval.id}, ${approval.approvers.join(' and ')})` : '';
+      return `${uncertain ? 'perhaps ' : ''}${check}: ${APPROVAL_LABELS[approval.kind]}${by}`;
+    })
+    .join('; ');
+}
+
+export const GRANT_COLUMNS: Columns<GrantInterval> = {
+  cluster: (row) => row.cluster,
+  subject: (row) => row.subject,
+  role: (row) => row.role,
+  scope: (row) => describeScope(row.namespace),
+  'at end': (row) => (row.end === 'changed' ? 'held, changed later' : (row.end ?? 'held')),
+  'first seen': (row) => row.seen ?? 'before this pack',
+  'gone by': (row) => (row.end === 'changed' ? null : row.until),
+  bindings: (row) => row.bindings,
+  'made by': (row) => row.managers,
+  'binding created': (row) => row.created,
+  allows: (row) => row.allows,
+  'risks and approval': (row) => describeApprovals(row.risks),
+};
+
+export const MEMBER_COLUMNS: Columns<MemberInterval> = {
+  group: (row) => row.group,
+  member: (row) => row.member,
+  source: (row) => (row.cluster === null ? 'roster' : `Group object in ${row.cluster}`),
+  from: (row) => row.from,
+  until: (row) => row.until,
+  'has left': (row) => (row.left ? 'yes' : 'no'),
+};
+
+export const CHANGE_COLUMNS: Columns<PackChange> = {
+  seen: (row) => row.seenAt,
+  'snapshot before': (row) => row.previousAt,
+  cluster: (row) => row.cluster,
+  change: (row) => row.change,
+  subject: (row) => row.subject,
+  role: (row) => row.role,
+  scope: (row) => describeScope(row.namespace),
+  bindings: (row) => row.bindings,
+  'made by': (row) => row.managers,
+  detail: (row) => row.detail,
+};
+
+export const EXCEPTION_COLUMNS: Columns<PackException> = {
+  id: (row) => row.id,
+  state: (row) => row.state,
+  cluster: (row) => row.clusters.join(', '),
+  subject: (row) => row.subject,
+  namespace: (row) => row.namespaces.join(', '),
+  checks: (row) => row.checks.join(', '),
+  owner: (row) => row.owner,
+  approver: (row) => row.approvers.join(', '),
+  approved: (row) => row.approved,
+  expires: (row) => row.expires,
+  reason: (row) => row.reason,
+  ticket: (row) => row.ticket,
+  'first on record': (row) => row.recordedAt,
+  notes: (row) => [...row.problems, ...row.flags].join('; '),
+};
+
+export const COVERAGE_COLUMNS: Columns<DayCoverage> = {
+  day: (row) => row.day,
+  cluster: (row) => row.cluster,
+  status: (row) => row.status,
+  'snapshot in force': (row) => row.takenAt,
+  doubt: (row) => row.doubt,
+  limits: (row) => row.limits.join(' '),
+};

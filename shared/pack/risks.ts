@@ -1,0 +1,83 @@
+import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../checks/admin.ts';
+import type { Cluster } from '../checks/cluster.ts';
+import { bySubjectAndScope } from '../checks/finding.ts';
+import { runCheck } from '../checks/permission.ts';
+import { PERMISSION_CHECKS } from '../checks/risks.ts';
+import { isDefaultGrant } from '../checks/stock.ts';
+import type { Policy } from '../governance/policy.ts';
+import { type Triage, type TriagedFinding, triage } from '../governance/triage.ts';
+import { toDay } from '../input/dates.ts';
+import { addTo, memo, sortedSet } from '../rbac/collections.ts';
+import type { Grant } from '../rbac/grants.ts';
+import type { Subject } from '../rbac/subject.ts';
+import { policyHashes } from '../run/evaluate.ts';
+import type { Approval, PackDay, Risk } from './page/data.ts';
+
+/** Returns the triage for a policy on a day. It is the same object until an exception begins or ends. */
+export function triages(): (policy: Policy, day: PackDay) => Triage {
+  const known = new Map<string, Map<string, Triage>>();
+  return (policy, { end }) => {
+    const own = memo(known, policyHashes(policy).whole, () => new Map<string, Triage>());
+    return memo(own, end, () => {
+      const today = toDay(end, policy.timeZone);
+      const terms = policy.register.map(({ approved, expires }) => [approved > today, expires < today]);
+      return memo(own, JSON.stringify(terms), () => triage(policy, new Date(end)));
+    });
+  };
+}
+
+/** Most approvals are one of these, and two risks are quickly compared when they share the object. */
+const [NONE, STOCK]: [Approval, Approval] = [{ kind: 'none' }, { kind: 'stock' }];
+
+function approvalOf(judged: TriagedFinding | undefined, grant: Grant): Approval {
+  if (!judged) return { kind: 'unjudged' };
+  const { finding, status, exception, lapse } = judged;
+  // A finding leaves out the default grants of a subject that also has others.
+  const leftOut = isDefaultGrant(grant) && !finding.via.some(({ role }) => role === grant.role);
+  if (status === 'stock' || leftOut) return STOCK;
+  if (status === 'standard') return { kind: 'standard', template: finding.template ?? '' };
+  if (!exception) return NONE;
+  const { id, approvers, approved, expires, reason, ticket } = exception;
+  return { kind: lapse ?? 'excepted', id, approvers, approved, expires, reason, ticket };
+}
+
+/**
+ * What each grant allows and who approved that. The checks ask the authorizer afresh, because the findings on record
+ * leave out whatever full control stands in for. Its approval is then that of the full control.
+ */
+export function risksIn(cluster: Cluster, findings: TriagedFinding[]): Map<Grant, Risk[]> {
+  const current = bySubjectAndScope(
+    findings.filter(({ finding }) => !finding.closed),
+    ({ finding }) => finding,
+  );
+  const judgedFor = (check: string, subject: Subject, namespace: string | null): TriagedFinding | undefined =>
+    current(subject, namespace)?.find(({ finding }) => finding.check === check);
+  function approvalFor(check: string, grant: Grant): Approval {
+    const { subject, namespace } = grant;
+    const judged =
+      judgedFor(check, subject, namespace) ??
+      judgedFor(NAMESPACE_ADMIN.id, subject, namespace) ??
+      judgedFor(CLUSTER_ADMIN.id, subject, null);
+    return approvalOf(judged, grant);
+  }
+
+  const risks = new Map<Grant, Risk[]>();
+  for (const check of PERMISSION_CHECKS) {
+    for (const { grants, behind } of runCheck(cluster, check)) {
+      for (const grant of grants) {
+        const rules = behind?.(grant) ?? [];
+        const named = rules.length > 0 && rules.every((rule) => rule.resourceNames);
+        const names = named ? sortedSet(rules.flatMap((rule) => rule.resourceNames ?? [])) : undefined;
+        addTo(risks, grant, { check: check.id, approval: approvalFor(check.id, grant), names });
+      }
+    }
+  }
+  for (const grant of cluster.access.grants.filter(({ doubt }) => doubt === 'unknown')) {
+    const approval = approvalFor('unknown-policy', grant);
+    risks.set(
+      grant,
+      PERMISSION_CHECKS.map(({ id }) => ({ check: id, approval, uncertain: true })),
+    );
+  }
+  return risks;
+}

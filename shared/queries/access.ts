@@ -1,0 +1,120 @@
+import pMap from 'p-map';
+import { membership, personBehind } from '../identity/people.ts';
+import { InputError } from '../input/errors.ts';
+import { whoCan, whoCanInPart } from '../rbac/authorizer.ts';
+import { compareText, groupBy } from '../rbac/collections.ts';
+import { formatList } from '../rbac/describe.ts';
+import { ACCESS_PARTS, type Access, buildAccess, type Grant, reaches, type Via } from '../rbac/grants.ts';
+import { type Question, type Resolved, resolve } from '../rbac/resources.ts';
+import type { Snapshot } from '../rbac/snapshot.ts';
+import { type Subject, userSubject } from '../rbac/subject.ts';
+import { loadSnapshot } from '../records/fleet.ts';
+import type { ReadCluster, View } from '../timeline/view.ts';
+
+export interface AccessSnapshot {
+  snapshot: Snapshot;
+  access: Access;
+  members: Map<Subject, Subject[]>;
+}
+
+export async function loadForQuestions({ ledger, policy }: View, cluster: ReadCluster): Promise<AccessSnapshot> {
+  const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest, [...ACCESS_PARTS, 'discovery', 'groups']);
+  return { snapshot, access: buildAccess(snapshot), members: membership(policy.checks.roster, snapshot.groups) };
+}
+
+/** The groups that the roster or OpenShift puts any of these in, under any of their names, other than those given. */
+export function groupsOnRecord({ policy }: View, { members }: AccessSnapshot, subjects: Subject[]): Subject[] {
+  const people = subjects.flatMap((subject) => personBehind(policy.checks.roster, subject) ?? []);
+  const names = [...subjects, ...people.map(({ user }) => userSubject(user))];
+  return [...members].flatMap(([group, own]) =>
+    !subjects.includes(group) && own.some((each) => names.includes(each)) ? group : [],
+  );
+}
+
+/** For questions that have one answer. */
+export function onlyCluster({ expected, clusters, coverage }: View): ReadCluster {
+  if (expected.length > 1) {
+    throw new InputError(
+      `Say which cluster with --cluster: ${formatList(
+        expected.map(({ name }) => name),
+        20,
+      )}.`,
+    );
+  }
+  if (clusters[0]) return clusters[0];
+  throw new InputError(
+    `${expected[0]?.name ?? 'The store'} has no snapshot to answer from. ${coverage[0]?.reason ?? ''}`.trim(),
+  );
+}
+
+export function unknownWordError({ unknown }: Resolved): InputError {
+  return new InputError(
+    `No cluster serves, and no role names, the ${unknown}. Check the spelling; a custom resource can be written as NAME.GROUP.`,
+  );
+}
+
+export type ScopedVia = Via & { namespace: string | null };
+
+export function scopedBindings(grants: Grant[]): ScopedVia[] {
+  return grants.flatMap(({ via, namespace }) => via.map((each) => ({ ...each, namespace })));
+}
+
+export interface AllowedSubject {
+  cluster: string;
+  subject: Subject;
+  via: ScopedVia[];
+  /** The people in a group, where they are known. */
+  members?: Subject[];
+  /** Only on these objects. */
+  names?: string[];
+  /** It rests on an access policy whose rules are not known, so it may or may not be allowed. */
+  uncertain?: true;
+}
+
+export interface WhoCanAnswer {
+  resolved: Resolved | undefined;
+  subjects: AllowedSubject[];
+  /** Those who can do it only in some namespace, or on some objects. */
+  narrower: AllowedSubject[];
+  /** The question's namespace, if no grant in any cluster names it. It may be misspelt. */
+  unbound: string | null;
+}
+
+export async function whoCanAcross(view: View, question: Question): Promise<WhoCanAnswer> {
+  const namespace = question.namespace || null;
+  const answers = await pMap(
+    view.clusters,
+    async (cluster) => {
+      const { snapshot, access, members } = await loadForQuestions(view, cluster);
+      const resolved = resolve(snapshot, question);
+      const holder = (grants: [Grant, ...Grant[]], names?: string[]): AllowedSubject => ({
+        cluster: cluster.name,
+        subject: grants[0].subject,
+        via: scopedBindings(grants),
+        members: members.get(grants[0].subject),
+        names,
+        uncertain: grants.every(({ doubt }) => doubt === 'unknown') || undefined,
+      });
+      const whole = groupBy(whoCan(access, resolved.request), (grant) => grant.subject);
+      const partial = whoCanInPart(access, resolved.request, resolved.namespaced).filter(
+        ({ grant }) => !whole.has(grant.subject),
+      );
+      const bySubject = (a: AllowedSubject, b: AllowedSubject): number => compareText(a.subject, b.subject);
+      return {
+        resolved,
+        bound: access.grants.some((grant) => grant.namespace !== null && reaches(grant, namespace)),
+        subjects: [...whole.values()].map((grants) => holder(grants)).sort(bySubject),
+        narrower: partial.map(({ grant, names }) => holder([grant], names)).sort(bySubject),
+      };
+    },
+    { concurrency: 4 },
+  );
+  const resolved = (answers.find((each) => !each.resolved.unknown) ?? answers[0])?.resolved;
+  if (resolved?.unknown) throw unknownWordError(resolved);
+  return {
+    resolved,
+    subjects: answers.flatMap((each) => each.subjects),
+    narrower: answers.flatMap((each) => each.narrower),
+    unbound: resolved?.namespaced && !answers.some(({ bound }) => bound) ? namespace : null,
+  };
+}

@@ -1,0 +1,158 @@
+import { capitalised } from '../documents/blocks.ts';
+import {
+  describeLimitRange,
+  describeNetworkPolicy,
+  describePodSecurity,
+  describeQuota,
+} from '../guardrails/describe.ts';
+import { actionIn, isNamedBy, type LocalAction } from '../guardrails/kyverno.ts';
+import type { Level } from '../guardrails/pod-security.ts';
+import type { NamespaceGuardrails, PolicyStanding } from '../guardrails/survey.ts';
+import { formatCount, formatList } from '../rbac/describe.ts';
+import type { GuardrailPart, PolicyFailures, PolicyRule } from '../rbac/guardrail-parts.ts';
+import { type ClusterGuardrails, describeSource, PART_NAMES } from './guardrail-status.ts';
+
+/** A line that starts with a space belongs to the one before. */
+export interface RefusalStep {
+  title: string;
+  lines: string[];
+}
+
+const EFFECTS: Record<LocalAction, string> = {
+  Enforce: 'Enforce: refuses',
+  Depends: "may refuse, depending on the namespace's labels",
+  Audit: 'Audit: only reports',
+};
+
+const LEVEL_EFFECTS: Record<Level, string> = {
+  privileged: 'It refuses nothing.',
+  baseline:
+    'It refuses privileged containers, host namespaces, host ports, hostPath volumes and most added capabilities.',
+  restricted:
+    'It refuses all that baseline does, and any pod that does not set runAsNonRoot, allowPrivilegeEscalation: false, ' +
+    'capabilities.drop: [ALL] and a seccompProfile.',
+};
+
+function ruleLine(name: string, action: LocalAction | null | undefined, message: string | undefined): string {
+  const label = action ? `${name} (${EFFECTS[action]})` : name;
+  return ` ${[label, message].filter(Boolean).join(': ') || 'Its message is not kept.'}`;
+}
+
+function failureLines(failures: PolicyFailures, policy: PolicyStanding | undefined, namespace: string): string[] {
+  const { fail, warn, error } = failures;
+  const counts = [
+    fail && formatCount(fail, 'failure'),
+    warn && formatCount(warn, 'warning'),
+    error && formatCount(error, 'error'),
+  ];
+  const rules = failures.rules.map(({ rule: name, message }) => {
+    const rule = policy?.rules.length === 1 ? policy.rules[0] : policy?.rules.find((each) => each.name === name);
+    return ruleLine(
+      name || (rule?.name ?? ''),
+      policy && rule && actionIn(policy, rule, namespace),
+      message || rule?.message,
+    );
+  });
+  return [`${failures.policy}: ${counts.filter(Boolean).join(', ')}`, ...rules];
+}
+
+function policyLines({ policies }: ClusterGuardrails, { namespace, failures }: NamespaceGuardrails): string[] {
+  const refusing = (policy: PolicyStanding | undefined): PolicyRule[] =>
+    policy?.rules.filter((rule) => (actionIn(policy, rule, namespace) ?? 'Audit') !== 'Audit') ?? [];
+  const failing = (failures ?? [])
+    .map((each) => ({ each, policy: policies.find((policy) => isNamedBy(policy, each.policy, namespace)) }))
+    .sort((a, b) => refusing(b.policy).length - refusing(a.policy).length);
+  // A refused pod was never created, so no report has it: the rules that refuse matter even where nothing is failing.
+  const quiet = policies.flatMap((policy) => {
+    const shown = failing
+      .filter((other) => other.policy === policy)
+      .flatMap(({ each }) => each.rules.map(({ rule }) => rule || policy.name));
+    const rules = refusing(policy).filter(({ name }) => !shown.includes(name));
+    const lines = rules.map((rule) =>
+      ruleLine(
+        `${rule.name}, on ${formatList(rule.kinds) || 'any kind'}`,
+        actionIn(policy, rule, namespace),
+        rule.message,
+      ),
+    );
+    return lines.length > 0
+      ? [`${policy.name}: in force${policy.ready === false ? ', but not ready' : ''}`, ...lines]
+      : [];
+  });
+  return [...failing.flatMap(({ each, policy }) => failureLines(each, policy, namespace)), ...quiet];
+}
+
+function podSecurityLines({ podSecurity }: NamespaceGuardrails): string[] {
+  if (!podSecurity) return ["This namespace's labels are not on record."];
+  const labels = describePodSecurity(podSecurity);
+  const effect = podSecurity.enforce
+    ? LEVEL_EFFECTS[podSecurity.enforce.level]
+    : "No enforce label, so the server's default applies, which its API does not show.";
+  return [labels ? `${labels}. ${effect}` : effect];
+}
+
+function quotaLines({ quotas, limitRanges }: NamespaceGuardrails): string[] {
+  const ofQuotas = (quotas ?? []).flatMap((quota) => {
+    const demanded = Object.keys(quota.hard).filter((resource) =>
+      /^((requests|limits)\.)?(cpu|memory)$/.test(resource),
+    );
+    return [
+      `ResourceQuota/${quota.name}: ${describeQuota(quota)}`,
+      ...(quota.exhausted ? [` Used up: ${quota.exhausted.join(', ')}. Whatever needs more is refused.`] : []),
+      ...(demanded.length > 0
+        ? [` Each container must set ${demanded.join(', ')}, or get a default from a limit range.`]
+        : []),
+    ];
+  });
+  return [
+    ...(quotas?.length === 0 ? ['No quota.'] : ofQuotas),
+    ...(limitRanges?.length === 0 ? ['No limit range.'] : []),
+    ...(limitRanges ?? []).map((range) => `LimitRange/${range.name}: ${describeLimitRange(range)}`),
+  ];
+}
+
+function networkLines({ networkPolicies, defaultDeny, notJudged }: NamespaceGuardrails): string[] {
+  const verdict = defaultDeny?.length
+    ? `Denies ${defaultDeny.join(' and ')} by default. A pod is admitted, but gets only the traffic that a policy allows.`
+    : 'No default deny.';
+  return [
+    ...(defaultDeny ? [verdict] : []),
+    ...(networkPolicies ?? []).map((policy) => ` NetworkPolicy/${policy.name}: ${describeNetworkPolicy(policy)}`),
+    ...notJudged.map((plugin) => `${plugin} has policies of its own that may apply here. They are not judged.`),
+  ];
+}
+
+/** What would refuse a pod in a namespace, in the order in which an engineer checks. */
+export function explainRefusal(cluster: ClusterGuardrails, row: NamespaceGuardrails, zone: string): RefusalStep[] {
+  const answers = (parts: GuardrailPart[], plain = ['found', 'none-found']): string[] =>
+    parts.flatMap((part) => {
+      const source = cluster.sources[part];
+      return plain.includes(source.status) ? [] : `${capitalised(PART_NAMES[part])}: ${describeSource(source, zone)}.`;
+    });
+  const noneEnforces =
+    cluster.sources.kyvernoPolicies.status === 'found' && !row.policies?.enforce && !row.policies?.depends;
+  const noneFails = cluster.sources.policyReports.status === 'found' && row.failures?.length === 0;
+  return [
+    {
+      title: 'Policies',
+      lines: [
+        ...(noneFails ? ['No report shows a failure here.'] : []),
+        ...policyLines(cluster, row),
+        ...(noneEnforces ? ['No Kyverno policy enforces here.'] : []),
+        ...answers(['kyvernoPolicies', 'policyReports'], ['found']),
+        ...answers(['kyvernoExceptions'], ['found', 'none-found', 'not-installed']),
+        'Other admission webhooks and ValidatingAdmissionPolicies are not read.',
+      ],
+    },
+    { title: 'Pod Security', lines: [...answers(['namespaces']), ...podSecurityLines(row)] },
+    { title: 'Quotas and limits', lines: [...answers(['quotas', 'limitRanges']), ...quotaLines(row)] },
+    {
+      title: 'Network policy',
+      lines: [
+        ...answers(['networkPolicies']),
+        ...networkLines(row),
+        ...answers(['pluginPolicies'], ['found', 'none-found', 'not-installed']),
+      ],
+    },
+  ];
+}

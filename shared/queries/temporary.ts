@@ -1,0 +1,44 @@
+import pMap from 'p-map';
+import { findTeam, ownersIn } from '../governance/owners.ts';
+import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
+import { daysBetween, toDay } from '../input/dates.ts';
+import { compareText } from '../rbac/collections.ts';
+import { loadSnapshot } from '../records/fleet.ts';
+import type { ReadCluster, View } from '../timeline/view.ts';
+import type { TemporaryGrant } from './temporary-record.ts';
+
+function standingOf(
+  { expires, faults }: TemporaryBinding,
+  { policy, time }: View,
+): Pick<TemporaryGrant, 'state' | 'daysLeft'> {
+  const daysLeft = expires === null ? null : daysBetween(toDay(time, policy.timeZone), toDay(expires, policy.timeZone));
+  if (expires !== null && expires <= time.toISOString()) return { state: 'overdue', daysLeft };
+  if (daysLeft === null) return { state: faults.length > 0 ? 'unmanaged' : 'active', daysLeft };
+  return { state: daysLeft <= policy.exceptions.expiringDays ? 'expiring' : 'active', daysLeft };
+}
+
+async function temporaryGrantsOf(view: View, cluster: ReadCluster): Promise<TemporaryGrant[]> {
+  const { teams } = view.policy;
+  const { rbac } = await loadSnapshot(view.ledger, cluster.snapshot.manifest, ['rbac']);
+  const ownerOf = ownersIn(teams, cluster);
+  return rbac.bindings
+    .flatMap((binding) => asTemporary(binding) ?? [])
+    .flatMap((temporary) => {
+      const { subjects, owner, ...facts } = temporary;
+      const claims = owner && findTeam(teams, owner) ? [owner] : [];
+      return subjects.map((subject) => ({
+        cluster: cluster.name,
+        subject,
+        ...facts,
+        claimedOwner: owner,
+        owner: ownerOf({ subject, namespace: facts.namespace, claims }),
+        ...standingOf(temporary, view),
+      }));
+    });
+}
+
+/** One item for each subject of each temporary binding: those with no expiry first, then the soonest to end. */
+export async function temporaryGrantsIn(view: View): Promise<TemporaryGrant[]> {
+  const byCluster = await pMap(view.clusters, (cluster) => temporaryGrantsOf(view, cluster), { concurrency: 2 });
+  return byCluster.flat().sort((a, b) => compareText(a.expires, b.expires));
+}

@@ -1,0 +1,92 @@
+import { DateTime } from 'luxon';
+import { LONGEST_FOLLOW_UP } from '../config/aws.ts';
+import { parseSpan } from '../input/dates.ts';
+import { literally } from '../input/pattern.ts';
+import type { Entry } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { fleetAfter } from '../records/fleet.ts';
+import { entriesSince, isRun, type RunEvent } from '../records/run-record.ts';
+import type { When } from '../records/snapshot-order.ts';
+import { isUnlisted } from '../run/discovery.ts';
+
+/** A `When`, as JSON. */
+export type Since = { time: string } | { run: number };
+
+/** What someone asks for. With no `since`, each cluster is compared with its last snapshot. */
+export interface RecheckRequest {
+  reason: string;
+  since?: Since;
+  /** Patterns of cluster names. None selects all. */
+  clusters: string[];
+  /** How long after this recheck each further one is due. */
+  followUps: string[];
+}
+
+/** What a recheck adds to its run's header, and so to the ledger. */
+export interface RecheckHeader {
+  trigger: 'recheck';
+  reason: string;
+  since?: Since;
+  followUps: string[];
+}
+
+export type RecheckEntry = Entry<RunEvent & RecheckHeader>;
+
+export interface FollowUp {
+  /** The id of its run, so that it lands once. */
+  id: string;
+  /** The recheck's entry. */
+  of: number;
+  after: string;
+  due: string;
+}
+
+export function isRecheck(entry: Entry): entry is RecheckEntry {
+  return isRun(entry) && entry.event.trigger === 'recheck' && 'followUps' in entry.event;
+}
+
+export function toWhen(since: Since | undefined): When | undefined {
+  return !since || 'run' in since ? since : { time: new Date(since.time) };
+}
+
+export function recheckHeader({ reason, since, followUps }: RecheckRequest): RecheckHeader {
+  return { trigger: 'recheck', reason, since, followUps: [...new Set(followUps)] };
+}
+
+export function scheduledFollowUps({ seq, hash, recordedAt, event }: RecheckEntry): FollowUp[] {
+  return event.followUps.map((after) => ({
+    id: `follow-up-${seq}-${hash.slice(0, 8)}-${after.replace(' ', '')}`,
+    of: seq,
+    after,
+    due: DateTime.fromISO(recordedAt, { zone: 'utc' }).plus(parseSpan(after)).toJSDate().toISOString(),
+  }));
+}
+
+/** The same clusters, by today's names, against the same starting point, so that whatever came back shows. */
+export async function followUpRequest(
+  ledger: Ledger,
+  { of, after }: Pick<FollowUp, 'of' | 'after'>,
+): Promise<RecheckRequest> {
+  const { event } = (await ledger.entry(of)) as RecheckEntry;
+  const ids = new Set(event.clusters.map(({ id }) => id));
+  const { clusters } = await fleetAfter(ledger, await ledger.head());
+  const again = clusters.filter((cluster) => ids.has(cluster.id) && !cluster.retired && !isUnlisted(cluster));
+  return {
+    reason: `Follow-up ${after} after run ${of}: ${event.reason}`,
+    since: event.since ?? { run: Math.max(of - 1, 1) },
+    clusters: again.map(({ name }) => literally(name)),
+    followUps: [],
+  };
+}
+
+/** The follow-ups that have not run, soonest first. One that is as long overdue as the longest may wait has lapsed. */
+export async function pendingFollowUps(ledger: Ledger, now: Date): Promise<FollowUp[]> {
+  const oldest = new Date(now.getTime() - 2 * parseSpan(LONGEST_FOLLOW_UP).toMillis()).toISOString();
+  const pending = new Map<string, FollowUp>();
+  for await (const entry of entriesSince(ledger, await ledger.head(), oldest)) {
+    if (!isRecheck(entry)) continue;
+    pending.delete(entry.event.id);
+    for (const followUp of scheduledFollowUps(entry)) pending.set(followUp.id, followUp);
+  }
+  return [...pending.values()].sort((a, b) => Date.parse(a.due) - Date.parse(b.due));
+}

@@ -1,0 +1,130 @@
+import type { SkippedCheck } from '../checks/run-checks.ts';
+import type { Policy } from '../governance/policy.ts';
+import type { ClusterIdentity } from '../governance/triage.ts';
+import { type GuardrailMemory, NO_MEMORY } from '../guardrails/memory.ts';
+import type { Entry } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Objects } from '../ledger/objects.ts';
+import type { Part, RbacKind, Snapshot } from '../rbac/snapshot.ts';
+import type { Origin } from '../sources/source.ts';
+
+/** The hash of each part of a snapshot. */
+export type Manifest = Partial<Record<Part, string>>;
+
+/** What the checks made of a snapshot. */
+export interface Evaluation {
+  findings: string;
+  /** Null when the checks across the fleet could not be prepared. */
+  profile: string | null;
+  skipped: SkippedCheck[];
+  policy: string;
+  /** Covers all that the checks read but the snapshot and the clock. */
+  basis: string;
+  /** When the passing of time alone may change a finding. */
+  holdsUntil: string | null;
+}
+
+/** A stored snapshot, and what is known about it. */
+export interface SnapshotRecord {
+  /** The entry that recorded it. */
+  run: number;
+  takenAt: string;
+  origin: Origin;
+  manifest: string;
+  kinds: RbacKind[];
+  grants: number;
+  /** Why each part that the cluster should have was not collected. */
+  gaps: Partial<Record<Part, string>>;
+  /** For each part that is carried forward, when it was last really read. */
+  carried: Partial<Record<Part, string>>;
+  /** When each recent plain dump counted as taken, by fingerprint, so that reading one again resolves nothing. */
+  dumps?: Record<string, string>;
+  /** What no snapshot of this kind of cluster can show. */
+  platform: NonNullable<Snapshot['server']>['platform'] | null;
+  /** The object that holds what earlier snapshots say of its guardrails, if they say anything. */
+  memory: string | null;
+  judgement: Evaluation;
+}
+
+export interface ClusterRecord extends ClusterIdentity {
+  uid: string | null;
+  /** Found by EKS discovery, so its absence from a later listing is reported. */
+  discovered?: true;
+  /** When its first snapshot was taken, late ones apart, so that a look at an earlier time need not search for it. */
+  firstTakenAt?: string;
+  /** Its last complete snapshot. */
+  snapshot: SnapshotRecord | null;
+  /** Its findings from the checks across the fleet. */
+  fleetFindings: string | null;
+  /** Set while its last reading failed. */
+  failure: { since: string; at: string; runs: number; reason: string } | null;
+  retired: { at: string; reason: string } | null;
+}
+
+/** A snapshot that was recorded after a newer one of its cluster. */
+export interface LateSnapshot {
+  cluster: string;
+  snapshot: SnapshotRecord;
+}
+
+/** The state of the fleet after an entry, so that no query replays the ledger. */
+export interface Fleet {
+  policy: string | null;
+  lastRun: number;
+  clusters: ClusterRecord[];
+  /** The object that lists the late snapshots. */
+  late: string | null;
+  /** Covers all that the checks across the fleet last read. */
+  surveyed: string | null;
+}
+
+export async function fleetAfter(ledger: Ledger, entry: Entry | null): Promise<Fleet> {
+  return entry?.state
+    ? ledger.get(entry.state)
+    : { policy: null, lastRun: 0, clusters: [], late: null, surveyed: null };
+}
+
+export async function lateSnapshots(objects: Pick<Objects, 'get'>, fleet: Fleet): Promise<LateSnapshot[]> {
+  return fleet.late ? objects.get(fleet.late) : [];
+}
+
+export async function loadGuardrailMemory(
+  objects: Pick<Objects, 'get'>,
+  record: Pick<SnapshotRecord, 'memory'> | null,
+): Promise<GuardrailMemory> {
+  return record?.memory ? objects.get(record.memory) : NO_MEMORY;
+}
+
+export async function recordedPolicy(ledger: Ledger): Promise<Policy | null> {
+  const { policy } = await fleetAfter(ledger, await ledger.head());
+  return policy ? ledger.get(policy) : null;
+}
+
+export function activeCluster(fleet: Fleet, name: string): ClusterRecord | undefined {
+  return fleet.clusters.find((cluster) => !cluster.retired && cluster.name === name);
+}
+
+/** A cluster's id is its first name, so that two stores give the same finding the same id. */
+export function newCluster(fleet: Fleet, name: string): ClusterRecord {
+  let id = name;
+  for (let count = 2; fleet.clusters.some((cluster) => cluster.id === id); count++) id = `${name}#${count}`;
+  return { id, name, formerNames: [], uid: null, snapshot: null, fleetFindings: null, failure: null, retired: null };
+}
+
+export async function loadParts(
+  objects: Pick<Objects, 'get'>,
+  manifest: Manifest,
+  only?: readonly Part[],
+): Promise<Snapshot> {
+  const wanted = Object.entries(manifest).filter(([part]) => only?.includes(part as Part) ?? true);
+  return Object.fromEntries(await Promise.all(wanted.map(async ([part, hash]) => [part, await objects.get(hash)])));
+}
+
+/** Reads a stored snapshot, or only some of its parts. */
+export async function loadSnapshot(
+  objects: Pick<Objects, 'get'>,
+  manifest: string,
+  only?: readonly Part[],
+): Promise<Snapshot> {
+  return loadParts(objects, await objects.get<Manifest>(manifest), only);
+}

@@ -1,0 +1,97 @@
+import { Readable } from 'node:stream';
+import { createGunzip } from 'node:zlib';
+import { type Entry, sha256 } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { readRequired } from '../ledger/objects.ts';
+import { StoreError } from '../ledger/store.ts';
+import { entriesSince } from '../records/run-record.ts';
+import type { Heading, Provenance, Report } from './model/report.ts';
+
+export interface ReportFile {
+  name: string;
+  bytes: Uint8Array;
+  gzipped: boolean;
+  /** Where it is in the store, if it is. */
+  location?: string;
+}
+
+export interface MadeReport {
+  report: Report;
+  /** Null for a period that is still open. */
+  entry: Entry<ReportEvent> | null;
+  /** The PDF, then the CSVs. */
+  files: ReportFile[];
+}
+
+export interface ReportEvent extends Omit<Heading, 'soFar'>, Pick<Provenance, 'head' | 'catalogue'> {
+  kind: 'report';
+  /** Covers the evidence that it was made from. When that differs, the report needs an amendment. */
+  basis: string;
+  /** The object that holds the report's model. */
+  model: string;
+  documents: { name: string; key: string }[];
+}
+
+export function isReport(entry: Entry): entry is Entry<ReportEvent> {
+  return entry.event.kind === 'report';
+}
+
+/** The reports recorded from an instant on, oldest first. A period's report is never recorded before its end. */
+export async function storedReports(
+  ledger: Ledger,
+  head: Entry | null,
+  since = new Date(0).toISOString(),
+): Promise<Entry<ReportEvent>[]> {
+  const found: Entry<ReportEvent>[] = [];
+  for await (const entry of entriesSince(ledger, head, since)) if (isReport(entry)) found.push(entry);
+  return found;
+}
+
+function storedFiles(ledger: Ledger, entry: Entry<ReportEvent>): Promise<ReportFile[]> {
+  const files = entry.event.documents.map(async ({ name, key }): Promise<ReportFile> => {
+    const bytes = await readRequired(ledger.store, key);
+    if (sha256(bytes) !== entry.files[key]) throw new StoreError(`${key} was edited. Run \`rbac-ledger verify\`.`);
+    return {
+      name,
+      bytes,
+      gzipped: key.endsWith('.gz'),
+      location: `${ledger.store.location.replace(/\/$/, '')}/${key}`,
+    };
+  });
+  return Promise.all(files);
+}
+
+export async function loadReport(ledger: Ledger, entry: Entry<ReportEvent>): Promise<MadeReport> {
+  return { report: await ledger.get(entry.event.model), entry, files: await storedFiles(ledger, entry) };
+}
+
+/** A file's content as people open it. */
+export function openReportFile({ bytes, gzipped }: ReportFile): Readable {
+  const stored = Readable.from([bytes]);
+  return gzipped ? stored.pipe(createGunzip({ chunkSize: 2 ** 18 })) : stored;
+}
+
+/** Records a report, unless another run has recorded the same one since `seen`: then that one stands. */
+export async function storeReport(
+  ledger: Ledger,
+  { report, files }: Omit<MadeReport, 'entry'>,
+  { basis, seen, now }: { basis: string; seen: Entry; now: Date },
+): Promise<MadeReport> {
+  const { name, type, start, end, amendment, amends, recheck, provenance } = report;
+  const { head, catalogue } = provenance;
+  const objects = ledger.batch();
+  const documents: ReportEvent['documents'] = [];
+  for (const file of files)
+    documents.push({ name: file.name, key: await objects.putDocument(file.bytes, file.gzipped ? 'csv.gz' : 'pdf') });
+  const model = await objects.put('report', report);
+  const heading = { name, type, start, end, amendment, amends, recheck };
+  const event: ReportEvent = { kind: 'report', ...heading, head, catalogue, basis, model, documents };
+  const entry = await ledger.append<ReportEvent, Entry<ReportEvent>>(now, async ({ seq }) => {
+    for await (const other of ledger.entries(seen.seq + 1, seq - 1))
+      if (isReport(other) && other.event.name === name && other.event.amendment === amendment) return other;
+    return { event, files: objects.files };
+  });
+  return entry.event.model === model
+    ? { report, entry, files: await storedFiles(ledger, entry) }
+    : loadReport(ledger, entry);
+}

@@ -1,0 +1,116 @@
+import { parsePeriod } from '../governance/period.ts';
+import { InputError } from '../input/errors.ts';
+import type { Entry } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { formatList } from '../rbac/describe.ts';
+import { entriesSince } from '../records/run-record.ts';
+import type { Decision, RecordedDecision } from './decisions.ts';
+
+export interface ReviewStartEvent {
+  kind: 'review-start';
+  period: string;
+  id: string;
+  by: string;
+  /** The object that holds the frozen population. */
+  population: string;
+}
+
+export interface ReviewImportEvent {
+  kind: 'review-import';
+  period: string;
+  by: string;
+  /** The returned sheets, each stored as it came. */
+  sheets: { name: string; sha256: string; document: string }[];
+  /** The object that lists the decisions taken from them, and the lines refused. */
+  decisions: string;
+  /** How many rows got their first decision, or another one. */
+  changed: number;
+  refused: number;
+}
+
+export interface ReviewSignOffEvent {
+  kind: 'review-sign-off';
+  period: string;
+  /** Who accepted the result, and who recorded that. */
+  by: string;
+  recordedBy: string;
+  /** The objects that hold the result, and the policy under which its exceptions were judged. */
+  result: string;
+  policy: string;
+  statement: string;
+}
+
+export type ReviewEvent = ReviewStartEvent | ReviewImportEvent | ReviewSignOffEvent;
+
+export interface ReviewRecord {
+  start: Entry<ReviewStartEvent>;
+  imports: Entry<ReviewImportEvent>[];
+  signOffs: Entry<ReviewSignOffEvent>[];
+}
+
+function isOfKind<K extends ReviewEvent['kind']>(entry: Entry, kind: K): entry is Entry<ReviewEvent & { kind: K }> {
+  return entry.event.kind === kind;
+}
+
+async function recordsIn(entries: AsyncIterable<Entry>): Promise<Map<string, ReviewRecord>> {
+  const records = new Map<string, ReviewRecord>();
+  for await (const entry of entries) {
+    if (isOfKind(entry, 'review-start')) records.set(entry.event.period, { start: entry, imports: [], signOffs: [] });
+    else if (isOfKind(entry, 'review-import')) records.get(entry.event.period)?.imports.push(entry);
+    else if (isOfKind(entry, 'review-sign-off')) records.get(entry.event.period)?.signOffs.push(entry);
+  }
+  return records;
+}
+
+/** No review starts before its period does, and no calendar starts a period earlier than this one. */
+const EARLIEST_CALENDAR = { timeZone: 'UTC+14', fiscalYearStart: 1 };
+
+/** The reviews started since a period began, in that order. With no period, it reads the whole ledger. */
+export async function reviewsSince(ledger: Ledger, head: Entry | null, period?: string): Promise<ReviewRecord[]> {
+  const since = period ? parsePeriod(period, EARLIEST_CALENDAR).start : new Date(0).toISOString();
+  return [...(await recordsIn(entriesSince(ledger, head, since))).values()];
+}
+
+export async function findReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord | null> {
+  const { name } = parsePeriod(period, EARLIEST_CALENDAR);
+  return (await reviewsSince(ledger, head, period)).find(({ start }) => start.event.period === name) ?? null;
+}
+
+export async function requireReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord> {
+  const record = await findReview(ledger, head, period);
+  if (record) return record;
+  throw new InputError(
+    `There is no review of ${period}. Start it with \`rbac-ledger review start --period ${period}\`.`,
+  );
+}
+
+/** It has no sign-off, or a decision has changed since the last. */
+export function isUnderWay({ imports, signOffs }: ReviewRecord): boolean {
+  const signed = signOffs.at(-1)?.seq;
+  return !signed || imports.some(({ seq, event }) => seq > signed && event.changed > 0);
+}
+
+/** The only review that is under way or, when all are signed off, the last one. */
+export function obviousReview(records: ReviewRecord[]): ReviewRecord {
+  const open = records.filter(isUnderWay);
+  if (open.length > 1) {
+    const periods = open.map(({ start }) => start.event.period);
+    throw new InputError(`Several reviews are under way: ${formatList(periods)}. Choose one with --period.`);
+  }
+  const record = open[0] ?? records.at(-1);
+  if (!record) throw new InputError('No review has been started. Run `rbac-ledger review start --period PERIOD`.');
+  return record;
+}
+
+export async function chooseReview(ledger: Ledger, head: Entry | null, period?: string): Promise<ReviewRecord> {
+  return period ? requireReview(ledger, head, period) : obviousReview(await reviewsSince(ledger, head));
+}
+
+/** Oldest first. */
+export async function loadDecisions(ledger: Ledger, { imports }: ReviewRecord): Promise<RecordedDecision[]> {
+  const lists = imports.map(async ({ seq, recordedAt, event }) => {
+    const { decisions } = await ledger.get<{ decisions: Decision[] }>(event.decisions);
+    return decisions.map((decision) => ({ ...decision, entry: seq, at: recordedAt }));
+  });
+  return (await Promise.all(lists)).flat();
+}

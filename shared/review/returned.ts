@@ -1,0 +1,123 @@
+import type { Policy } from '../governance/policy.ts';
+import { InputError } from '../input/errors.ts';
+import { printable } from '../input/printable.ts';
+import { readSheet, type SheetRow } from '../input/sheet.ts';
+import { decode } from '../input/text.ts';
+import { sha256 } from '../ledger/format.ts';
+import { type Decision, isOwnRow, parseDecision, parseReviewer } from './decisions.ts';
+import type { ReviewRow } from './row.ts';
+import { DECISION_HEADING, REVIEWER_HEADING } from './sheet.ts';
+import type { Review } from './summary.ts';
+
+export interface ReturnedFile {
+  name: string;
+  bytes: Uint8Array;
+}
+
+const COLUMNS = {
+  row: ['row id'],
+  subject: [],
+  role: [],
+  decision: [DECISION_HEADING, 'decisions'],
+  reviewer: [REVIEWER_HEADING, 'reviewed by', 'reviewer email'],
+  comment: [],
+  review: [],
+};
+type Line = SheetRow<keyof typeof COLUMNS>;
+
+export interface ReturnedSheet extends ReturnedFile {
+  sha256: string;
+  lines: Line[];
+}
+
+export interface Refusal {
+  /** Null when the whole file is refused. */
+  line: number | null;
+  /** It names the file, the line and the fix. */
+  message: string;
+}
+
+export function refusalAt({ name }: ReturnedFile, line: number, reason: string): Refusal {
+  return { line, message: `${name}, line ${line}: ${reason}` };
+}
+
+/** Workbooks are zip archives, or compound files if they are old or encrypted. */
+const WORKBOOK_SIGNATURES = ['504b0304', 'd0cf11e0'];
+
+export function openReturned(file: ReturnedFile): ReturnedSheet {
+  const { name, bytes } = file;
+  if (WORKBOOK_SIGNATURES.includes(Buffer.from(bytes.subarray(0, 4)).toString('hex'))) {
+    throw new InputError(
+      `${name} is a workbook, not CSV. In Excel, choose Save As, then "CSV UTF-8", and import that.`,
+    );
+  }
+  const { rows } = readSheet(decode(name, bytes), COLUMNS, ['row', 'subject', 'role', 'decision']);
+  return { ...file, sha256: sha256(bytes), lines: rows };
+}
+
+/** A spreadsheet may change spaces and the form of accents by itself. Letter case tells two subjects apart. */
+function isUnedited(cell: string | undefined, frozen: string): boolean {
+  const plain = (text: string): string => text.normalize().replace(/\s+/g, ' ').trim();
+  return plain(cell ?? '') === plain(printable(frozen));
+}
+
+export interface DecisionRules {
+  review: Review;
+  /** Today's policy, and that of the period. */
+  policies: Policy[];
+  /** Stands in for an empty Reviewer cell. */
+  reviewer?: string;
+}
+
+function rowOf({ cells }: Line, rows: Map<string, ReviewRow>, review: Review): ReviewRow {
+  const row = rows.get(cells.row?.toLowerCase() ?? '');
+  if (!row) {
+    const fault = cells.row ? `"${cells.row}" is not a row of ${review.id}` : 'it has a decision but no row id';
+    throw new InputError(`${fault}. Copy the row from a fresh sheet; rows cannot be added.`);
+  }
+  for (const field of ['subject', 'role'] as const) {
+    if (isUnedited(cells[field], row[field])) continue;
+    throw new InputError(
+      `its ${field} reads "${cells[field] ?? ''}", but ${row.id} is about ${row[field]}. ` +
+        'Put that back, and check that the decision is meant for it.',
+    );
+  }
+  return row;
+}
+
+export interface SheetDecisions {
+  decisions: Decision[];
+  refused: Refusal[];
+  blank: number;
+}
+
+/** A fault in one line stays with that line. */
+export function readDecisions(
+  sheet: ReturnedSheet,
+  { review, policies, reviewer: given = '' }: DecisionRules,
+): SheetDecisions {
+  const rows = new Map(review.rows.map((row) => [row.id, row]));
+  const read: SheetDecisions = { decisions: [], refused: [], blank: 0 };
+  for (const each of sheet.lines) {
+    const { line, cells, problem } = each;
+    try {
+      // Review is the last column. While it is in place no cell has slipped, and what lies beyond is a note.
+      if (problem && cells.review !== review.id) throw new InputError(`${problem}.`);
+      const decision = parseDecision(cells.decision ?? '');
+      if (!decision) {
+        if (rows.has(cells.row?.toLowerCase() ?? '')) read.blank++;
+        continue;
+      }
+      const row = rowOf(each, rows, review);
+      const reviewer = parseReviewer(cells.reviewer ?? given, policies);
+      if (isOwnRow(row, reviewer, policies)) {
+        throw new InputError(`${row.subject} is ${reviewer}'s own access. Have someone else decide this row.`);
+      }
+      read.decisions.push({ row: row.id, decision, reviewer, comment: cells.comment ?? '', sheet: sheet.sha256, line });
+    } catch (error) {
+      if (!(error instanceof InputError)) throw error;
+      read.refused.push(refusalAt(sheet, line, error.message));
+    }
+  }
+  return read;
+}

@@ -1,0 +1,127 @@
+import { checkInfo } from '../checks/catalogue.ts';
+import { UNOWNED } from '../governance/owners.ts';
+import { printable } from '../input/printable.ts';
+import { toCsv } from '../input/sheet.ts';
+import { groupBy } from '../rbac/collections.ts';
+import { describeScope, formatList } from '../rbac/describe.ts';
+import { subjectKind } from '../rbac/subject.ts';
+import { type Fields, sheetOf } from '../tables/csv.ts';
+import type { RowResult } from './result.ts';
+import type { ReviewRow } from './row.ts';
+import { type Review, STATE_NAMES } from './summary.ts';
+
+export const DECISION_HEADING = 'Decision (keep / revoke / except)';
+export const REVIEWER_HEADING = 'Reviewer (your email)';
+
+export interface OwnerSheet {
+  owner: string | null;
+  /** A file name that is safe on any system. */
+  name: string;
+  rows: ReviewRow[];
+  text: string;
+}
+
+/** Excel breaks a row apart at a cell of more than 32,767 characters. */
+const LONGEST_CELL = 30_000;
+const LAPSES = { expired: ', expired', widened: ', but the access has grown since' };
+
+function cellOf(values: string[], separator = '; '): string {
+  const shown = values.map(printable);
+  let length = 0;
+  const fitting = shown.findIndex((value) => {
+    length += value.length + separator.length;
+    return length > LONGEST_CELL;
+  });
+  return formatList(shown, fitting < 0 ? shown.length : fitting, separator);
+}
+
+function whereOf({ places }: ReviewRow): string {
+  const alike = groupBy(places, ({ namespaces }) => formatList(namespaces.map(describeScope), 300));
+  return cellOf(
+    [...alike].map(([scopes, same]) => {
+      const clusters = same.map(({ cluster }) => cluster);
+      return `${clusters.join(', ')}: ${scopes}`;
+    }),
+  );
+}
+
+function risksOf({ risks }: ReviewRow): string {
+  return cellOf(
+    risks.map(
+      ({ check, severity, byOtherRole }) =>
+        `${checkInfo(check).title} (${severity}${byOtherRole ? ', by another role' : ''})`,
+    ),
+  );
+}
+
+const IDENTITY: Fields<ReviewRow> = {
+  Row: ({ id }) => id,
+  Kind: ({ holder }) => (holder === 'people' ? 'People' : 'Service accounts'),
+  Subject: ({ subject }) => printable(subject),
+  Role: ({ role }) => printable(role),
+};
+
+const CONTEXT: Fields<ReviewRow> = {
+  Where: whereOf,
+  Risks: risksOf,
+  'What it allows': ({ allows }) => printable(allows).slice(0, LONGEST_CELL),
+  'Members or workloads': ({ members, subject }) =>
+    cellOf(members) || (subjectKind(subject) === 'group' ? 'Not known: ask your identity provider' : ''),
+  'Exceptions on record': ({ exceptions }) =>
+    cellOf(exceptions.map(({ id, expires, lapse }) => `${id} until ${expires}${lapse ? LAPSES[lapse] : ''}`)),
+  Grants: ({ grants }) => grants,
+  Owner: ({ owner }) => printable(owner ?? UNOWNED),
+};
+
+function csvOf<Row>(fields: Fields<Row>, items: Row[]): string {
+  const { header, rows } = sheetOf(items, fields);
+  return toCsv(header, rows);
+}
+
+/** A blank sheet for each owner, and one for what nobody owns. The same review always gives the same bytes. */
+export function ownerSheets({ id, period, rows: all }: Review): OwnerSheet[] {
+  const blank = (): string => '';
+  const toFill = { [DECISION_HEADING]: blank, [REVIEWER_HEADING]: blank, Comment: blank };
+  const taken = new Set<string>();
+  return [...groupBy(all, ({ owner }) => owner)].map(([owner, rows]) => {
+    const words = (owner ?? UNOWNED).toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['team'];
+    const slug = [...words.join('-')].slice(0, 50).join('');
+    let name = `review-${period}-${slug}.csv`;
+    for (let count = 2; taken.has(name); count++) name = `review-${period}-${slug}-${count}.csv`;
+    taken.add(name);
+    return { owner, name, rows, text: csvOf({ ...IDENTITY, ...toFill, ...CONTEXT, Review: () => id }, rows) };
+  });
+}
+
+/** Why a row is in its state. */
+export function describeEvidence({ state, decision, obstacles, proofs, coveredBy }: RowResult): string[] {
+  if (state === 'kept' && decision?.decision === 'except') return ['It has no open finding, so it needs no exception.'];
+  return [
+    ...obstacles,
+    ...proofs.map(
+      ({ cluster, run, takenAt, beforeDecision }) =>
+        `Gone from ${cluster} in the snapshot of ${takenAt} (run ${run})${beforeDecision ? ', before the decision' : ''}.`,
+    ),
+    ...(coveredBy.length > 0 ? [`Covered by ${coveredBy.join(', ')}.`] : []),
+  ];
+}
+
+/** Every row with its decision and evidence, for auditors. */
+export function resultCsv(rows: RowResult[]): string {
+  return csvOf<RowResult>(
+    {
+      ...IDENTITY,
+      State: ({ state }) => STATE_NAMES[state],
+      Decided: ({ decision }) => decision?.decision,
+      'Decided by': ({ decision }) => decision && printable(decision.reviewer),
+      'Recorded at': ({ decision }) => decision?.at,
+      'Ledger entry': ({ decision }) => decision?.entry,
+      Comment: ({ decision }) => decision && printable(decision.comment).slice(0, LONGEST_CELL),
+      Evidence: (row) => cellOf(describeEvidence(row), ' '),
+      'Earlier decisions': ({ replaced }) =>
+        cellOf(replaced.map(({ decision, reviewer, entry }) => `${decision} by ${reviewer} (entry ${entry})`)),
+      ...CONTEXT,
+    },
+    rows,
+  );
+}

@@ -1,0 +1,150 @@
+import type { Policy } from '../governance/policy.ts';
+import type { Entry } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import { objectHash } from '../ledger/objects.ts';
+import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { fleetAfter } from '../records/fleet.ts';
+import { momentAt } from '../records/snapshot-order.ts';
+import { openView, type View } from '../timeline/view.ts';
+import { decisionsByRow } from './decisions.ts';
+import { evidenceFor } from './evidence.ts';
+import { findReview, loadDecisions, type ReviewRecord, type ReviewSignOffEvent } from './record.ts';
+import { countByState, isOutstanding, type RowResult, rowResult } from './result.ts';
+import { resultCsv } from './sheet.ts';
+import type { Review, ReviewSummary, SignOff } from './summary.ts';
+
+/** The clock and policy by which exceptions are judged. */
+export interface Present {
+  now: Date;
+  policy: Policy;
+}
+
+/** What a sign-off is tied to. It names no proving snapshot, so its hash stands while daily runs only confirm it. */
+export interface ReviewResult {
+  review: string;
+  population: string;
+  rows: Pick<RowResult, 'id' | 'subject' | 'role' | 'grants' | 'state' | 'decision'>[];
+}
+
+export const RESULT_KIND = 'review-result';
+
+export interface ReviewStatus {
+  summary: ReviewSummary;
+  rows: RowResult[];
+  result: ReviewResult;
+  /** The fleet on which the evidence rests. */
+  view: View;
+}
+
+/** A sign-off may rest on a register that no run has recorded yet, so the later of their two policies applies. */
+async function presentOnRecord(ledger: Ledger, head: Entry, { signOffs }: ReviewRecord): Promise<Present> {
+  const fleet = await fleetAfter(ledger, head);
+  const signOff = signOffs.at(-1);
+  const policy = signOff && signOff.seq > fleet.lastRun ? signOff.event.policy : fleet.policy;
+  return { now: new Date(head.recordedAt), policy: await ledger.get<Policy>(policy ?? '') };
+}
+
+async function signOffOf(ledger: Ledger, entry: Entry<ReviewSignOffEvent>, rows: RowResult[]): Promise<SignOff> {
+  const { by, result, statement } = entry.event;
+  const signed = new Map((await ledger.get<ReviewResult>(result)).rows.map((row) => [row.id, row]));
+  const wasOutstanding = (row: RowResult): boolean => isOutstanding(signed.get(row.id) ?? row);
+  return {
+    by,
+    at: entry.recordedAt,
+    entry: entry.seq,
+    result,
+    statement,
+    matches: rows.every(({ id, decision }) => decision?.entry === signed.get(id)?.decision?.entry),
+    settledSince: rows.filter((row) => wasOutstanding(row) && !isOutstanding(row)).length,
+    reopenedSince: rows.filter((row) => !wasOutstanding(row) && isOutstanding(row)).length,
+  };
+}
+
+async function arrivedLate(ledger: Ledger, head: Entry, asOf: string, frozen: Review['snapshots']): Promise<string[]> {
+  const reviewed = new Map(frozen.map(({ clusterId, manifest }) => [clusterId, manifest]));
+  const { clusters } = await momentAt(ledger, head, { time: new Date(asOf) });
+  return clusters.flatMap(({ id, name, snapshot, retired }) =>
+    snapshot && !retired && snapshot.manifest !== reviewed.get(id) ? name : [],
+  );
+}
+
+/** Where a review stands at an entry. With no `present`, it rests on the ledger alone. */
+export async function reviewStatus(
+  ledger: Ledger,
+  head: Entry,
+  record: ReviewRecord,
+  present?: Present,
+): Promise<ReviewStatus> {
+  const { now, policy } = present ?? (await presentOnRecord(ledger, head, record));
+  const view = await openView({ ...ledger, head: async () => head }, { now, policy: async () => policy });
+  const { population, by } = record.start.event;
+  const review = await ledger.get<Review>(population);
+  const decisions = decisionsByRow(await loadDecisions(ledger, record));
+  const evidence = await evidenceFor(view, review, decisions);
+  const { rows: frozen, snapshots, policy: _policy, ...header } = review;
+  const rows = frozen.map((row) => rowResult(row, decisions.get(row.id) ?? [], evidence.get(row.id) ?? []));
+  const result: ReviewResult = {
+    review: review.id,
+    population,
+    rows: rows.map(({ id, subject, role, grants, state, decision }) => ({
+      id,
+      subject,
+      role,
+      grants,
+      state,
+      decision,
+    })),
+  };
+  const removed = rows.filter(({ state }) => state === 'removed');
+  const summary: ReviewSummary = {
+    ...header,
+    arrivedLate: await arrivedLate(ledger, head, review.asOf, snapshots),
+    startedAt: record.start.recordedAt,
+    startedBy: by,
+    totals: countByState(rows),
+    people: countByState(rows.filter(({ holder }) => holder === 'people')),
+    serviceAccounts: countByState(rows.filter(({ holder }) => holder === 'serviceAccounts')),
+    owners: [...groupBy(rows, ({ owner }) => owner)].map(([owner, own]) => ({ owner, totals: countByState(own) })),
+    reviewers: sortedSet(rows.flatMap(({ decision }) => decision?.reviewer ?? [])),
+    outstanding: rows.filter(isOutstanding).map(({ id, owner, subject, role, grants, state, obstacles }) => ({
+      id,
+      owner,
+      subject,
+      role,
+      grants,
+      state,
+      obstacles,
+    })),
+    goneBeforeDecision: removed.filter(({ proofs }) => proofs.some((proof) => proof.beforeDecision)).length,
+    result: objectHash(RESULT_KIND, result),
+    signOffs: await Promise.all(record.signOffs.map((entry) => signOffOf(ledger, entry, rows))),
+  };
+  return { summary, rows, result, view };
+}
+
+/** What a report shows of a period's review, or null if it has none. */
+export async function loadReviewSummary(
+  ledger: Ledger,
+  head: Entry | null,
+  period: string,
+): Promise<ReviewSummary | null> {
+  const record = await findReview(ledger, head, period);
+  return head && record && (await reviewStatus(ledger, head, record)).summary;
+}
+
+export interface ReviewEvidence {
+  summary: ReviewSummary;
+  /** Every row with its decision and proof, as CSV. */
+  csv: string;
+  /** The review's own entries. Their `files` hold the population, the returned sheets and the signed results. */
+  entries: Entry[];
+}
+
+/** What an evidence pack holds of a period's review, or null if it has none. */
+export async function loadReviewEvidence(ledger: Ledger, head: Entry, period: string): Promise<ReviewEvidence | null> {
+  const record = await findReview(ledger, head, period);
+  if (!record) return null;
+  const { summary, rows } = await reviewStatus(ledger, head, record);
+  const entries = [record.start, ...record.imports, ...record.signOffs].sort((a, b) => a.seq - b.seq);
+  return { summary, csv: resultCsv(rows), entries };
+}

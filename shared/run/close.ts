@@ -1,0 +1,131 @@
+import { CATALOGUE_VERSION } from '../checks/catalogue.ts';
+import type { Policy } from '../governance/policy.ts';
+import type { Entry } from '../ledger/format.ts';
+import type { Draft, Ledger, Slot } from '../ledger/ledger.ts';
+import type { Batch } from '../ledger/objects.ts';
+import { compareText } from '../rbac/collections.ts';
+import {
+  activeCluster,
+  type ClusterRecord,
+  type Fleet,
+  fleetAfter,
+  type LateSnapshot,
+  lateSnapshots,
+  newCluster,
+} from '../records/fleet.ts';
+import { findRun, type NotTaken, type RunCluster, type RunEvent } from '../records/run-record.ts';
+import { whyRefused } from './admit.ts';
+import { type Assessed, assess } from './assess.ts';
+import type { Outcome } from './collect.ts';
+import { policyHashes } from './evaluate.ts';
+import { evaluateFleet } from './evaluate-fleet.ts';
+import { clusterRead, type Plan, type Run, type Task } from './plan.ts';
+
+interface Closing {
+  ledger: Ledger;
+  objects: Batch;
+  run: Run;
+  slot: Slot;
+  now: Date;
+}
+
+const NO_WORD: NotTaken = { status: 'unreadable', reason: 'Its worker stopped or ran out of time before it reported.' };
+
+/** A worker's result holds only if no other run has landed a snapshot of its cluster since the plan. */
+async function resultOf(
+  closing: Closing,
+  before: ClusterRecord,
+  current: ClusterRecord,
+  outcome?: Outcome,
+): Promise<Assessed | NotTaken> {
+  if (!outcome || 'failed' in outcome) return outcome?.failed ?? NO_WORD;
+  if (current.id === before.id && current.snapshot?.run === before.snapshot?.run) return outcome.assessed;
+  const reason = whyRefused(outcome.collected, current, closing.run);
+  return reason
+    ? { status: 'unreadable', reason }
+    : assess({ ...closing, before: current, collected: outcome.collected });
+}
+
+function failing(cluster: ClusterRecord, reason: string, at: string): ClusterRecord {
+  const { since = at, runs = 0 } = cluster.failure ?? {};
+  return { ...cluster, failure: { since, at, runs: runs + 1, reason } };
+}
+
+async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string, Outcome>): Promise<Draft<RunEvent>> {
+  const { ledger, objects, run, slot } = closing;
+  const before = await fleetAfter(ledger, slot.head);
+  const states = new Map(before.clusters.map((cluster) => [cluster.id, cluster]));
+  const late: LateSnapshot[] = [];
+  const clusters: RunCluster[] = [];
+
+  for (const task of tasks) {
+    const { name, discovered } = task.target;
+    const outcome = outcomes.get(name);
+    const collected = outcome && 'collected' in outcome ? outcome.collected : undefined;
+    const read = clusterRead(task, collected);
+    const planned = read.snapshot || read.failure ? states.get(read.id) : undefined;
+    const current = {
+      ...(planned && !planned.retired ? planned : (activeCluster(before, name) ?? newCluster(before, name))),
+      ...(discovered && { discovered }),
+    };
+    const result = await resultOf(closing, read, current, outcome);
+    clusters.push({ id: current.id, name: current.name, ...('taken' in result ? result.taken : result) });
+    if ('taken' in result) {
+      const snapshot = { run: slot.seq, ...result.record };
+      const uid = current.uid ?? collected?.uid ?? null;
+      const { firstTakenAt = snapshot.takenAt } = current;
+      if (result.taken.status === 'late') late.push({ cluster: current.id, snapshot });
+      else states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure: null });
+    } else if (result.status === 'unreadable') states.set(current.id, failing(current, result.reason, slot.recordedAt));
+  }
+
+  const policy = await objects.put('policy', run.policy, [before.policy]);
+  const formerChecks =
+    before.policy && before.policy !== policy && policyHashes(await objects.get<Policy>(before.policy)).checks;
+  const closure = formerChecks && formerChecks !== policyHashes(run.policy).checks ? 'policy' : 'resolved';
+  const fleet: Fleet = {
+    ...before,
+    policy,
+    lastRun: slot.seq,
+    clusters: [...states.values()].sort((a, b) => compareText(a.name, b.name)),
+    late: await withLate(objects, before, late),
+  };
+  const state = await objects.put('fleet', await evaluateFleet(objects, fleet, run.policy, closure, slot.recordedAt));
+  return {
+    event: { kind: 'run', ...run.header, policy, catalogue: CATALOGUE_VERSION, clusters },
+    state,
+    files: objects.files,
+  };
+}
+
+async function withLate(objects: Batch, fleet: Fleet, arrived: LateSnapshot[]): Promise<string | null> {
+  if (arrived.length === 0) return fleet.late;
+  const known = await lateSnapshots(objects, fleet);
+  const keyOf = ({ cluster, snapshot }: LateSnapshot): string =>
+    JSON.stringify([cluster, snapshot.takenAt, snapshot.manifest]);
+  const fresh = arrived.filter((each) => !known.some((other) => keyOf(other) === keyOf(each)));
+  return objects.put('late', [...known, ...fresh], [fleet.late]);
+}
+
+/** Ends a run in one ledger entry. A planned cluster with no outcome is unreadable. Closing it again changes nothing. */
+export function closeRun(
+  ledger: Ledger,
+  { run, tasks }: Plan,
+  outcomes: Outcome[],
+  now: Date,
+): Promise<Entry<RunEvent>> {
+  const byName = new Map(outcomes.map((outcome) => [outcome.name, outcome]));
+  const objects = ledger.batch();
+  // No entry is older than its run or its snapshots, even if the clock has stepped back. Look-ups by time rely on it.
+  let latest = Math.max(now.getTime(), Date.parse(run.header.startedAt));
+  for (const outcome of outcomes) {
+    if ('failed' in outcome) continue;
+    Object.assign(objects.files, outcome.files);
+    latest = Math.max(latest, Date.parse(outcome.collected.takenAt));
+  }
+  return ledger.append<RunEvent, Entry<RunEvent>>(
+    new Date(latest),
+    async (slot) =>
+      (await findRun(ledger, slot.head, run.header)) ?? draftEntry({ ledger, objects, run, slot, now }, tasks, byName),
+  );
+}

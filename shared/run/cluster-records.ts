@@ -1,0 +1,67 @@
+import type { Policy } from '../governance/policy.ts';
+import { track } from '../governance/tracking.ts';
+import { InputError } from '../input/errors.ts';
+import type { Entry } from '../ledger/format.ts';
+import type { Ledger } from '../ledger/ledger.ts';
+import type { Objects } from '../ledger/objects.ts';
+import { formatList } from '../rbac/describe.ts';
+import { activeCluster, type ClusterRecord, type Fleet, fleetAfter } from '../records/fleet.ts';
+import { getFindings, putFindings } from '../records/stored-findings.ts';
+import { evaluateFleet } from './evaluate-fleet.ts';
+
+export type ClusterEvent = { name: string; by: string } & (
+  | { kind: 'retire'; reason: string }
+  | { kind: 'rename'; to: string }
+);
+
+async function retired(objects: Objects, cluster: ClusterRecord, reason: string, at: string): Promise<ClusterRecord> {
+  const close = async (hash: string): Promise<string> =>
+    putFindings(
+      objects,
+      track(await getFindings(objects, hash), [], { at, recorded: at }, () => 'retired'),
+      hash,
+    );
+  const { snapshot, fleetFindings } = cluster;
+  return {
+    ...cluster,
+    snapshot: snapshot && {
+      ...snapshot,
+      judgement: { ...snapshot.judgement, findings: await close(snapshot.judgement.findings) },
+    },
+    fleetFindings: fleetFindings && (await close(fleetFindings)),
+    retired: { at, reason },
+  };
+}
+
+function renamed(fleet: Fleet, cluster: ClusterRecord, name: string): ClusterRecord {
+  if (name.trim() === '') throw new InputError('The new name is empty.');
+  if (activeCluster(fleet, name))
+    throw new InputError(`There is already a cluster called ${name}. Retire or rename it first.`);
+  return { ...cluster, name, formerNames: [...cluster.formerNames.filter((each) => each !== name), cluster.name] };
+}
+
+/** Records a cluster's end, or its new name. Its history stays. */
+export function recordClusterEvent(ledger: Ledger, event: ClusterEvent, now: Date): Promise<Entry<ClusterEvent>> {
+  const objects = ledger.batch();
+  return ledger.append<ClusterEvent>(now, async ({ head, recordedAt }) => {
+    const fleet = await fleetAfter(ledger, head);
+    const cluster = activeCluster(fleet, event.name);
+    if (!cluster || !fleet.policy) {
+      const names = fleet.clusters.flatMap((each) => (each.retired ? [] : each.name));
+      throw new InputError(`No cluster is called ${event.name}. The store has ${formatList(names, 20) || 'none'}.`);
+    }
+    const changed =
+      event.kind === 'retire'
+        ? await retired(objects, cluster, event.reason, recordedAt)
+        : renamed(fleet, cluster, event.to);
+    const clusters = fleet.clusters.map((each) => (each === cluster ? changed : each));
+    const judged = await evaluateFleet(
+      objects,
+      { ...fleet, clusters },
+      await objects.get<Policy>(fleet.policy),
+      'retired',
+      recordedAt,
+    );
+    return { event, state: await objects.put('fleet', judged), files: objects.files };
+  });
+}
