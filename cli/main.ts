@@ -2,6 +2,7 @@ import { Command, CommanderError } from 'commander';
 import { version } from '../package.json';
 import { errorMessage, InputError } from '../shared/input/errors.ts';
 import { StoreError } from '../shared/ledger/store.ts';
+import type { Define } from './options.ts';
 import { EXIT, type Io, openTerminal, type Terminal } from './terminal.ts';
 
 /** Each is loaded only when it is used. */
@@ -39,8 +40,6 @@ Examples:
 
 Exit codes: 0 done; 1 no, --fail-on reached or verification failed; 2 bad usage,
 input or store; 3 a cluster is unreadable, or --fail-on cannot vouch for one.`;
-
-export type Define = (command: Command, terminal: Terminal) => void;
 
 function programFor(terminal: Terminal): Command {
   const program = new Command('rbac-ledger')

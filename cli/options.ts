@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import type { Terminal } from './terminal.ts';
 
 export interface QueryOptions {
   cluster?: string[];
@@ -32,3 +33,5 @@ export function wholeNumber(value: string): number {
 }
 
 export const DEFAULT_CONFIG = 'rbac-ledger.yaml';
+
+export type Define = (command: Command, terminal: Terminal) => void;

@@ -17,7 +17,7 @@ import { grantsHeldBy, grantsInForce, reaches } from '../../shared/rbac/grants.t
 import { type Question, resolve } from '../../shared/rbac/resources.ts';
 import { MASTERS, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import type { View } from '../../shared/timeline/view.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { type QueryOptions, query, repeated } from '../options.ts';
 import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { describePath, type QuestionOptions, withQuestion } from '../question.ts';
@@ -68,7 +68,7 @@ function list(asking: Asking): void {
     .flatMap((subject) => grantsHeldBy(access, subject))
     .filter((grant) => !reaches(grant, namespace));
   const elsewhere = sortedSet(others.flatMap((grant) => grant.namespace ?? []));
-  const withGroups = groupsOnRecord(view, asking, subjects).filter(
+  const withGroups = groupsOnRecord(asking, subjects).filter(
     (group) => group === MASTERS || access.bySubject.has(group),
   );
   const masters = subjects.includes(MASTERS);
@@ -110,7 +110,7 @@ function answer(asking: Asking, question: Question): void {
   const { allowed, grants, unknown } = authorize(access, subjects, request);
   if (!allowed && resolved.unknown) throw unknownWordError(resolved);
   const uncertain = !allowed && unknown.length > 0;
-  const groups = groupsOnRecord(view, asking, subjects);
+  const groups = groupsOnRecord(asking, subjects);
   const withGroups = allowed ? [] : groups.filter((group) => authorize(access, [group], request).allowed);
   terminal.exitCode = allowed ? EXIT.done : uncertain ? EXIT.incomplete : EXIT.no;
   const behind = uncertain ? unknown : grants;

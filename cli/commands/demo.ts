@@ -15,7 +15,7 @@ import { openView } from '../../shared/timeline/view.ts';
 import { CLUSTERS, DAYS } from '../demo/fleet.ts';
 import { DEMO_RUNNER, dayBefore, policyOn, recordHistory } from '../demo/history.ts';
 import { CONFIG, policyFiles } from '../demo/policy.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { DEFAULT_CONFIG, withExamples } from '../options.ts';
 import { printChanges } from '../print-changes.ts';
 

@@ -2,7 +2,7 @@ import { InputError } from '../../shared/input/errors.ts';
 import type { ClusterChanges } from '../../shared/queries/describe-changes.ts';
 import { changesSince, lastChanges } from '../../shared/timeline/changes.ts';
 import type { View } from '../../shared/timeline/view.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printChanges } from '../print-changes.ts';
 import { printCoverage } from '../print-coverage.ts';

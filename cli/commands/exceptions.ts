@@ -3,7 +3,7 @@ import type { ExceptionStatus } from '../../shared/governance/triage.ts';
 import { fitsAny } from '../../shared/input/pattern.ts';
 import { formatCount, formatList } from '../../shared/rbac/describe.ts';
 import { defineDrafting, judgeRegister, noteNoRegister, withStates } from '../draft-exceptions.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { type QueryOptions, query, repeated, withExamples } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { table } from '../table.ts';

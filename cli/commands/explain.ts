@@ -11,7 +11,7 @@ import { describeResource, describeScope, formatList } from '../../shared/rbac/d
 import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
 import { findingsIn } from '../../shared/timeline/findings.ts';
 import type { View } from '../../shared/timeline/view.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { indented, table } from '../table.ts';

@@ -15,7 +15,7 @@ import { formatCount } from '../../shared/rbac/describe.ts';
 import { type Coverage, canVouch } from '../../shared/timeline/coverage.ts';
 import { type Findings, findingsIn } from '../../shared/timeline/findings.ts';
 import { checkOwners, severityOption, withFilter, withState } from '../finding-filter.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { type QueryOptions, query, repeated, wholeNumber } from '../options.ts';
 import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { caseListing, findingLines } from '../print-findings.ts';

@@ -12,7 +12,7 @@ import type { Binding } from '../../shared/rbac/snapshot.ts';
 import { parseAccount, parseSubject, type Subject, subjectKind } from '../../shared/rbac/subject.ts';
 import { ACCOUNT_NAME, NAMESPACE_NAME, NOT_A_NAME } from '../../shared/sources/files/validation.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { withExamples } from '../options.ts';
 import { openWorkspace } from '../workspace.ts';
 

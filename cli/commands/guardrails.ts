@@ -16,7 +16,7 @@ import {
 } from '../../shared/queries/guardrail-status.ts';
 import { guardrailsIn } from '../../shared/queries/guardrails.ts';
 import { describeScope, formatCount } from '../../shared/rbac/describe.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { indented, table } from '../table.ts';

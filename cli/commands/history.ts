@@ -1,4 +1,4 @@
-import { findPerson } from '../../shared/identity/people.ts';
+import { resolveIdentities } from '../../shared/identity/identities.ts';
 import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { describeChange } from '../../shared/queries/describe-changes.ts';
@@ -6,10 +6,10 @@ import { otherEntries } from '../../shared/queries/entries.ts';
 import { describeBinding } from '../../shared/queries/finding-record.ts';
 import { BEGINNING, type GrantEvent, historyOf, type RunSummary, runsIn } from '../../shared/queries/history.ts';
 import { describeScope, formatList } from '../../shared/rbac/describe.ts';
-import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
+import { parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import { momentAt } from '../../shared/records/snapshot-order.ts';
 import { narrowed, type View } from '../../shared/timeline/view.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { table } from '../table.ts';
@@ -75,9 +75,7 @@ async function printGrants(
 ): Promise<void> {
   const all = await historyOf(view, subject);
   const events = all.filter(({ seenAt }) => seenAt >= since);
-  const person =
-    subjectKind(subject) === 'user' ? findPerson(view.policy.checks.roster, subjectName(subject)) : undefined;
-  const groups = person?.groups.map((group) => `group:${group}`) ?? [];
+  const groups = resolveIdentities(view.policy.checks.roster).groupsOf(subject);
   if (json) return terminal.json({ subject, events, groups, coverage: view.coverage });
   const header = ['SEEN', 'CLUSTER', 'CHANGE', 'ROLE', 'SCOPE', 'BINDING', 'MADE BY', 'DETAIL'];
   const rows = events.map((event) => eventRow(event, view.policy.timeZone));

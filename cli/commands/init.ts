@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { Option } from 'commander';
 import { errorCode } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { DEFAULT_CONFIG, withExamples } from '../options.ts';
 import { STARTER_CONFIG } from '../starter-config.ts';
 

@@ -1,5 +1,5 @@
 import { reminderMessages } from '../../shared/alerts/reminders.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { withExamples } from '../options.ts';
 import { noteCoverageWarnings } from '../print-coverage.ts';
 import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';

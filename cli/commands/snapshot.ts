@@ -1,4 +1,4 @@
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { withExamples } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { printTaken, type SourceOptions, takeSnapshot, withSources } from '../take-snapshot.ts';

@@ -3,7 +3,7 @@ import { PURPOSE_CEILINGS } from '../../shared/governance/built-in-templates.ts'
 import { type Template, templateManifest } from '../../shared/governance/templates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { printable } from '../../shared/input/printable.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { withExamples } from '../options.ts';
 import { openWorkspace } from '../workspace.ts';
 

@@ -13,7 +13,7 @@ import { EVIDENCE, SCOPE, SUMS } from '../../shared/pack/page/layout.ts';
 import type { PackVerification } from '../../shared/pack/verify.ts';
 import { formatCount } from '../../shared/rbac/describe.ts';
 import { verifyStore } from '../../shared/records/verify-store.ts';
-import type { Define } from '../main.ts';
+import type { Define } from '../options.ts';
 import { repeated, wholeNumber, withExamples } from '../options.ts';
 import { EXIT, type Terminal } from '../terminal.ts';
 import { openWorkspace } from '../workspace.ts';

@@ -3,7 +3,7 @@ import { mailLog, wasSent } from '../delivery/deliver.ts';
 import type { Message } from '../delivery/message.ts';
 import { ownerAddresses } from '../governance/owners.ts';
 import { triage } from '../governance/triage.ts';
-import { findPerson } from '../identity/people.ts';
+import { resolveIdentities } from '../identity/identities.ts';
 import { addToDay, startOfDay, toDay } from '../input/dates.ts';
 import { sha256 } from '../ledger/format.ts';
 import { temporaryGrantsIn } from '../queries/temporary.ts';
@@ -62,8 +62,9 @@ export async function reminderMessages(
   if (!earliest) return [];
   const since = startOfDay(earliest, timeZone).toISOString();
   const log = await mailLog(view.ledger, since);
+  const { findPerson } = resolveIdentities(checks.roster);
   return [...groupBy(due, ({ owner }) => ownerName(teams, owner))].flatMap(([owner, own]) => {
-    const reachable = ownerAddresses(teams, owner).filter((address) => !findPerson(checks.roster, address)?.left);
+    const reachable = ownerAddresses(teams, owner).filter((address) => !findPerson(address)?.left);
     const addresses = reachable.length > 0 ? reachable : (mail?.compliance ?? []);
     // One of a team's addresses may have missed a digest that the others had.
     const owedTo = (to: string): Reminder[] => own.filter(({ key }) => !wasSent(log, key, to));

@@ -1,5 +1,6 @@
 import { type GuardrailMemory, NO_MEMORY } from '../guardrails/memory.ts';
-import { membership, type Person } from '../identity/people.ts';
+import type { Identities, Person } from '../identity/identities.ts';
+import { resolveIdentities } from '../identity/identities.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { groupBy, remembered } from '../rbac/collections.ts';
 import type { Access } from '../rbac/grants.ts';
@@ -37,7 +38,7 @@ export interface Cluster {
   /** Null when service accounts were not collected. */
   accounts: Set<Subject> | null;
   workloads: Map<Subject, Workload[]>;
-  members: Map<Subject, Subject[]>;
+  identities: Identities;
   /** What each check has found so far, since some build on others. */
   hits: Map<Check, Hit[]>;
 }
@@ -62,7 +63,7 @@ export function indexCluster(snapshot: Snapshot, access: Access, setting: Settin
       ? new Set(serviceAccounts.map(({ namespace, name }) => accountSubject(namespace, name)))
       : null,
     workloads: groupBy(workloads, ({ namespace, serviceAccount }) => accountSubject(namespace, serviceAccount)),
-    members: membership(setting.roster, snapshot.groups),
+    identities: resolveIdentities(setting.roster, snapshot.groups),
     hits: new Map(),
   };
 }

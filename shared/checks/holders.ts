@@ -1,4 +1,3 @@
-import { personBehind } from '../identity/people.ts';
 import { fitsAny } from '../input/pattern.ts';
 import { type Grant, heldThrough } from '../rbac/grants.ts';
 import { MASTERS_ROLE } from '../rbac/iam.ts';
@@ -62,7 +61,7 @@ const MASTERS_GROUP: Check = {
   uses: ['awsAuth', 'accessEntries', 'groups'],
   run(cluster) {
     const mapped = eachHolding(({ grants }) => ({ grants: grants.filter(({ role }) => role === MASTERS_ROLE) }));
-    const members = (cluster.members.get(MASTERS) ?? []).map((subject): Hit => {
+    const members = (cluster.identities.members.get(MASTERS) ?? []).map((subject): Hit => {
       const via = [{ role: MASTERS_ROLE, binding: MASTERS_ROLE, through: MASTERS }];
       const grant = { subject, role: MASTERS_ROLE, namespace: null, rules: [ALL_RESOURCES], bindings: [], via };
       return { subject, namespace: null, grants: [grant] };
@@ -120,14 +119,14 @@ const DEPARTED_USER: Check = {
   consequence: 'A former colleague, or whoever gets their login next, still has this access.',
   fix: 'Remove the user from the binding or group. If they still work here, correct the roster.',
   uses: ['groups'],
-  run({ holdings, snapshot, setting: { roster, identity } }) {
+  run({ holdings, snapshot, identities, setting: { roster, identity } }) {
     if (!roster) return [];
     // A Group object is part of the cluster, so unlike the directory's groups it outlives a leaver's account.
     const listed = new Map(snapshot.groups?.map(({ name, users }) => [`group:${name}`, users]));
     const hits = new Map<string, Hit>();
     for (const { subject: bound, namespace, grants } of holdings) {
       for (const subject of listed.get(bound)?.map((user): Subject => `user:${user}`) ?? [bound]) {
-        const person = personBehind(roster, subject);
+        const person = identities.personBehind(subject);
         const unlisted =
           !person &&
           subjectKind(subject) === 'user' &&
@@ -152,8 +151,8 @@ const MOVED_USER: Check = {
   severity: 'medium',
   consequence: 'Access from an earlier job adds up with that of the new one.',
   fix: "Remove the direct binding, and grant access through the new team's group.",
-  run: eachHolding(({ subject, grants }, { setting: { roster } }) => {
-    const { moved, left, team } = personBehind(roster, subject) ?? {};
+  run: eachHolding(({ subject, grants }, { identities }) => {
+    const { moved, left, team } = identities.personBehind(subject) ?? {};
     if (!moved || left) return false;
     const madeSince = ({ bindings }: Grant): boolean =>
       bindings.length > 0 && bindings.every(({ created }) => !!created && Date.parse(created) > Date.parse(moved));

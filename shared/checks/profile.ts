@@ -30,7 +30,7 @@ export interface Profile {
 }
 
 /** For each user, group and IAM principal, the subjects as which it is bound: itself, and a person's groups. */
-function boundNames({ access, members }: Cluster): Map<Subject, Subject[]> {
+function boundNames({ access, identities: { members } }: Cluster): Map<Subject, Subject[]> {
   const names = new Map<Subject, Subject[]>();
   for (const bound of access.bySubject.keys()) {
     if (subjectKind(bound) === 'serviceaccount') continue;

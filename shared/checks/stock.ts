@@ -62,6 +62,6 @@ export function whoActsAs(cluster: Cluster, subject: Subject): string[] {
   return [
     ...(cluster.workloads.get(subject) ?? []).map(workloadName),
     ...(principals.get(subject) ?? []),
-    ...(cluster.members.get(subject) ?? []),
+    ...(cluster.identities.members.get(subject) ?? []),
   ];
 }

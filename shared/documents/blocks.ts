@@ -138,5 +138,5 @@ export function under(title: string, blocks: Block[]): Block[] {
 }
 
 export function sum(values: number[]): number {
-  return values.reduce((sum, value) => sum + value, 0);
+  return values.reduce((total, value) => total + value, 0);
 }

@@ -1,57 +1,74 @@
 import { CATALOGUE } from '../checks/catalogue.ts';
-import { addressIn, findPerson } from '../identity/people.ts';
+import type { Identities } from '../identity/identities.ts';
+import { resolveIdentities } from '../identity/identities.ts';
 import { addToDay, parseSpan } from '../input/dates.ts';
 import { fitsAny } from '../input/pattern.ts';
-import { groupBy, memo } from '../rbac/collections.ts';
-import { type Subject, subjectKind, subjectName } from '../rbac/subject.ts';
+import type { Subject } from '../rbac/subject.ts';
+import { subjectKind, subjectName } from '../rbac/subject.ts';
+import type { Team } from './owners.ts';
 import { findTeam, ownerAddresses } from './owners.ts';
 import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
 
-/** One name for a person, whichever of their aliases is given. */
-function identityOf({ checks: { roster } }: Policy, name: string): string {
-  return addressIn(findPerson(roster, name)?.user ?? name);
+/** What decides who may own and approve access. */
+export interface ApprovalRules {
+  teams: Team[];
+  identities: Identities;
 }
 
-/** The people behind a name in the register, which may be a team's. */
-function peopleBehind(policy: Policy, name: string): string[] {
-  return [name, ...ownerAddresses(policy.teams, name)].map((each) => identityOf(policy, each));
+/** Who holds some access, who answers for it and who approved it. Exceptions and temporary grants both have these. */
+export type Parties = Pick<Exception, 'subject' | 'owner' | 'approvers'>;
+
+export function approvalRules({ teams, checks }: Policy): ApprovalRules {
+  return { teams, identities: resolveIdentities(checks.roster) };
+}
+
+/** A name in the register may be a team's, which stands for each of its addresses too. */
+function withAddresses({ teams }: ApprovalRules, name: string): string[] {
+  return [name, ...ownerAddresses(teams, name)];
 }
 
 /** Whether this is the person's own access: under one of their names, or by the roster, through a group. */
-export function isOwnAccess(policy: Policy, person: string, subject: Subject): boolean {
-  const name = subjectName(subject);
-  return peopleBehind(policy, person).some((identity) => {
-    if (subjectKind(subject) === 'group')
-      return findPerson(policy.checks.roster, identity)?.groups.includes(name) ?? false;
-    return identityOf(policy, name) === identity;
-  });
+export function isOwnAccess(rules: ApprovalRules, person: string, subject: Subject): boolean {
+  const { groupsOf, isSamePerson } = rules.identities;
+  return withAddresses(rules, person).some((name) =>
+    subjectKind(subject) === 'group'
+      ? groupsOf(`user:${name}`).includes(subject)
+      : isSamePerson(name, subjectName(subject)),
+  );
 }
 
-function isAddressOrTeam({ teams }: Policy, name: string): boolean {
+function isAddressOrTeam({ teams }: ApprovalRules, name: string): boolean {
   return /^[^\s@<>]+@[^\s@<>]+$/.test(name) || findTeam(teams, name) !== undefined;
 }
 
-function approverProblems(entry: Exception, policy: Policy): string[] {
-  const owners = peopleBehind(policy, entry.owner);
-  const distinct = new Set(entry.approvers.map((approver) => identityOf(policy, approver)));
-  const strict = entry.checks.filter((check) => fitsAny(policy.exceptions.twoApprovers, check));
-  return [
-    ...entry.approvers.flatMap((approver) => {
-      if (!isAddressOrTeam(policy, approver) && !findPerson(policy.checks.roster, approver)) {
-        return `the approver "${approver}" is not an address, a team or a person in the roster`;
-      }
-      if (peopleBehind(policy, approver).some((each) => owners.includes(each)))
-        return `the approver ${approver} is its owner`;
-      return isOwnAccess(policy, approver, entry.subject as Subject)
-        ? `the approver ${approver} holds this access`
-        : [];
-    }),
-    ...(strict.length > 0 && distinct.size === 1 ? [`${strict.join(', ')} needs two approvers`] : []),
-  ];
+export function ownerProblems({ owner }: Parties, rules: ApprovalRules): string[] {
+  return !owner || isAddressOrTeam(rules, owner)
+    ? []
+    : [`the owner "${owner}" is neither an address nor a team in the config`];
 }
 
-function termProblems({ approved, expires }: Exception, { exceptions: { maxTerm } }: Policy, today: string): string[] {
+export function approverProblems({ subject, owner, approvers }: Parties, rules: ApprovalRules): string[] {
+  const { findPerson, isSamePerson } = rules.identities;
+  const owners = withAddresses(rules, owner);
+  return approvers.flatMap((approver) => {
+    if (withAddresses(rules, approver).some((name) => owners.some((other) => isSamePerson(name, other))))
+      return `the approver ${approver} is its owner`;
+    if (!isAddressOrTeam(rules, approver) && !findPerson(approver))
+      return `the approver "${approver}" is not an address, a team or a person in the roster`;
+    return isOwnAccess(rules, approver, subject as Subject) ? `the approver ${approver} holds this access` : [];
+  });
+}
+
+/** An owner or approver who has left. An exception still holds, and is flagged. */
+export function departedParties({ owner, approvers }: Parties, { identities }: ApprovalRules): string[] {
+  const named = [['owner', owner], ...approvers.map((approver) => ['approver', approver])];
+  return named.flatMap(([part, name = '']) =>
+    identities.findPerson(name)?.left ? `its ${part} ${name} has left` : [],
+  );
+}
+
+function termProblems({ approved, expires }: Exception, maxTerm: string, today: string): string[] {
   if (!approved || !expires) return [];
   if (approved > today) return [`its approval date ${approved} is in the future`];
   if (expires < approved) return ['it expires before it was approved'];
@@ -59,24 +76,22 @@ function termProblems({ approved, expires }: Exception, { exceptions: { maxTerm 
   return expires > latest ? [`it expires more than ${maxTerm} after its approval; the latest is ${latest}`] : [];
 }
 
-const byId = new WeakMap<Exception[], Map<string, Exception[]>>();
-
-/** Every reason why an entry is invalid. */
-export function exceptionProblems(entry: Exception, policy: Policy, today: string): string[] {
-  const first = memo(byId, policy.register, () => groupBy(policy.register, ({ id }) => id)).get(entry.id)?.[0];
-  const ownerIsKnown = !entry.owner || isAddressOrTeam(policy, entry.owner);
+/** Every reason why an entry is invalid by itself, whatever else the register holds. */
+export function exceptionProblems(
+  entry: Exception,
+  { maxTerm, twoApprovers }: Policy['exceptions'],
+  rules: ApprovalRules,
+  today: string,
+): string[] {
+  const [first] = entry.approvers;
+  const hasOneApprover = first && entry.approvers.every((other) => rules.identities.isSamePerson(first, other));
+  const strict = hasOneApprover ? entry.checks.filter((check) => fitsAny(twoApprovers, check)) : [];
   return [
     ...entry.problems,
-    ...(first && first !== entry ? [`line ${first.line} has the same id`] : []),
     ...entry.checks.filter((check) => !CATALOGUE.has(check)).map((check) => `"${check}" is not a check`),
-    ...(ownerIsKnown ? [] : [`the owner "${entry.owner}" is neither an address nor a team in the config`]),
-    ...approverProblems(entry, policy),
-    ...termProblems(entry, policy, today),
+    ...ownerProblems(entry, rules),
+    ...approverProblems(entry, rules),
+    ...(strict.length > 0 ? [`${strict.join(', ')} needs two approvers`] : []),
+    ...termProblems(entry, maxTerm, today),
   ];
-}
-
-/** What should be looked at though the entry still holds. */
-export function exceptionFlags({ owner, approvers }: Exception, { checks: { roster } }: Policy): string[] {
-  const named = [['owner', owner], ...approvers.map((approver) => ['approver', approver])];
-  return named.flatMap(([part, name = '']) => (findPerson(roster, name)?.left ? `its ${part} ${name} has left` : []));
 }

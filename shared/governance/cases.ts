@@ -1,6 +1,7 @@
 import { compareSeverity, type Severity } from '../checks/finding.ts';
 import { compareText, memo } from '../rbac/collections.ts';
 import type { Subject } from '../rbac/subject.ts';
+import type { TrackedFinding } from './tracking.ts';
 import { STATUSES, type Status, type TriagedFinding } from './triage.ts';
 
 /** The findings of one subject and role, across clusters and namespaces. This is what people read and count. */
@@ -23,9 +24,13 @@ export interface Case {
   findings: number;
 }
 
-/** A finding that rests on several roles is filed under the first. */
+/** A finding that rests on several roles is filed under the first in the alphabet, whatever its bindings are called. */
+function caseRole({ via }: TrackedFinding): string {
+  return via.reduce((first, { role }) => (role < first ? role : first), via[0]?.role ?? '');
+}
+
 export function caseKey({ finding }: Pick<TriagedFinding, 'finding'>): string {
-  return `${finding.via[0]?.role}/${finding.subject}`;
+  return `${caseRole(finding)}/${finding.subject}`;
 }
 
 export function compareUrgency(a: TriagedFinding, b: TriagedFinding): number {
@@ -40,7 +45,7 @@ export function addToCases(cases: Map<string, Case>, judged: TriagedFinding): vo
   const { subject, severity, firstSeen } = finding;
   const into = memo(cases, caseKey(judged), () => ({
     subject,
-    role: finding.via[0]?.role ?? '',
+    role: caseRole(finding),
     worst: judged,
     status,
     severity,

@@ -5,7 +5,7 @@ import { literally } from '../input/pattern.ts';
 import { toCsv } from '../input/sheet.ts';
 import { groupBy, sortedSet } from '../rbac/collections.ts';
 import { formatCount } from '../rbac/describe.ts';
-import { exceptionProblems } from './approval.ts';
+import { approvalRules, exceptionProblems } from './approval.ts';
 import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
 import type { ExceptionStatus, TriagedFinding } from './triage.ts';
@@ -29,8 +29,9 @@ function joinOn(field: 'clusters' | 'namespaces' | 'checks', spans: Span[]): Spa
 }
 
 function validated(entries: Exception[], policy: Policy, today: string): Exception[] {
+  const rules = approvalRules(policy);
   for (const entry of entries) {
-    const [problem] = exceptionProblems(entry, { ...policy, register: [] }, today);
+    const [problem] = exceptionProblems(entry, policy.exceptions, rules, today);
     if (problem) throw new InputError(`The entry for ${entry.subject} would be invalid: ${problem}.`);
   }
   return entries;

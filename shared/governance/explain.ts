@@ -1,14 +1,13 @@
 import { type Cluster, workloadName } from '../checks/cluster.ts';
 import { whyIneffective } from '../checks/ineffective.ts';
 import { isStock } from '../checks/stock.ts';
-import { personBehind } from '../identity/people.ts';
 import { fits } from '../input/pattern.ts';
 import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
 import { type Grant, grantsHeldBy, heldThrough, type Via } from '../rbac/grants.ts';
 import { roleManifest } from '../rbac/manifests.ts';
 import { intersect, merge, subtract } from '../rbac/rules.ts';
 import { type Rule, roleName } from '../rbac/snapshot.ts';
-import { implicitGroups, type Subject, userSubject } from '../rbac/subject.ts';
+import { implicitGroups, type Subject } from '../rbac/subject.ts';
 import { accountsWithinReach, type EscalationStep } from './become.ts';
 import type { Justification } from './justifications.ts';
 
@@ -82,15 +81,9 @@ function rowsOf(cluster: Cluster, rules: Rule[], justifications: Justification[]
 
 /** Its own grants, and those of its groups and aliases. What every caller gets by default is left out. */
 function allGrantsOf(cluster: Cluster, subject: Subject): Grant[] {
-  const { roster } = cluster.setting;
-  const person = personBehind(roster, subject);
-  const aliases = person
-    ? [...cluster.access.bySubject.keys()].filter((each) => personBehind(roster, each) === person)
-    : [];
-  const names = [subject, ...aliases, ...(person ? [userSubject(person.user)] : [])];
-  const groups = [...cluster.members].flatMap(([group, members]) =>
-    members.some((each) => names.includes(each)) ? group : [],
-  );
+  const { canonical, groupsOf } = cluster.identities;
+  const aliases = [...cluster.access.bySubject.keys()].filter((each) => canonical(each) === canonical(subject));
+  const groups = groupsOf(subject);
   const others = sortedSet([...aliases, ...groups, ...implicitGroups(subject)]).filter((each) => each !== subject);
   const inherited = others.flatMap((through) =>
     grantsHeldBy(cluster.access, through)
@@ -123,7 +116,7 @@ export function explain(cluster: Cluster, subject: Subject, justifications: Just
   return {
     roles,
     through,
-    members: cluster.members.get(subject) ?? null,
+    members: cluster.identities.members.get(subject) ?? null,
     workloads: cluster.snapshot.workloads ? (cluster.workloads.get(subject) ?? []).map(workloadName) : null,
     becomes: accountsWithinReach(cluster, subject, through),
   };

@@ -1,5 +1,5 @@
 import type { Setting } from '../checks/cluster.ts';
-import type { Person } from '../identity/people.ts';
+import type { Person } from '../identity/identities.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { PURPOSE_CEILINGS, type Purpose } from './built-in-templates.ts';

@@ -1,4 +1,4 @@
-import type { Person } from '../identity/people.ts';
+import type { Person } from '../identity/identities.ts';
 import { endOfDay, parseDay, toDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
 import { readSheet, type SheetRow, splitList } from '../input/sheet.ts';

@@ -1,9 +1,8 @@
 import { addToDay, formatTime, parseSpan, toDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
 import { type Subject, subjectName } from '../rbac/subject.ts';
-import { exceptionFlags, exceptionProblems } from './approval.ts';
+import { approvalRules, approverProblems, departedParties, ownerProblems } from './approval.ts';
 import type { Policy } from './policy.ts';
-import type { Exception } from './register.ts';
 
 export interface TemporaryTerms {
   subjects: Subject[];
@@ -29,28 +28,16 @@ export function checkTerms(terms: TemporaryTerms, policy: Policy, now: Date): vo
   );
   if (owner === '' || approver === '') throw new InputError('The grant needs an owner and an approver.');
   checkExpiry(terms.expires, policy, now);
-  // With no teams in the config, there is nothing to check an owner's name against.
-  const anyTeam = { name: owner, addresses: [], clusters: [], namespaces: [], subjects: [] };
-  const rules = { ...policy, register: [], teams: policy.teams.length > 0 ? policy.teams : [anyTeam] };
-  const blank = {
-    id: '',
-    line: 0,
-    clusters: [],
-    namespaces: [],
-    checks: [],
-    approved: '',
-    expires: '',
-    reason: '',
-    ticket: '',
-    problems: [],
-  };
+  const rules = approvalRules(policy);
   for (const subject of terms.subjects) {
-    const entry: Exception = { ...blank, subject, owner, approvers: [approver] };
+    const parties = { subject, owner, approvers: [approver] };
     const isHolder = subjectName(subject).toLowerCase() === approver.toLowerCase();
     const [problem] = [
       ...(isHolder ? [`the approver ${approver} holds this access`] : []),
-      ...exceptionProblems(entry, rules, toDay(now, policy.timeZone)),
-      ...exceptionFlags(entry, rules),
+      // With no teams in the config, there is nothing to check an owner's name against.
+      ...(policy.teams.length > 0 ? ownerProblems(parties, rules) : []),
+      ...approverProblems(parties, rules),
+      ...departedParties(parties, rules),
     ];
     if (problem) throw new InputError(`The grant to ${subject} would be invalid: ${problem}.`);
   }

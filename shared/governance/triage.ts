@@ -3,7 +3,7 @@ import { findingKey } from '../checks/finding.ts';
 import { addToDay, daysBetween, endOfDay, toDay } from '../input/dates.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { compareText, groupBy, remembered } from '../rbac/collections.ts';
-import { exceptionFlags, exceptionProblems, isOwnAccess } from './approval.ts';
+import { approvalRules, departedParties, exceptionProblems, isOwnAccess } from './approval.ts';
 import { ownersIn } from './owners.ts';
 import { isCalled, type Named, type Policy } from './policy.ts';
 import type { Exception } from './register.ts';
@@ -87,8 +87,12 @@ export function triage(policy: Policy, now: Date): Triage {
   // Thousands of entries and findings share a few days, and working with one is slow.
   const daySeen = remembered((instant: string) => toDay(instant, zone));
   const endOf = remembered((day: string) => endOfDay(day, zone).toISOString());
+  const rules = approvalRules(policy);
+  const byId = groupBy(policy.register, ({ id }) => id);
   const tallies = policy.register.map((entry): RegisterMatch => {
-    const problems = exceptionProblems(entry, policy, today);
+    const [first = entry] = byId.get(entry.id) ?? [];
+    const problems = exceptionProblems(entry, policy.exceptions, rules, today);
+    if (first !== entry) problems.unshift(`line ${first.line} has the same id`);
     const dayEnd = problems.length > 0 ? '' : endOf(entry.approved);
     // A run that already held the entry proves that the approval came before whatever followed that same day.
     const seen = entry.recordedAt && daySeen(entry.recordedAt) === entry.approved ? entry.recordedAt : dayEnd;
@@ -110,7 +114,7 @@ export function triage(policy: Policy, now: Date): Triage {
     for (const tally of entriesFor(finding.subject)) {
       const { entry } = tally;
       if (!names(entry, finding) || !appliesHere(entry)) continue;
-      if (entry.approvers.some((each) => isOwnAccess(policy, each, finding.subject))) continue;
+      if (entry.approvers.some((each) => isOwnAccess(rules, each, finding.subject))) continue;
       const lapse = entry.expires < today ? 'expired' : hasWidened(finding, tally.cutOff) ? 'widened' : undefined;
       if (!finding.closed) tally.matches++;
       if (!finding.closed && hasWidened(finding, tally.cutOff)) tally.widened++;
@@ -143,7 +147,7 @@ export function triage(policy: Policy, now: Date): Triage {
         const left = daysLeft ?? 0;
         const running = matches === 0 ? 'unused' : left <= policy.exceptions.expiringDays ? 'expiring' : 'active';
         const state = problems.length > 0 ? 'invalid' : left < 0 ? 'expired' : running;
-        return { ...entry, problems, state, daysLeft, flags: exceptionFlags(entry, policy), matches, widened };
+        return { ...entry, problems, state, daysLeft, flags: departedParties(entry, rules), matches, widened };
       });
       return standings.sort(
         (a, b) => (a.daysLeft ?? -1e6) - (b.daysLeft ?? -1e6) || a.owner.localeCompare(b.owner, 'en'),

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Policy } from '../governance/policy.ts';
 import { asTemporary } from '../guardrails/temporary.ts';
-import { findPerson, membership } from '../identity/people.ts';
+import { resolveIdentities } from '../identity/identities.ts';
 import { describeBinding } from '../queries/finding-record.ts';
 import { describeRules } from '../rbac/describe.ts';
 import { type Grant, grantKey, type Via } from '../rbac/grants.ts';
@@ -110,9 +110,10 @@ export function memberSpells(cluster: string | null, table: Packer<MemberInterva
   return {
     advance(at, { checks: { roster } }, groups) {
       const next: typeof open = new Map();
-      for (const [group, members] of groups ? membership(null, groups) : membership(roster)) {
+      const { findPerson } = resolveIdentities(roster);
+      for (const [group, members] of resolveIdentities(groups ? null : roster, groups).members) {
         for (const member of members) {
-          const person = findPerson(roster, subjectName(member));
+          const person = findPerson(subjectName(member));
           const facts = { cluster, group, member, aliases: person?.aliases ?? [], left: person?.left ?? false };
           const key = JSON.stringify(facts);
           next.set(key, open.get(key) ?? { ...facts, from: at, until: null });

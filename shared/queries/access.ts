@@ -1,34 +1,35 @@
 import pMap from 'p-map';
-import { membership, personBehind } from '../identity/people.ts';
+import type { Identities } from '../identity/identities.ts';
+import { resolveIdentities } from '../identity/identities.ts';
 import { InputError } from '../input/errors.ts';
 import { whoCan, whoCanInPart } from '../rbac/authorizer.ts';
-import { compareText, groupBy } from '../rbac/collections.ts';
+import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { ACCESS_PARTS, type Access, buildAccess, type Grant, reaches, type Via } from '../rbac/grants.ts';
 import { type Question, type Resolved, resolve } from '../rbac/resources.ts';
 import type { Snapshot } from '../rbac/snapshot.ts';
-import { type Subject, userSubject } from '../rbac/subject.ts';
+import type { Subject } from '../rbac/subject.ts';
 import { loadSnapshot } from '../records/fleet.ts';
 import type { ReadCluster, View } from '../timeline/view.ts';
 
 export interface AccessSnapshot {
   snapshot: Snapshot;
   access: Access;
-  members: Map<Subject, Subject[]>;
+  identities: Identities;
 }
 
 export async function loadForQuestions({ ledger, policy }: View, cluster: ReadCluster): Promise<AccessSnapshot> {
   const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest, [...ACCESS_PARTS, 'discovery', 'groups']);
-  return { snapshot, access: buildAccess(snapshot), members: membership(policy.checks.roster, snapshot.groups) };
+  return {
+    snapshot,
+    access: buildAccess(snapshot),
+    identities: resolveIdentities(policy.checks.roster, snapshot.groups),
+  };
 }
 
 /** The groups that the roster or OpenShift puts any of these in, under any of their names, other than those given. */
-export function groupsOnRecord({ policy }: View, { members }: AccessSnapshot, subjects: Subject[]): Subject[] {
-  const people = subjects.flatMap((subject) => personBehind(policy.checks.roster, subject) ?? []);
-  const names = [...subjects, ...people.map(({ user }) => userSubject(user))];
-  return [...members].flatMap(([group, own]) =>
-    !subjects.includes(group) && own.some((each) => names.includes(each)) ? group : [],
-  );
+export function groupsOnRecord({ identities }: AccessSnapshot, subjects: Subject[]): Subject[] {
+  return sortedSet(subjects.flatMap(identities.groupsOf)).filter((group) => !subjects.includes(group));
 }
 
 /** For questions that have one answer. */
@@ -85,13 +86,13 @@ export async function whoCanAcross(view: View, question: Question): Promise<WhoC
   const answers = await pMap(
     view.clusters,
     async (cluster) => {
-      const { snapshot, access, members } = await loadForQuestions(view, cluster);
+      const { snapshot, access, identities } = await loadForQuestions(view, cluster);
       const resolved = resolve(snapshot, question);
       const holder = (grants: [Grant, ...Grant[]], names?: string[]): AllowedSubject => ({
         cluster: cluster.name,
         subject: grants[0].subject,
         via: scopedBindings(grants),
-        members: members.get(grants[0].subject),
+        members: identities.members.get(grants[0].subject),
         names,
         uncertain: grants.every(({ doubt }) => doubt === 'unknown') || undefined,
       });

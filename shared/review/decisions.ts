@@ -1,6 +1,5 @@
+import type { ApprovalRules } from '../governance/approval.ts';
 import { isOwnAccess } from '../governance/approval.ts';
-import type { Policy } from '../governance/policy.ts';
-import { findPerson } from '../identity/people.ts';
 import { InputError } from '../input/errors.ts';
 import type { Subject } from '../rbac/subject.ts';
 import type { ReviewRow } from './row.ts';
@@ -47,7 +46,7 @@ export function parseDecision(cell: string): DecisionKind | null {
 }
 
 /** Initials or a display name could not be matched to the reviewer's own access, so they are refused. */
-export function parseReviewer(cell: string, policies: Policy[]): string {
+export function parseReviewer(cell: string, rules: ApprovalRules[]): string {
   const name = cell.replace(/^[^<>@]*<([^<>]+)>$/, '$1').replace(/^(mailto|user):/i, '');
   if (name === '') {
     throw new InputError(
@@ -56,7 +55,7 @@ export function parseReviewer(cell: string, policies: Policy[]): string {
   }
   if (/^[^\s\p{C}@<>(),;"']+('[^\s\p{C}@<>(),;"]+)?@[\p{L}\p{N}-]+(\.[\p{L}\p{N}-]+)*$/u.test(name))
     return name.toLowerCase();
-  const [person] = policies.flatMap(({ checks }) => findPerson(checks.roster, name) ?? []);
+  const [person] = rules.flatMap(({ identities }) => identities.findPerson(name) ?? []);
   if (person) return person.user;
   throw new InputError(
     `the reviewer "${cell}" is neither one mail address nor a name in the roster. Write your address.`,
@@ -64,9 +63,9 @@ export function parseReviewer(cell: string, policies: Policy[]): string {
 }
 
 /** By the roster of the period or of today, or by the cluster's own list of a group's members. */
-export function isOwnRow({ subject, members }: ReviewRow, reviewer: string, policies: Policy[]): boolean {
+export function isOwnRow({ subject, members }: ReviewRow, reviewer: string, rules: ApprovalRules[]): boolean {
   const holders = [subject, ...members.filter((member): member is Subject => /^(user|iam):/.test(member))];
-  return policies.some((policy) => holders.some((holder) => isOwnAccess(policy, reviewer, holder)));
+  return rules.some((each) => holders.some((holder) => isOwnAccess(each, reviewer, holder)));
 }
 
 export function isSameDecision(a: Decision, b: Decision | undefined): boolean {

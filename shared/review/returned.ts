@@ -1,3 +1,4 @@
+import { approvalRules } from '../governance/approval.ts';
 import type { Policy } from '../governance/policy.ts';
 import { InputError } from '../input/errors.ts';
 import { printable } from '../input/printable.ts';
@@ -96,6 +97,7 @@ export function readDecisions(
   sheet: ReturnedSheet,
   { review, policies, reviewer: given = '' }: DecisionRules,
 ): SheetDecisions {
+  const rules = policies.map(approvalRules);
   const rows = new Map(review.rows.map((row) => [row.id, row]));
   const read: SheetDecisions = { decisions: [], refused: [], blank: 0 };
   for (const each of sheet.lines) {
@@ -109,8 +111,8 @@ export function readDecisions(
         continue;
       }
       const row = rowOf(each, rows, review);
-      const reviewer = parseReviewer(cells.reviewer ?? given, policies);
-      if (isOwnRow(row, reviewer, policies)) {
+      const reviewer = parseReviewer(cells.reviewer ?? given, rules);
+      if (isOwnRow(row, reviewer, rules)) {
         throw new InputError(`${row.subject} is ${reviewer}'s own access. Have someone else decide this row.`);
       }
       read.decisions.push({ row: row.id, decision, reviewer, comment: cells.comment ?? '', sheet: sheet.sha256, line });

@@ -4,7 +4,7 @@ import { isPermissionCheck } from '../../checks/run-checks.ts';
 import { caseKey } from '../../governance/cases.ts';
 import type { CheckPolicy } from '../../governance/policy.ts';
 import { isOpen, type TriagedFinding } from '../../governance/triage.ts';
-import { findPerson, membership } from '../../identity/people.ts';
+import { resolveIdentities } from '../../identity/identities.ts';
 import { compareText, memo } from '../../rbac/collections.ts';
 import { type Subject, type SubjectKind, subjectKind, subjectName } from '../../rbac/subject.ts';
 import type { Coverage } from '../../timeline/coverage.ts';
@@ -98,13 +98,13 @@ export function summariseHolders(
   { holders, standard }: HolderTally,
   { roster, templates }: CheckPolicy,
 ): HolderSummary {
-  const members = membership(roster);
+  const { members, findPerson } = resolveIdentities(roster);
   const subjects = [...holders].map(([subject, { levels, grants, open, excepted }]): HolderRow => {
     const clusters: HolderRow['clusters'] = { full: [], critical: [], high: [], other: [] };
     for (const [cluster, level] of levels) clusters[level].push(cluster);
     const checks = [...open].sort((a, b) => compareSeverity(a[1], b[1]));
     const kind = subjectKind(subject);
-    const person = findPerson(roster, subjectName(subject));
+    const person = findPerson(subjectName(subject));
     const standing = person?.left ? 'left' : person ? 'listed' : 'unlisted';
     return {
       subject,
