@@ -1,16 +1,10 @@
 #!/usr/bin/env node
-import { setFlagsFromString } from 'node:v8';
 import { main } from './main.ts';
 
 // A reader such as `head` may close the pipe. The command still finishes, and its exit code still counts.
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   if (error.code !== 'EPIPE') throw error;
 });
-
-// A command is over before much of the compiler's work pays off, and on two cores that work holds it up.
-setFlagsFromString('--no-turbo-inlining');
-// Later versions wait longer by themselves before they optimize, and have no such flag.
-if (process.version.startsWith('v20.')) setFlagsFromString('--interrupt-budget=500000');
 
 // The SDK is bundled, so its notice about the Node that its later releases need is not for our users.
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';

@@ -2,22 +2,22 @@ import pdfmake from 'pdfmake';
 import type { Content, TDocumentDefinitions } from 'pdfmake/interfaces';
 import { COLOURS } from '../documents/blocks.ts';
 import { draw, MARGIN } from '../documents/pdf/draw.ts';
-import { fontsInUse, typeset } from '../documents/pdf/fonts.ts';
+import { openFonts, type Typeset } from '../documents/pdf/fonts.ts';
 import type { Report } from './model/report.ts';
 import { reportBody, WORDS } from './sections/outline.ts';
 import { describeSpan, pageOne, reportTitle } from './sections/summary.ts';
 
-function definitionOf(report: Report): TDocumentDefinitions {
+function definitionOf(report: Report, typeset: Typeset): TDocumentDefinitions {
   const title = reportTitle(report);
   const { seq, hash } = report.provenance.head;
   const content: Content[] = [
     { text: 'Kubernetes access', color: COLOURS.muted, fontSize: 10 },
     { text: title, fontSize: 20, bold: true, outline: true, outlineText: 'Summary' },
     { text: typeset(describeSpan(report)), color: COLOURS.muted, fontSize: 10 },
-    ...draw(pageOne(report)),
+    ...draw(pageOne(report), typeset),
     { text: 'Contents', fontSize: 14, bold: true, pageBreak: 'before', margin: [0, 0, 0, 4] },
     { toc: {}, fontSize: 9.5 },
-    ...draw([...WORDS, ...reportBody(report)]),
+    ...draw([...WORDS, ...reportBody(report)], typeset),
   ];
   return {
     // The clock is left out, so that the same report is the same bytes.
@@ -40,8 +40,9 @@ function definitionOf(report: Report): TDocumentDefinitions {
 }
 
 export function reportPdf(report: Report): Promise<Uint8Array> {
-  const definition = definitionOf(report);
-  pdfmake.setFonts(fontsInUse());
+  const fonts = openFonts();
+  const definition = definitionOf(report, fonts.typeset);
+  pdfmake.setFonts(fonts.files);
   pdfmake.setUrlAccessPolicy(() => false);
   pdfmake.setLocalAccessPolicy(() => false);
   return pdfmake.createPdf(definition).getBuffer();

@@ -1,7 +1,7 @@
 import type { Content, ContentTable, CustomTableLayout, TableCell } from 'pdfmake/interfaces';
 import { type Block, COLOURS, clipped, type RichCell, richCell, type Table, type Tiles, type Tone } from '../blocks.ts';
 import { drawChart } from './chart.ts';
-import { typeset } from './fonts.ts';
+import type { Typeset } from './fonts.ts';
 
 export const MARGIN = 40;
 /** Of an A4 page, between its margins. */
@@ -27,7 +27,7 @@ function ruled(headerRows: number): CustomTableLayout {
   };
 }
 
-function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'right'): TableCell {
+function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'right', typeset: Typeset): TableCell {
   const main = { text: typeset(text, LONGEST_CELL), color: COLOURS[tone ?? 'ink'], bold, alignment };
   return note ? { stack: [main, { text: typeset(note, LONGEST_CELL), color: COLOURS.muted, alignment }] } : main;
 }
@@ -36,11 +36,11 @@ function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'rig
  * Widths are fixed, since one long name would push a flexible column off the page. The heading is a header row, so
  * it stays with the first row however tall that is, and is repeated on each page.
  */
-function drawTable({ columns, rows }: Table, heading?: string): ContentTable {
+function drawTable({ columns, rows }: Table, typeset: Typeset, heading?: string): ContentTable {
   const unit = (WIDTH - 2 * GAP * columns.length) / columns.reduce((sum, [, share]) => sum + share, 0);
   const header = columns.map(([text]): RichCell => ({ text: clipped(text, 80), bold: true }));
   const body = [header, ...rows].map((row) =>
-    row.map((cell, at) => drawCell(richCell(cell), columns[at]?.[2] ? 'right' : 'left')),
+    row.map((cell, at) => drawCell(richCell(cell), columns[at]?.[2] ? 'right' : 'left', typeset)),
   );
   const widths = columns.map(([, share]) => share * unit);
   const title: TableCell = { text: heading ?? '', ...HEADING, colSpan: columns.length, margin: [-GAP, 3.5, 0, 1] };
@@ -72,7 +72,7 @@ function drawTiles({ tiles }: Tiles): Content {
   return { table: { widths: tiles.map(() => '*'), body: [cells] }, layout, margin: [0, 2, 0, 4] };
 }
 
-function drawVerdict(text: string, tone: Tone): Content {
+function drawVerdict(text: string, tone: Tone, typeset: Typeset): Content {
   const cell: TableCell = { text: typeset(text), fontSize: 11.5, fillColor: COLOURS.wash, margin: [6, 5, 6, 5] };
   const layout: CustomTableLayout = {
     hLineWidth: () => 0,
@@ -93,7 +93,7 @@ function roomFor(height: number): Content {
   };
 }
 
-function drawBlock(block: Block): Content {
+function drawBlock(block: Block, typeset: Typeset): Content {
   switch (block.kind) {
     case 'section':
       return [
@@ -114,9 +114,9 @@ function drawBlock(block: Block): Content {
     case 'list':
       return { ul: block.items.map((item) => ({ text: typeset(item), margin: [0, 0, 0, 2] })), fontSize: 9.5 };
     case 'verdict':
-      return drawVerdict(block.text, block.tone ?? 'muted');
+      return drawVerdict(block.text, block.tone ?? 'muted', typeset);
     case 'table':
-      return drawTable(block);
+      return drawTable(block, typeset);
     case 'tiles':
       return drawTiles(block);
     case 'chart':
@@ -124,10 +124,10 @@ function drawBlock(block: Block): Content {
   }
 }
 
-export function draw(blocks: Block[]): Content[] {
+export function draw(blocks: Block[], typeset: Typeset): Content[] {
   return blocks.flatMap((block, at) => {
     const before = blocks[at - 1];
-    if (block.kind === 'table' && before?.kind === 'heading') return drawTable(block, before.text);
-    return block.kind === 'heading' && blocks[at + 1]?.kind === 'table' ? [] : [drawBlock(block)];
+    if (block.kind === 'table' && before?.kind === 'heading') return drawTable(block, typeset, before.text);
+    return block.kind === 'heading' && blocks[at + 1]?.kind === 'table' ? [] : [drawBlock(block, typeset)];
   });
 }

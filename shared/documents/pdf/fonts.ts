@@ -4,7 +4,7 @@ import { basename, join } from 'node:path';
 import { create, type Font } from 'fontkit';
 import type { ContentText, TFontDictionary } from 'pdfmake/interfaces';
 import { escapeCharacter, printable } from '../../input/printable.ts';
-import { memo } from '../../rbac/collections.ts';
+import { remembered } from '../../rbac/collections.ts';
 import { clipped } from '../blocks.ts';
 import { type Family, FONT_FILES } from './font-files.ts';
 
@@ -16,54 +16,40 @@ function readFont(path: string): Buffer {
   return readFileSync(join(import.meta.dirname, 'fonts', basename(path)));
 }
 
-/**
- * Hides the tables of ligatures and kerning by renaming them in the font's directory, which comes first in the file.
- * Applying them is a third of a PDF's cost, and pdfkit's own switch for them also turns off its cache of words.
- */
-function unshaped(font: Buffer): Buffer {
-  for (const table of ['GPOS', 'GSUB']) font.write(table.toLowerCase(), font.indexOf(table));
-  return font;
+/** Splits text into runs, each in a font that can show it, and cuts it to at most `limit` characters. */
+export type Typeset = (text: string, limit?: number) => ContentText['text'];
+
+export interface Fonts {
+  typeset: Typeset;
+  /** The fonts that `typeset` has needed so far. */
+  files: TFontDictionary;
 }
 
-const loaded = new Map<Family, { normal: Buffer; bold: Buffer; font: Font }>();
+/** The fonts of one document. Noto is 21 MB, so it is read only for a character that Roboto lacks. */
+export function openFonts(): Fonts {
+  const files: TFontDictionary = {};
+  const load = remembered((family: Family) => {
+    const normal = readFont(FONT_FILES[family].normal);
+    files[family] = { normal, bold: readFont(FONT_FILES[family].bold) };
+    return create(normal) as Font;
+  });
+  load('Roboto');
+  const findFamily = (character: string): Family | undefined =>
+    (['Roboto', 'Noto'] as const).find((family) => load(family).hasGlyphForCodePoint(character.codePointAt(0) ?? 0));
 
-/** Noto is 21 MB, so it is read only once a report has a character that Roboto lacks. */
-function fontOf(family: Family): Font {
-  return memo(loaded, family, () => {
-    const [normal, bold] = [unshaped(readFont(FONT_FILES[family].normal)), unshaped(readFont(FONT_FILES[family].bold))];
-    return { normal, bold, font: create(normal) as Font };
-  }).font;
-}
-
-/** The fonts that the text set so far needs. */
-export function fontsInUse(): TFontDictionary {
-  fontOf('Roboto');
-  return Object.fromEntries([...loaded].map(([family, { normal, bold }]) => [family, { normal, bold }]));
-}
-
-function familyOf(character: string): Family | undefined {
-  return (['Roboto', 'Noto'] as const).find((family) =>
-    fontOf(family).hasGlyphForCodePoint(character.codePointAt(0) ?? 0),
-  );
-}
-
-/** pdfmake drops a missing glyph without a word, so a character that no font has becomes an escape. */
-function showable(text: string): string {
-  return printable(text).replace(/[^ -~]/gu, (character) =>
-    familyOf(character) ? character : escapeCharacter(character),
-  );
-}
-
-/** Text in the fonts that can show it, cut to at most so many characters. */
-export function typeset(given: string, most = Number.POSITIVE_INFINITY): ContentText['text'] {
-  const text = clipped(showable(given), most);
-  if (/^[ -~]*$/.test(text)) return text;
-  const runs: { text: string; font?: Family; lineHeight?: number }[] = [];
-  for (const character of text) {
-    const font = familyOf(character);
-    const last = runs.at(-1);
-    if (last && last.font === font) last.text += character;
-    else runs.push({ text: character, font, ...(font === 'Noto' && { lineHeight: 0.9 }) });
-  }
-  return runs;
+  const typeset: Typeset = (given, limit = Number.POSITIVE_INFINITY) => {
+    // pdfmake silently drops a character that the font lacks, so such a character is shown as an escape.
+    const escaped = printable(given).replace(/[^ -~]/gu, (each) => (findFamily(each) ? each : escapeCharacter(each)));
+    const text = clipped(escaped, limit);
+    if (/^[ -~]*$/.test(text)) return text;
+    const runs: { text: string; font?: Family; lineHeight?: number }[] = [];
+    for (const character of text) {
+      const font = findFamily(character);
+      const last = runs.at(-1);
+      if (last && last.font === font) last.text += character;
+      else runs.push({ text: character, font, ...(font === 'Noto' && { lineHeight: 0.9 }) });
+    }
+    return runs;
+  };
+  return { typeset, files };
 }
