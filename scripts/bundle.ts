@@ -51,4 +51,6 @@ export async function bundle(entryPoints: string[], outdir: string): Promise<voi
   });
   const modules = output.flatMap((file) => (file.type === 'chunk' ? file.moduleIds : []));
   if (modules.some((id) => /pdf[\\/]fonts\.ts$/.test(id))) await copyPdfFiles(outdir);
+  if (modules.some((id) => id.endsWith('starter-config.ts')))
+    await copyFile(resolve('../cli/starter-config.yaml'), join(outdir, 'starter-config.yaml'));
 }

@@ -5,7 +5,7 @@ import { errorCode } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
 import type { Define } from '../options.ts';
 import { DEFAULT_CONFIG, withExamples } from '../options.ts';
-import { STARTER_CONFIG } from '../starter-config.ts';
+import { readStarterConfig } from '../starter-config.ts';
 
 /** Returns what was done, for the user. A file that is there is never replaced. */
 async function offer(path: string, text: string, what: string): Promise<string> {
@@ -36,7 +36,7 @@ export const define: Define = (command, terminal) =>
       if (options.dumpScript) return terminal.stdout(dumpScript());
       const { config = DEFAULT_CONFIG } = command.optsWithGlobals<{ config?: string }>();
       const done = [
-        await offer(config, STARTER_CONFIG, 'a starter config'),
+        await offer(config, await readStarterConfig(), 'a starter config'),
         await offer(
           join(dirname(config), 'rbac-ledger-dump.sh'),
           dumpScript(),

@@ -1,10 +1,8 @@
-import { DELETE, intersect, rule, WRITE } from '../rbac/rules.ts';
+import { CHANGE, DELETE, intersect, rule } from '../rbac/rules.ts';
+import { RBAC_GROUP } from '../rbac/snapshot.ts';
 import { permission } from './permission.ts';
 
-const CHANGE = [...WRITE, ...DELETE];
 const EDIT = ['patch', 'update'];
-const RBAC = 'rbac.authorization.k8s.io';
-
 export const RBAC_WRITE = permission({
   id: 'rbac-write',
   title: 'Hands out access',
@@ -13,8 +11,8 @@ export const RBAC_WRITE = permission({
     "Can pass its own access to anyone, and take away other people's. Alone it cannot gain more than it has.",
   fix: 'Remove write and delete on roles and bindings, and change access through a reviewed repository.',
   asks: {
-    anywhere: [rule(CHANGE, RBAC, 'rolebindings roles')],
-    clusterWide: [rule(CHANGE, RBAC, 'clusterrolebindings clusterroles')],
+    anywhere: [rule(CHANGE, RBAC_GROUP, 'rolebindings roles')],
+    clusterWide: [rule(CHANGE, RBAC_GROUP, 'clusterrolebindings clusterroles')],
   },
 });
 
@@ -26,7 +24,10 @@ export const RBAC_ESCALATE = permission({
   consequence: 'Can write permissions that it does not hold into a role, and so become an administrator.',
   fix: 'Remove the escalate verb, or the * that includes it.',
   anyName: true,
-  asks: { anywhere: [rule(['escalate'], RBAC, 'roles')], clusterWide: [rule(['escalate'], RBAC, 'clusterroles')] },
+  asks: {
+    anywhere: [rule(['escalate'], RBAC_GROUP, 'roles')],
+    clusterWide: [rule(['escalate'], RBAC_GROUP, 'clusterroles')],
+  },
 });
 
 export const RBAC_BIND = permission({
@@ -37,7 +38,7 @@ export const RBAC_BIND = permission({
   consequence: "Can give itself or anyone a stronger role, an administrator's included.",
   fix: 'Remove the bind verb, or the * that includes it.',
   anyName: true,
-  asks: { anywhere: [rule(['bind'], RBAC, 'clusterroles roles')] },
+  asks: { anywhere: [rule(['bind'], RBAC_GROUP, 'clusterroles roles')] },
 });
 
 const KYVERNO_KINDS = 'deletingpolicies generatingpolicies imagevalidatingpolicies mutatingpolicies validatingpolicies';

@@ -1,8 +1,9 @@
-import { ALL_RESOURCES, ALL_URLS, DELETE, READ, rule, WRITE } from './rules.ts';
+import { ALL_RESOURCES, ALL_URLS, CHANGE, READ, rule } from './rules.ts';
 import type { Rule } from './snapshot.ts';
+import { RBAC_GROUP } from './snapshot.ts';
 
 // No API returns an access policy's rules. These are from the Amazon EKS user guide of December 2024.
-const CHANGE = [...WRITE, ...DELETE];
+
 const SCALED = (names: string): string => names.replace(/\S+/g, '$& $&/scale $&/status');
 const WITH_STATUS = (names: string): string => names.replace(/\S+/g, '$& $&/status');
 const TUNNELS = 'pods/attach pods/exec pods/portforward pods/proxy services/proxy';
@@ -38,7 +39,7 @@ const EDIT: Rule[] = [
 
 const ADMIN: Rule[] = [
   ...EDIT,
-  rule([...READ, ...CHANGE], 'rbac.authorization.k8s.io', 'rolebindings roles'),
+  rule([...READ, ...CHANGE], RBAC_GROUP, 'rolebindings roles'),
   rule(['create'], 'authorization.k8s.io', 'localsubjectaccessreviews'),
 ];
 

@@ -1,12 +1,11 @@
 import type { Binding, Role } from './snapshot.ts';
+import { RBAC_GROUP } from './snapshot.ts';
 import { parseAccount, type Subject, subjectKind, subjectName } from './subject.ts';
-
-const GROUP = 'rbac.authorization.k8s.io';
 
 /** A stored role as an object that kubectl reads. */
 export function roleManifest({ name, namespace, rules }: Role, annotations?: Record<string, string>): object {
   return {
-    apiVersion: `${GROUP}/v1`,
+    apiVersion: `${RBAC_GROUP}/v1`,
     kind: namespace === null ? 'ClusterRole' : 'Role',
     metadata: { name, ...(namespace !== null && { namespace }), ...(annotations && { annotations }) },
     rules,
@@ -16,14 +15,18 @@ export function roleManifest({ name, namespace, rules }: Role, annotations?: Rec
 function subjectManifest(subject: Subject): object {
   const account = parseAccount(subject);
   if (account) return { kind: 'ServiceAccount', ...account };
-  return { apiGroup: GROUP, kind: subjectKind(subject) === 'group' ? 'Group' : 'User', name: subjectName(subject) };
+  return {
+    apiGroup: RBAC_GROUP,
+    kind: subjectKind(subject) === 'group' ? 'Group' : 'User',
+    name: subjectName(subject),
+  };
 }
 
 /** A stored binding as an object that kubectl reads. */
 export function bindingManifest({ name, namespace, role, subjects, labels, annotations }: Binding): object {
   const slash = role.indexOf('/');
   return {
-    apiVersion: `${GROUP}/v1`,
+    apiVersion: `${RBAC_GROUP}/v1`,
     kind: namespace === null ? 'ClusterRoleBinding' : 'RoleBinding',
     metadata: {
       name,
@@ -31,7 +34,7 @@ export function bindingManifest({ name, namespace, role, subjects, labels, annot
       ...(labels && { labels }),
       ...(annotations && { annotations }),
     },
-    roleRef: { apiGroup: GROUP, kind: role.slice(0, slash), name: role.slice(slash + 1) },
+    roleRef: { apiGroup: RBAC_GROUP, kind: role.slice(0, slash), name: role.slice(slash + 1) },
     subjects: subjects.map(subjectManifest),
   };
 }

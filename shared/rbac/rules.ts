@@ -13,19 +13,9 @@ export const ALL_URLS: Rule = { verbs: ['*'], nonResourceURLs: ['*'] };
 export const READ = ['get', 'list', 'watch'];
 export const WRITE = ['create', 'update', 'patch'];
 export const DELETE = ['delete', 'deletecollection'];
-export const VERBS = new Set([
-  ...READ,
-  ...WRITE,
-  ...DELETE,
-  'approve',
-  'attest',
-  'bind',
-  'escalate',
-  'impersonate',
-  'proxy',
-  'sign',
-  'use',
-]);
+export const CHANGE = [...WRITE, ...DELETE];
+const SPECIAL_VERBS = ['approve', 'attest', 'bind', 'escalate', 'impersonate', 'proxy', 'sign', 'use'];
+export const VERBS = new Set([...READ, ...CHANGE, ...SPECIAL_VERBS]);
 
 /** A rule from lists written with spaces. The core group is the empty string, so `' apps'` is core and apps. */
 export function rule(verbs: string[], apiGroups: string, resources: string, resourceNames?: string[]): Rule {

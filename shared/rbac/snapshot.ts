@@ -127,6 +127,7 @@ export interface Snapshot extends GuardrailParts {
 
 export type Part = keyof Snapshot;
 
+export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 export const RBAC_KINDS = ['ClusterRole', 'ClusterRoleBinding', 'Role', 'RoleBinding'] as const;
 export type RbacKind = (typeof RBAC_KINDS)[number];
 

@@ -1,10 +1,16 @@
+import { dump } from 'js-yaml';
 import { groupBy, sortedSet } from '../rbac/collections.ts';
 import { DEFAULTS } from '../rbac/defaults.ts';
-import type { ServiceAccount } from '../rbac/snapshot.ts';
+import { bindingManifest, roleManifest } from '../rbac/manifests.ts';
+import { rule } from '../rbac/rules.ts';
+import type { Role, ServiceAccount } from '../rbac/snapshot.ts';
+import { roleName } from '../rbac/snapshot.ts';
+import type { Subject } from '../rbac/subject.ts';
+import { accountSubject } from '../rbac/subject.ts';
 import { DUMP } from './files/dump.ts';
 import { AWS_AUTH, AWS_AUTH_PATH } from './parts/aws-auth.ts';
 import { type Kind, versionPath } from './parts/part.ts';
-import { RBAC, RBAC_GROUP } from './parts/rbac.ts';
+import { RBAC } from './parts/rbac.ts';
 import { ALL_KINDS, CONTEXT_PARTS } from './parts/table.ts';
 
 /** The Kubernetes group to give the collector's EKS access entry. */
@@ -12,74 +18,44 @@ export const COLLECTOR_GROUP = 'rbac-ledger:collectors';
 export const COLLECTOR_ACCOUNT = { namespace: 'rbac-ledger', name: 'collector' };
 export const COLLECTOR_ROLE = 'rbac-ledger-collector';
 
-export function accountManifest({ namespace, name }: ServiceAccount): string {
-  return `apiVersion: v1
-kind: Namespace
-metadata:
-  name: ${namespace}
----
-apiVersion: v1
-kind: ServiceAccount
-metadata:
-  name: ${name}
-  namespace: ${namespace}
-automountServiceAccountToken: false`;
+/** YAML for `kubectl apply` that creates a service account, and binds each role to it and to a group. */
+export function accessManifest(comments: string[], account: ServiceAccount, group: string, roles: Role[]): string {
+  const subjects: Subject[] = [accountSubject(account.namespace, account.name), `group:${group}`];
+  const objects = [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: account.namespace } },
+    { apiVersion: 'v1', kind: 'ServiceAccount', metadata: account, automountServiceAccountToken: false },
+    ...roles.flatMap((role) => [
+      roleManifest(role),
+      bindingManifest({ name: role.name, namespace: role.namespace, role: roleName(role), subjects }),
+    ]),
+  ];
+  const documents = objects.map((object) => dump(object, { flowLevel: 3, lineWidth: -1, noRefs: true }));
+  return comments.map((line) => `# ${line}\n`).join('') + documents.join('---\n');
 }
 
-/** YAML for `kubectl apply`: all that the collector needs, and no more. */
+/** All that the collector needs, and no more. */
 export function collectorManifest(): string {
-  const { namespace, name } = COLLECTOR_ACCOUNT;
-  // The add-ons' kinds share a rule with network policies, so that no rule is idle where an add-on is not installed.
-  const ruleOf = ({ group }: Kind): string => (DEFAULTS.discovery.groups.includes(group) ? group : 'networking.k8s.io');
-  const rules = [...groupBy(ALL_KINDS, ruleOf).values()].map(
-    (kinds) => `  - apiGroups: [${sortedSet(kinds.map(({ group }) => `"${group}"`)).join(', ')}]
-    resources: [${sortedSet(kinds.map(({ plural }) => plural)).join(', ')}]
-    verbs: [list]`,
-  );
-  const head = (kind: string, scope: string): string => `---
-apiVersion: ${RBAC_GROUP}/v1
-kind: ${kind}
-metadata:
-  name: ${COLLECTOR_ROLE}${scope && `\n  namespace: ${scope}`}`;
-  const binding = (role: string, scope: string): string => `${head(`${role}Binding`, scope)}
-roleRef:
-  apiGroup: ${RBAC_GROUP}
-  kind: ${role}
-  name: ${COLLECTOR_ROLE}
-subjects:
-  - kind: ServiceAccount
-    namespace: ${namespace}
-    name: ${name}
-  - kind: Group
-    apiGroup: ${RBAC_GROUP}
-    name: ${COLLECTOR_GROUP}`;
-
-  return `# Lets rbac-ledger read this cluster. It can change nothing, and cannot read Secrets.
-${accountManifest(COLLECTOR_ACCOUNT)}
-${head('ClusterRole', '')}
-rules:
-${rules.join('\n')}
-${binding('ClusterRole', '')}
-${head('Role', AWS_AUTH.namespace)}
-rules:
-  - apiGroups: [""]
-    resources: [configmaps]
-    resourceNames: [${AWS_AUTH.name}]
-    verbs: [get]
-${binding('Role', AWS_AUTH.namespace)}
-`;
+  // Add-ons' kinds share the rule for network policies. A rule of their own would be an `ineffective-rule` finding in
+  // a cluster without the add-on.
+  const ruleGroup = ({ group }: Kind): string =>
+    DEFAULTS.discovery.groups.includes(group) ? group : 'networking.k8s.io';
+  const listRules = [...groupBy(ALL_KINDS, ruleGroup).values()].map((kinds) => ({
+    apiGroups: sortedSet(kinds.map(({ group }) => group)),
+    resources: sortedSet(kinds.map(({ plural }) => plural)),
+    verbs: ['list'],
+  }));
+  const comment = 'Lets rbac-ledger read this cluster. It can change nothing, and cannot read Secrets.';
+  return accessManifest([comment], COLLECTOR_ACCOUNT, COLLECTOR_GROUP, [
+    { name: COLLECTOR_ROLE, namespace: null, rules: listRules },
+    { name: COLLECTOR_ROLE, namespace: AWS_AUTH.namespace, rules: [rule(['get'], '', 'configmaps', [AWS_AUTH.name])] },
+  ]);
 }
 
 /** A POSIX shell script that needs only kubectl, for a cluster that the collector cannot reach. */
 export function dumpScript(): string {
-  const required = RBAC.kinds.map(({ group, plural }) => `required ${versionPath(group, 'v1')}/${plural}`);
-  const context = [
-    ...groupBy(
-      CONTEXT_PARTS.flatMap(({ kinds }) => kinds),
-      ({ group }) => group,
-    ),
-  ];
-  const cases = context.map(
+  const required = RBAC.kinds.map(({ group, plural }) => `required ${versionPath(group, 'v1')}/${plural} "$@"`);
+  const contextKinds = CONTEXT_PARTS.flatMap(({ kinds }) => kinds);
+  const cases = [...groupBy(contextKinds, ({ group }) => group)].map(
     ([group, kinds]) => `    ${versionPath(group, '*')}) plurals='${kinds.map(({ plural }) => plural).join(' ')}' ;;`,
   );
 
@@ -113,7 +89,7 @@ exec 3>&1 >"$work/dump"
 printf '{"apiVersion": "${DUMP.apiVersion}", "kind": "${DUMP.kind}", "takenAt": "%s", "host": "%s",\\n' "$taken" "$host"
 printf '"replies": {\\n"/version": '
 cat "$work/reply"
-${required.map((line) => `${line} "$@"`).join('\n')}
+${required.join('\n')}
 required /api "$@"
 required /apis "$@"
 

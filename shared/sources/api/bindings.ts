@@ -1,7 +1,8 @@
 import type { Binding } from '../../rbac/snapshot.ts';
+import { RBAC_GROUP } from '../../rbac/snapshot.ts';
 import { byPlace, demand, isFields, textAt } from '../fields.ts';
 import { type Item, versionPath } from '../parts/part.ts';
-import { RBAC, RBAC_GROUP } from '../parts/rbac.ts';
+import { RBAC } from '../parts/rbac.ts';
 import { UnreadableError } from '../source.ts';
 import { type Api, attempt } from './api.ts';
 import type { Connection } from './connection.ts';

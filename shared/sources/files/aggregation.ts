@@ -1,8 +1,7 @@
 import { DEFAULTS } from '../../rbac/defaults.ts';
-import { type Rbac, type Role, type Rule, roleName } from '../../rbac/snapshot.ts';
+import { RBAC_GROUP, type Rbac, type Role, type Rule, roleName } from '../../rbac/snapshot.ts';
 import { byPlace, canonical, demand, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
 import type { Item } from '../parts/part.ts';
-import { RBAC_GROUP } from '../parts/rbac.ts';
 
 interface Requirement {
   key: string;

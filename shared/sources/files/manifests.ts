@@ -1,12 +1,12 @@
 import { InputError } from '../../input/errors.ts';
 import { addTo, memo } from '../../rbac/collections.ts';
-import { type Binding, RBAC_KINDS, type RbacKind, type Role } from '../../rbac/snapshot.ts';
+import { type Binding, RBAC_GROUP, RBAC_KINDS, type RbacKind, type Role } from '../../rbac/snapshot.ts';
 import { attempt } from '../api/api.ts';
 import { type Fields, isFields, MalformedError } from '../fields.ts';
 import { type Gathered, gathered, type Outcomes } from '../gathered.ts';
 import { ACCESS_ENTRIES_GAP, AWS_AUTH, awsAuthOf } from '../parts/aws-auth.ts';
 import { type Item, itemOf, type Kind, type PartReader, type ReduceContext } from '../parts/part.ts';
-import { RBAC, RBAC_GROUP } from '../parts/rbac.ts';
+import { RBAC } from '../parts/rbac.ts';
 import { ALL_PARTS, CONTEXT_PARTS } from '../parts/table.ts';
 import { UnreadableError } from '../source.ts';
 import { aggregationOf, asApplied, type FileRole } from './aggregation.ts';

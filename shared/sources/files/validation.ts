@@ -1,6 +1,7 @@
+import { RBAC_GROUP } from '../../rbac/snapshot.ts';
 import { demand, type Fields, fieldsAt, isFields, mappingsAt, textAt, textsAt } from '../fields.ts';
 import type { Item, Kind } from '../parts/part.ts';
-import { RBAC, RBAC_GROUP } from '../parts/rbac.ts';
+import { RBAC } from '../parts/rbac.ts';
 import { ALL_KINDS } from '../parts/table.ts';
 
 // What the API server checks before it stores an object: pkg/apis/rbac/validation/validation.go in Kubernetes.

@@ -1,11 +1,9 @@
 import { sortedSet } from '../../rbac/collections.ts';
-import { type Binding, RBAC_KINDS, type Role, type Rule } from '../../rbac/snapshot.ts';
+import { type Binding, RBAC_GROUP, RBAC_KINDS, type Role, type Rule } from '../../rbac/snapshot.ts';
 import { AUTHENTICATED, accountSubject, type Subject, userSubject } from '../../rbac/subject.ts';
 import { byPlace, canonical, demand, type Fields, fieldsAt, isFields, mappingsAt, textAt, textsAt } from '../fields.ts';
 import { marksOf } from './marks.ts';
 import type { Item, PartReader } from './part.ts';
-
-export const RBAC_GROUP = 'rbac.authorization.k8s.io';
 
 export const RBAC: PartReader<'rbac', Role | Binding> = {
   part: 'rbac',
