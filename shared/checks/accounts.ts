@@ -6,7 +6,7 @@ import type { Rule, Workload } from '../rbac/snapshot.ts';
 import { parseAccount, subjectKind } from '../rbac/subject.ts';
 import { type Check, eachHolding } from './check.ts';
 import { workloadName } from './cluster.ts';
-import { isReadOnly, worstRisk } from './risks.ts';
+import { worstRisk } from './risks.ts';
 import { defaultAccess } from './stock.ts';
 
 const DEFAULT_SERVICEACCOUNT: Check = {
@@ -36,7 +36,7 @@ const SHARED_SERVICEACCOUNT: Check = {
     const workloads = cluster.workloads.get(holding.subject);
     if (!workloads || workloads.length < 2) return false;
     const extent = sortedSet(workloads.map(applicationOf));
-    if (extent.length < 2 || (holding.grants.every(isReadOnly) && !worstRisk(cluster, holding))) return false;
+    if (extent.length < 2 || (holding.grants.every(cluster.isReadOnly) && !worstRisk(cluster, holding))) return false;
     return { extent, detail: `Used by ${formatList(extent)}.` };
   }),
 };

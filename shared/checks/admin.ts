@@ -1,18 +1,15 @@
-import { memo } from '../rbac/collections.ts';
 import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
-import { holdingsWith, severityIn } from './permission.ts';
+import { holdingsWithRules, severityIn } from './permission.ts';
 
 const EVERYTHING = [ALL_RESOURCES];
 
-function isAll(rules: Rule[]): boolean {
-  return rules.some(({ verbs }) => verbs.includes('*')) && covers(rules, EVERYTHING);
-}
-
 function fullControl(cluster: Cluster): Hit[] {
-  return holdingsWith(cluster, isAll, ({ rules }) => (isAll(rules) ? EVERYTHING : []));
+  const allowsAll = (rules: Rule[]): boolean =>
+    rules.some(({ verbs }) => verbs.includes('*')) && covers(rules, EVERYTHING);
+  return holdingsWithRules(cluster, (rules) => (allowsAll(rules) ? EVERYTHING : []));
 }
 
 export const CLUSTER_ADMIN: Check = {
@@ -39,19 +36,9 @@ export const NAMESPACE_ADMIN: Check = {
       .map((hit) => ({ ...hit, severity: severityIn(cluster, hit, 'critical') })),
 };
 
-const starred = new WeakMap<Rule[], Rule[]>();
-
-function isWildResource(resource: string): boolean {
-  return resource === '*' || (resource.startsWith('*/') && resource !== '*/*');
-}
-
-function hasWildcard({ verbs, apiGroups, resources, nonResourceURLs }: Rule): boolean {
-  return (
-    verbs.includes('*') ||
-    !!apiGroups?.includes('*') ||
-    !!nonResourceURLs?.includes('*') ||
-    !!resources?.some(isWildResource)
-  );
+function hasWildcard({ verbs, apiGroups = [], resources = [], nonResourceURLs = [] }: Rule): boolean {
+  const onAnyResource = resources.some((resource) => resource.startsWith('*/') && resource !== '*/*');
+  return onAnyResource || [verbs, apiGroups, resources, nonResourceURLs].some((values) => values.includes('*'));
 }
 
 export const WILDCARD: Check = {
@@ -61,10 +48,5 @@ export const WILDCARD: Check = {
   cis: '5.1.3',
   consequence: 'The access grows by itself whenever a new kind of object or action is added to the cluster.',
   fix: 'Replace each * with the verbs, resources and API groups in use.',
-  run: (cluster: Cluster): Hit[] =>
-    holdingsWith(
-      cluster,
-      (rules) => rules.some(hasWildcard),
-      ({ rules }) => memo(starred, rules, () => rules.filter(hasWildcard)),
-    ),
+  run: (cluster) => holdingsWithRules(cluster, (rules) => rules.filter(hasWildcard)),
 };

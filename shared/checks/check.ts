@@ -1,7 +1,6 @@
 import type { Grant } from '../rbac/grants.ts';
 import type { Part, Rule } from '../rbac/snapshot.ts';
-import type { Subject } from '../rbac/subject.ts';
-import type { Cluster } from './cluster.ts';
+import type { Cluster, Holding } from './cluster.ts';
 import type { Finding, Severity } from './finding.ts';
 
 export interface CheckInfo {
@@ -14,13 +13,6 @@ export interface CheckInfo {
   /** What can go wrong, for a reader who has never run kubectl. */
   consequence: string;
   fix: string;
-}
-
-/** What one subject is granted in one scope. */
-export interface Holding {
-  subject: Subject;
-  namespace: string | null;
-  grants: Grant[];
 }
 
 export interface Hit extends Holding {
@@ -42,18 +34,15 @@ export interface Check extends CheckInfo {
   lingers?(gone: Finding, cluster: Cluster): boolean;
 }
 
+/** True is a hit on the whole holding. An object adds to the hit, and is no hit if it leaves no grants. */
 type HoldingResult = Partial<Hit> | boolean | undefined;
 
 /** A check that looks at each subject's grants in each scope by themselves. */
-export function eachHolding(judge: (holding: Holding, cluster: Cluster) => HoldingResult): Check['run'] {
-  return (cluster) => {
-    const hits: Hit[] = [];
-    for (const holding of cluster.holdings) {
-      const verdict = judge(holding, cluster);
-      if (verdict && (verdict === true || verdict.grants?.length !== 0)) {
-        hits.push(verdict === true ? holding : { ...holding, ...verdict });
-      }
-    }
-    return hits;
-  };
+export function eachHolding(test: (holding: Holding, cluster: Cluster) => HoldingResult): Check['run'] {
+  return (cluster) =>
+    cluster.holdings.flatMap((holding) => {
+      const result = test(holding, cluster);
+      if (result === true) return holding;
+      return result && result.grants?.length !== 0 ? { ...holding, ...result } : [];
+    });
 }

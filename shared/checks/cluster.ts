@@ -2,11 +2,11 @@ import { type GuardrailMemory, NO_MEMORY } from '../guardrails/memory.ts';
 import type { Identities, Person } from '../identity/identities.ts';
 import { resolveIdentities } from '../identity/identities.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
-import { groupBy, remembered } from '../rbac/collections.ts';
-import type { Access } from '../rbac/grants.ts';
+import { addTo, groupBy, memo, remembered } from '../rbac/collections.ts';
+import type { Access, Grant } from '../rbac/grants.ts';
+import { covers, indexByResource, READ, rule } from '../rbac/rules.ts';
 import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
 import { accountSubject, type Subject } from '../rbac/subject.ts';
-import type { Check, Hit, Holding } from './check.ts';
 
 /** What the policy says that bears on the checks of one cluster. */
 export interface Setting {
@@ -23,49 +23,75 @@ export interface Setting {
   hasPassed(instant: string): boolean;
 }
 
-/** A snapshot, with the look-ups that several checks share. */
+/** What one subject is granted in one scope. */
+export interface Holding {
+  subject: Subject;
+  namespace: string | null;
+  grants: Grant[];
+}
+
+/** A snapshot, with the indexes that several checks share. */
 export interface Cluster {
   snapshot: Snapshot;
   access: Access;
   setting: Setting;
   memory: GuardrailMemory;
-  /** The 34 of v1.34.3. */
+  /** The minor version of Kubernetes: 34 for v1.34.3. */
   minor: number | null;
   holdings: Holding[];
+  /** The holdings that have each list of rules. Roles with equal rules share one list. */
+  holdingsByRules: Map<Rule[], Holding[]>;
+  /** The lists of rules that name a resource which one of these rules names too. */
+  rulesOnResources(rules: Rule[]): Rule[][];
   namespaces: Map<string, Namespace>;
-  /** Whether a scope, which for an access policy may be a pattern, takes in a system namespace. */
+  /** Whether a namespace is a system one. An access policy's namespace may be a pattern that includes one. */
   isSystem(namespace: string): boolean;
+  isReadOnly(grant: Grant): boolean;
   /** Null when service accounts were not collected. */
   accounts: Set<Subject> | null;
   workloads: Map<Subject, Workload[]>;
   identities: Identities;
-  /** What each check has found so far, since some build on others. */
-  hits: Map<Check, Hit[]>;
+  /** Calls `compute` with this cluster the first time, and returns that result from then on. */
+  once<T>(compute: (cluster: Cluster) => T): T;
 }
 
+const READ_ONLY: Rule[] = [
+  rule(READ, '*', '*'),
+  { verbs: ['get'], nonResourceURLs: ['*'] },
+  rule(['create'], 'authorization.k8s.io', 'selfsubjectaccessreviews selfsubjectrulesreviews'),
+  rule(['create'], 'authentication.k8s.io', 'selfsubjectreviews'),
+];
+
 export function indexCluster(snapshot: Snapshot, access: Access, setting: Setting, memory = NO_MEMORY): Cluster {
-  const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
-  const holdings: Holding[] = [];
-  access.bySubject.forEach((scopes, subject) => {
-    scopes.forEach((grants, namespace) => void holdings.push({ subject, namespace, grants }));
-  });
   const { namespaces = [], serviceAccounts, workloads = [] } = snapshot;
-  return {
+  const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
+  const holdings = [...access.bySubject].flatMap(([subject, scopes]) =>
+    [...scopes].map(([namespace, grants]) => ({ subject, namespace, grants })),
+  );
+  const holdingsByRules = new Map<Rule[], Holding[]>();
+  for (const holding of holdings) for (const { rules } of holding.grants) addTo(holdingsByRules, rules, holding);
+  const allowsOnlyReading = remembered((rules: Rule[]) => covers(READ_ONLY, rules));
+  const results = new Map<unknown, unknown>();
+  const cluster: Cluster = {
     snapshot,
     access,
     setting,
     memory,
     minor: minor ? Number(minor) : null,
     holdings,
+    holdingsByRules,
+    rulesOnResources: indexByResource(holdingsByRules.keys()),
     namespaces: new Map(namespaces.map((namespace) => [namespace.name, namespace])),
     isSystem: remembered((scope) => fitsAny(setting.systemNamespaces, scope) || fits(scope, 'kube-system')),
+    isReadOnly: ({ rules }) => allowsOnlyReading(rules),
     accounts: serviceAccounts
       ? new Set(serviceAccounts.map(({ namespace, name }) => accountSubject(namespace, name)))
       : null,
     workloads: groupBy(workloads, ({ namespace, serviceAccount }) => accountSubject(namespace, serviceAccount)),
     identities: resolveIdentities(setting.roster, snapshot.groups),
-    hits: new Map(),
+    once: <T>(compute: (cluster: Cluster) => T) => memo(results, compute, () => compute(cluster)) as T,
   };
+  return cluster;
 }
 
 export function workloadName({ kind, name }: Workload): string {

@@ -8,9 +8,10 @@ import type { Cluster } from './cluster.ts';
 import type { Finding } from './finding.ts';
 import { DEFAULT_SUBJECTS, isStock, whoActsAs } from './stock.ts';
 
+/** Where there is only one list, it is returned itself, so that findings on the same role go on sharing it. */
 function joined(lists: Rule[][]): Rule[] {
   const distinct = [...new Set(lists)];
-  return distinct.length === 1 && distinct[0] ? distinct[0] : ([] as Rule[]).concat(...distinct);
+  return distinct.length === 1 && distinct[0] ? distinct[0] : distinct.flat();
 }
 
 /** A binding copied into many namespaces is one path. */
@@ -20,26 +21,22 @@ function pathsOf(grants: Grant[]): Via[] {
   return [...paths.values()];
 }
 
-function withClaim(claims: string[] | undefined, marks: Marks | undefined, ownerKey: string): string[] | undefined {
-  const claim = marks?.labels?.[ownerKey] ?? marks?.annotations?.[ownerKey];
-  return claim && !claims?.includes(claim) ? [...(claims ?? []), claim] : claims;
-}
-
-function claimsOf({ setting: { ownerKey }, namespaces }: Cluster, grants: Grant[]): string[] | undefined {
-  let claims: string[] | undefined;
-  for (const { bindings } of grants) for (const binding of bindings) claims = withClaim(claims, binding, ownerKey);
+/** The teams named by the owner label of the grants' bindings, then by that of their namespaces. */
+function claimedOwners({ setting: { ownerKey }, namespaces }: Cluster, grants: Grant[]): string[] | undefined {
+  const owners = new Set<string>();
+  const addOwner = (object: Marks | undefined): void => {
+    const owner = object?.labels?.[ownerKey] ?? object?.annotations?.[ownerKey];
+    if (owner) owners.add(owner);
+  };
+  for (const { bindings } of grants) bindings.forEach(addOwner);
   for (const { namespace, subject } of grants)
-    claims = withClaim(claims, namespaces.get(namespace ?? parseAccount(subject)?.namespace ?? ''), ownerKey);
-  return claims;
-}
-
-function allRulesOf(grant: Grant): Rule[] {
-  return grant.rules;
+    addOwner(namespaces.get(namespace ?? parseAccount(subject)?.namespace ?? ''));
+  return owners.size > 0 ? [...owners] : undefined;
 }
 
 /** Turns a hit into a finding: the paths and rules behind it, and whether it is only Kubernetes' own default. */
 export function toFinding(cluster: Cluster, check: CheckInfo, hit: Hit): Finding {
-  const { subject, namespace, severity = check.severity, behind = allRulesOf } = hit;
+  const { subject, namespace, severity = check.severity, behind = (grant) => grant.rules } = hit;
   let { grants, extent, detail } = hit;
   let stock = false;
   if (DEFAULT_SUBJECTS.has(subject)) {
@@ -59,10 +56,10 @@ export function toFinding(cluster: Cluster, check: CheckInfo, hit: Hit): Finding
     severity,
     via: only?.via ?? pathsOf(grants),
     rules: only ? behind(only) : joined(grants.map(behind)),
-    held: only?.rules ?? joined(grants.map(allRulesOf)),
+    held: only?.rules ?? joined(grants.map(({ rules }) => rules)),
     extent,
     detail,
-    claims: claimsOf(cluster, grants),
+    claims: claimedOwners(cluster, grants),
     accepted: stock ? 'stock' : undefined,
   };
 }

@@ -49,11 +49,8 @@ export function bySubjectAndScope<T>(
   const index = new Map<Subject, Map<string | null, T[]>>();
   for (const item of items) {
     const { subject, namespace } = findingOf(item);
-    addTo(
-      memo(index, subject, () => new Map()),
-      namespace,
-      item,
-    );
+    const scopes = memo(index, subject, () => new Map());
+    addTo(scopes, namespace, item);
   }
   return (subject, namespace) => index.get(subject)?.get(namespace);
 }

@@ -39,19 +39,16 @@ export function emptySurvey(): FleetSurvey {
   return { readOnlyIn: new Map(), roles: new Map() };
 }
 
-function variantOf({ roles }: FleetSurvey, name: string, rules: Rule[]): { role: SurveyedRole; variant: Variant } {
-  const role = memo(roles, name, () => ({ byOutline: new Map(), leading: [] }));
-  const alike = memo(role.byOutline, rulesOutline(rules), () => []);
-  const known = alike.find((each) => equivalent(each.rules, rules));
-  const variant = known ?? { rules, clusters: [] };
-  if (!known) alike.push(variant);
-  return { role, variant };
+function findVariant(role: SurveyedRole | undefined, rules: Rule[]): Variant | undefined {
+  return role?.byOutline.get(rulesOutline(rules))?.find((each) => equivalent(each.rules, rules));
 }
 
 export function addToSurvey(survey: FleetSurvey, cluster: string, profile: Profile): void {
   for (const subject of profile.readOnly) addTo(survey.readOnlyIn, subject, cluster);
   for (const { name, rules } of profile.roles) {
-    const { role, variant } = variantOf(survey, name, rules);
+    const role = memo(survey.roles, name, () => ({ byOutline: new Map(), leading: [] }));
+    const variant = findVariant(role, rules) ?? { rules, clusters: [] };
+    if (variant.clusters.length === 0) addTo(role.byOutline, rulesOutline(rules), variant);
     variant.clusters.push(cluster);
     role.leading = [...new Set([...role.leading, variant])]
       .sort((a, b) => b.clusters.length - a.clusters.length)
@@ -70,10 +67,11 @@ function mismatches({ readOnlyIn }: FleetSurvey, profile: Profile, production: b
 
 function drifts(survey: FleetSurvey, profile: Profile): Finding[] {
   const findings = profile.roles.flatMap(({ name, rules, holders }) => {
-    const { role, variant } = variantOf(survey, name, rules);
-    const rival = role.leading.find((each) => each !== variant);
+    const role = survey.roles.get(name);
+    const variant = findVariant(role, rules);
+    const rival = role?.leading.find((each) => each !== variant);
     // The variant that most clusters have is taken as the one meant.
-    if (!rival || rival.clusters.length < variant.clusters.length) return [];
+    if (!rival || rival.clusters.length < (variant?.clusters.length ?? 0)) return [];
     const detail = `It allows something else in ${rival.clusters[0]}.`;
     return holders.map(([subject, namespace, via]): Finding => {
       return { check: ROLE_DRIFT.id, subject, namespace, severity: 'low', via, rules, held: rules, detail };

@@ -12,9 +12,10 @@ import {
   subjectName,
   UNAUTHENTICATED,
 } from '../rbac/subject.ts';
-import { type Check, eachHolding, type Hit, type Holding } from './check.ts';
+import { type Check, eachHolding, type Hit } from './check.ts';
+import type { Holding } from './cluster.ts';
 import { compareSeverity, type Severity } from './finding.ts';
-import { isReadOnly, worstRisk } from './risks.ts';
+import { worstRisk } from './risks.ts';
 import { DEFAULT_SUBJECTS, defaultAccess, isDefaultGrant } from './stock.ts';
 
 /** The default grants are kept too, so that they show as stock until one is widened. */
@@ -46,7 +47,7 @@ const EVERYONE_ACCESS: Check = {
       subjectKind(subject) === 'group' && fitsAny(cluster.setting.identity.broadGroups, subjectName(subject));
     if (!broad && subject !== AUTHENTICATED && subject !== ALL_SERVICE_ACCOUNTS) return false;
     const grants = beyondDefaults(holding);
-    const least: Severity = namespace !== null && grants.every(isReadOnly) ? 'low' : 'medium';
+    const least: Severity = namespace !== null && grants.every(cluster.isReadOnly) ? 'low' : 'medium';
     return { grants, severity: [worstRisk(cluster, holding) ?? least, least].sort(compareSeverity)[0] };
   }),
 };

@@ -31,23 +31,18 @@ export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) =
   );
   const isGroup = remembered((group: string) => !malformed(group) && !/^(core|v1)$|\//.test(group));
 
-  const works = remembered((group: string) =>
-    remembered(
-      (resource: string) => isGroup(group) && isResource(resource) && isLive(group) && !lacks(group, resource),
-    ),
-  );
-
   return ({ verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }) => {
     if (verbs.every((verb) => !VERBS.has(verb) && VERBS.has(verb.toLowerCase()))) return 'verbs must be in lower case';
     if (nonResourceURLs) return undefined;
     if (resourceNames?.every((name) => name === '*')) return '* is not a wildcard in resourceNames';
-    if (apiGroups.some((group) => resources.some(works(group)))) return undefined;
+
     const named = resources.filter(isResource);
     if (named.length === 0) return `${resources[0]} matches no resource`;
     const groups = apiGroups.filter(isGroup);
     if (groups.length === 0) return `${apiGroups[0]} is not an API group`;
     const live = groups.filter(isLive);
     if (live.length === 0) return `this cluster does not serve ${groups[0]}`;
+    if (live.some((group) => named.some((resource) => !lacks(group, resource)))) return undefined;
     return `${live[0] || 'the core group'} has no ${named[0]}`;
   };
 }

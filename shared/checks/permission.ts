@@ -1,9 +1,9 @@
-import { addTo, memo, remembered } from '../rbac/collections.ts';
+import { remembered } from '../rbac/collections.ts';
 import { type Grant, reaches } from '../rbac/grants.ts';
-import { indexByResource, intersect } from '../rbac/rules.ts';
+import { intersect } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
-import type { Check, CheckInfo, Hit, Holding } from './check.ts';
-import type { Cluster } from './cluster.ts';
+import type { Check, CheckInfo, Hit } from './check.ts';
+import type { Cluster, Holding } from './cluster.ts';
 import { type Severity, stepDown } from './finding.ts';
 
 /** The permissions that a check asks the authorizer about. */
@@ -44,72 +44,38 @@ export function asking({
   anywhere = [],
   clusterWide = [],
 }: Asks): (grant: Pick<Grant, 'rules' | 'namespace'>) => Rule[] {
-  const answering = (questions: Rule[]): ((rules: Rule[]) => Rule[]) =>
-    remembered((rules) => {
-      const allowed: Rule[] = [];
-      for (const question of questions) {
-        for (const rule of intersect(rules, question)) {
-          if (rule.resourceNames) allowed.push(...usable(rule, rules));
-          else allowed.push(rule);
-        }
-      }
-      return allowed;
-    });
-  const wide = answering([...anywhere, ...clusterWide]);
-  const confined = clusterWide.length > 0 ? answering(anywhere) : wide;
-  return ({ rules, namespace }) => (namespace === null ? wide(rules) : confined(rules));
+  const allowedAmong = (questions: Rule[]): ((rules: Rule[]) => Rule[]) =>
+    remembered((rules) =>
+      questions
+        .flatMap((question) => intersect(rules, question))
+        .flatMap((rule) => (rule.resourceNames ? usable(rule, rules) : rule)),
+    );
+  const inCluster = allowedAmong([...anywhere, ...clusterWide]);
+  const inNamespace = clusterWide.length > 0 ? allowedAmong(anywhere) : inCluster;
+  return ({ rules, namespace }) => (namespace === null ? inCluster(rules) : inNamespace(rules));
 }
 
-interface Index {
-  holdings: Map<Rule[], Holding[]>;
-  listsFor(questions: Rule[]): Rule[][];
-}
-
-const indexes = new WeakMap<Cluster, Index>();
-
-function indexOf(cluster: Cluster): Index {
-  return memo(indexes, cluster, () => {
-    const holdings: Index['holdings'] = new Map();
-    for (const holding of cluster.holdings) {
-      for (const { rules } of holding.grants) addTo(holdings, rules, holding);
-    }
-    return { holdings, listsFor: indexByResource(holdings.keys()) };
-  });
-}
-
-function hitsAmong(cluster: Cluster, lists: Rule[][], behind: (grant: Grant) => Rule[]): Hit[] {
-  const { holdings } = indexOf(cluster);
-  const matters = (grant: Grant): boolean => behind(grant).length > 0;
+/** Among the holdings that have one of these lists of rules, those with a grant for which `behind` finds any rule. */
+export function hitsAmong(cluster: Cluster, lists: Rule[][], behind: (grant: Grant) => Rule[]): Hit[] {
   const hits: Hit[] = [];
-  const seen = new Set<Holding>();
-  for (const rules of lists) {
-    for (const holding of holdings.get(rules) ?? []) {
-      const { subject, namespace, grants: all } = holding;
-      if (all.length > 1) {
-        if (seen.has(holding)) continue;
-        seen.add(holding);
-      }
-      const grants = all.every(matters) ? all : all.filter(matters);
-      if (grants.length > 0)
-        hits.push({ subject, namespace, grants, behind, severity: undefined, extent: undefined, detail: undefined });
-    }
+  for (const holding of new Set(lists.flatMap((rules) => cluster.holdingsByRules.get(rules) ?? []))) {
+    const grants = holding.grants.filter((grant) => behind(grant).length > 0);
+    if (grants.length > 0) hits.push({ subject: holding.subject, namespace: holding.namespace, grants, behind });
   }
   return hits;
 }
 
-/** The holdings in which some grant has rules behind it, each with just those grants. `may` rules out whole roles. */
-export function holdingsWith(
-  cluster: Cluster,
-  may: (rules: Rule[]) => boolean,
-  behind: (grant: Grant) => Rule[],
-): Hit[] {
-  return hitsAmong(cluster, [...indexOf(cluster).holdings.keys()].filter(may), behind);
+/** The holdings that have a role from whose rules `select` picks any. */
+export function holdingsWithRules(cluster: Cluster, select: (rules: Rule[]) => Rule[]): Hit[] {
+  const selected = remembered(select);
+  const lists = [...cluster.holdingsByRules.keys()].filter((rules) => selected(rules).length > 0);
+  return hitsAmong(cluster, lists, ({ rules }) => selected(rules));
 }
 
 /** The holdings that have some of what is asked. */
 export function holdingsAllowed(cluster: Cluster, asks: Asks): Hit[] {
   const behind = asking(asks);
-  const candidates = indexOf(cluster).listsFor([...(asks.anywhere ?? []), ...(asks.clusterWide ?? [])]);
+  const candidates = cluster.rulesOnResources([...(asks.anywhere ?? []), ...(asks.clusterWide ?? [])]);
   const allowing = candidates.filter((rules) => behind({ rules, namespace: null }).length > 0);
   return hitsAmong(cluster, allowing, behind);
 }
@@ -119,27 +85,24 @@ export function severityIn(cluster: Cluster, { namespace }: Holding, severity: S
   return named || (namespace !== null && !cluster.isSystem(namespace)) ? stepDown(severity) : severity;
 }
 
-function hasNames(rule: Rule): boolean {
-  return rule.resourceNames !== undefined;
-}
-
+/** Whether every rule behind a hit is limited to named objects. */
 export function isNamed({ grants, behind }: Hit): boolean {
-  for (const grant of grants) if (!behind?.(grant).every(hasNames)) return false;
-  return true;
+  return grants.every((grant) => behind?.(grant).every((rule) => rule.resourceNames));
 }
 
 export function permission({ asks, anyName, onlyIn, refine, ...info }: Permission): Check {
   return {
     ...info,
     run(cluster) {
-      const hits = holdingsAllowed(cluster, typeof asks === 'function' ? asks(cluster) : asks);
-      for (const hit of hits) hit.severity = severityIn(cluster, hit, info.severity, !anyName && isNamed(hit));
-      const reaching = onlyIn ? hits.filter((hit) => reaches(hit, onlyIn)) : hits;
-      return refine ? reaching.map((hit) => refine(hit, cluster)).filter((hit) => hit !== undefined) : reaching;
+      return holdingsAllowed(cluster, typeof asks === 'function' ? asks(cluster) : asks)
+        .filter((hit) => !onlyIn || reaches(hit, onlyIn))
+        .map((hit) => ({ ...hit, severity: severityIn(cluster, hit, info.severity, !anyName && isNamed(hit)) }))
+        .flatMap((hit) => (refine ? (refine(hit, cluster) ?? []) : hit));
     },
   };
 }
 
+/** A check runs once for each cluster, since other checks build on its hits. */
 export function runCheck(cluster: Cluster, check: Check): Hit[] {
-  return memo(cluster.hits, check, () => check.run(cluster));
+  return cluster.once(check.run);
 }

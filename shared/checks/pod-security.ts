@@ -1,13 +1,10 @@
 import { enforcedLevel } from '../guardrails/pod-security.ts';
-import { memo } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import type { Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
 
 const TAKEOVER = 'a privileged pod, which can take over its machine';
 const STILL = 'but not a pod that uses any secret or service account there';
-const clusterWide = new WeakMap<Cluster, string>();
-
 function acrossNamespaces({ namespaces }: Cluster): string {
   const open = [...namespaces.values()].filter((each) => (enforcedLevel(each) ?? 'privileged') === 'privileged');
   if (open.length === namespaces.size) return `No Pod Security label stops ${TAKEOVER}.`;
@@ -21,17 +18,9 @@ function acrossNamespaces({ namespaces }: Cluster): string {
  * being audited, the server may exempt a user from it, and the namespace's secrets are in reach at any level.
  */
 export function podSecurityOf(hit: Hit, cluster: Cluster): Hit {
-  const level = hit.namespace === null ? undefined : enforcedLevel(cluster.namespaces.get(hit.namespace));
-  if (level === 'privileged') {
-    return {
-      ...hit,
-      severity: 'high',
-      extent: ['privileged pods'],
-      detail: `Pod Security is set to allow ${TAKEOVER}.`,
-    };
-  }
-  if (hit.namespace === null) hit.detail = memo(clusterWide, cluster, () => acrossNamespaces(cluster));
-  else if (level) hit.detail = `Pod Security (${level}) stops a privileged pod, ${STILL}.`;
-  else hit.detail = `No Pod Security label stops ${TAKEOVER}.`;
-  return hit;
+  if (hit.namespace === null) return { ...hit, detail: cluster.once(acrossNamespaces) };
+  const level = enforcedLevel(cluster.namespaces.get(hit.namespace));
+  if (!level) return { ...hit, detail: `No Pod Security label stops ${TAKEOVER}.` };
+  if (level !== 'privileged') return { ...hit, detail: `Pod Security (${level}) stops a privileged pod, ${STILL}.` };
+  return { ...hit, severity: 'high', extent: ['privileged pods'], detail: `Pod Security is set to allow ${TAKEOVER}.` };
 }

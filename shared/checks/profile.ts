@@ -9,7 +9,6 @@ import { RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE } from './control-plane.ts';
 import { toFinding } from './evidence.ts';
 import type { Finding } from './finding.ts';
 import { runCheck } from './permission.ts';
-import { isReadOnly } from './risks.ts';
 import { defaultRules } from './stock.ts';
 
 export const CLUSTER_MISMATCH: CheckInfo = {
@@ -56,7 +55,7 @@ export function buildProfile(cluster: Cluster): Profile {
   const profile: Profile = { readOnly: [], administrators: [], roles: customRoles(cluster) };
   for (const [subject, names] of boundNames(cluster)) {
     const held = names.flatMap((name) => grantsHeldBy(cluster.access, name));
-    if (held.some(({ rules }) => rules.length > 0) && held.every(isReadOnly)) profile.readOnly.push(subject);
+    if (held.some(({ rules }) => rules.length > 0) && held.every(cluster.isReadOnly)) profile.readOnly.push(subject);
     const grants = held.flatMap((grant): Grant | [] => (controlling.has(grant) ? heldThrough(subject, grant) : []));
     if (grants.length > 0)
       profile.administrators.push(toFinding(cluster, CLUSTER_MISMATCH, { subject, namespace: null, grants }));

@@ -1,10 +1,7 @@
-import { memo } from '../rbac/collections.ts';
 import type { Grant } from '../rbac/grants.ts';
-import { covers, READ, rule } from '../rbac/rules.ts';
-import type { Rule } from '../rbac/snapshot.ts';
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN, WILDCARD } from './admin.ts';
-import type { Check, Holding } from './check.ts';
-import type { Cluster } from './cluster.ts';
+import type { Check } from './check.ts';
+import type { Cluster, Holding } from './cluster.ts';
 import * as control from './control-plane.ts';
 import * as credentials from './credentials.ts';
 import { compareSeverity, SEVERITIES, type Severity } from './finding.ts';
@@ -21,8 +18,6 @@ export const PERMISSION_CHECKS: Check[] = [
   WILDCARD,
 ];
 
-const risks = new WeakMap<Cluster, Map<Grant, Severity>>();
-
 function risksOfGrants(cluster: Cluster): Map<Grant, Severity> {
   const worst = new Map<Grant, Severity>();
   for (const check of PERMISSION_CHECKS.filter((each) => each !== WILDCARD)) {
@@ -36,18 +31,6 @@ function risksOfGrants(cluster: Cluster): Map<Grant, Severity> {
 
 /** The worst that a holding's permissions allow. A wildcard alone is no risk. */
 export function worstRisk(cluster: Cluster, { grants }: Holding): Severity | undefined {
-  const worst = memo(risks, cluster, () => risksOfGrants(cluster));
+  const worst = cluster.once(risksOfGrants);
   return SEVERITIES.find((severity) => grants.some((grant) => worst.get(grant) === severity));
-}
-
-const HARMLESS: Rule[] = [
-  rule(READ, '*', '*'),
-  { verbs: ['get'], nonResourceURLs: ['*'] },
-  rule(['create'], 'authorization.k8s.io', 'selfsubjectaccessreviews selfsubjectrulesreviews'),
-  rule(['create'], 'authentication.k8s.io', 'selfsubjectreviews'),
-];
-const readOnly = new WeakMap<Rule[], boolean>();
-
-export function isReadOnly({ rules }: { rules: Rule[] }): boolean {
-  return memo(readOnly, rules, () => covers(HARMLESS, rules));
 }

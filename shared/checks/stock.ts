@@ -1,22 +1,19 @@
-import { addTo, groupBy, memo } from '../rbac/collections.ts';
+import { addTo, groupBy } from '../rbac/collections.ts';
 import { DEFAULTS } from '../rbac/defaults.ts';
 import { type Grant, type GrantId, grantKey } from '../rbac/grants.ts';
 import { mappedSubjects, mappingsInForce } from '../rbac/iam.ts';
 import { covers } from '../rbac/rules.ts';
-import { type Rule, roleName } from '../rbac/snapshot.ts';
+import { type Rule, roleKey, roleRefKey } from '../rbac/snapshot.ts';
 import { implicitGroups, type Subject } from '../rbac/subject.ts';
 import { type Cluster, workloadName } from './cluster.ts';
 
 // An upgraded cluster keeps what earlier versions gave its default roles, so every version's defaults count.
 const BASELINES = [DEFAULTS.rbac, DEFAULTS.otherVersions];
-const ROLES = new Map(
-  [
-    ...groupBy(
-      BASELINES.flatMap(({ roles }) => roles),
-      (role) => `${role.namespace ?? ''}/${roleName(role)}`,
-    ),
-  ].map(([key, versions]) => [key, versions.flatMap(({ rules }) => rules)]),
+const ROLE_VERSIONS = groupBy(
+  BASELINES.flatMap(({ roles }) => roles),
+  roleKey,
 );
+const ROLES = new Map([...ROLE_VERSIONS].map(([key, versions]) => [key, versions.flatMap(({ rules }) => rules)]));
 const GRANTS: GrantId[] = BASELINES.flatMap(({ bindings }) => bindings).flatMap(({ subjects, role, namespace }) =>
   subjects.map((subject) => ({ subject, role, namespace })),
 );
@@ -25,8 +22,8 @@ const GRANT_KEYS = new Set(GRANTS.map(grantKey));
 export const DEFAULT_SUBJECTS: ReadonlySet<Subject> = new Set(GRANTS.map(({ subject }) => subject));
 
 /** What Kubernetes' own role of this name allows, if there is one. */
-export function defaultRules({ role, namespace }: Omit<GrantId, 'subject'>): Rule[] | undefined {
-  return ROLES.get(`${role.startsWith('Role/') ? namespace : ''}/${role}`);
+export function defaultRules(grant: Omit<GrantId, 'subject'>): Rule[] | undefined {
+  return ROLES.get(roleRefKey(grant));
 }
 
 /** What a fresh cluster lets a subject do cluster-wide, its implicit groups included. */
@@ -46,22 +43,22 @@ export function isStock(grant: Grant, behind: Rule[]): boolean {
   return isDefaultGrant(grant) && covers(defaultRules(grant) ?? [], behind);
 }
 
-const mapped = new WeakMap<Cluster, Map<Subject, string[]>>();
+/** For each of Kubernetes' own identities, the IAM principals that are mapped to it. */
+function mappedPrincipals({ snapshot }: Cluster): Map<Subject, string[]> {
+  const principals = new Map<Subject, string[]>();
+  for (const mapping of mappingsInForce(snapshot)) {
+    const principal: Subject = `iam:${mapping.arn}`;
+    for (const identity of mappedSubjects(mapping, [...DEFAULT_SUBJECTS]))
+      if (!implicitGroups(principal).includes(identity)) addTo(principals, identity, principal);
+  }
+  return principals;
+}
 
 /** The workloads, IAM principals and people that can act as one of Kubernetes' own identities. */
 export function whoActsAs(cluster: Cluster, subject: Subject): string[] {
-  const principals = memo(mapped, cluster, () => {
-    const found = new Map<Subject, string[]>();
-    for (const mapping of mappingsInForce(cluster.snapshot)) {
-      for (const identity of mappedSubjects(mapping, [...DEFAULT_SUBJECTS])) {
-        if (!implicitGroups(`iam:${mapping.arn}`).includes(identity)) addTo(found, identity, `iam:${mapping.arn}`);
-      }
-    }
-    return found;
-  });
   return [
     ...(cluster.workloads.get(subject) ?? []).map(workloadName),
-    ...(principals.get(subject) ?? []),
+    ...(cluster.once(mappedPrincipals).get(subject) ?? []),
     ...(cluster.identities.members.get(subject) ?? []),
   ];
 }

@@ -1,26 +1,17 @@
 import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
 import { formatTime } from '../input/dates.ts';
-import { groupBy, memo, sortedSet } from '../rbac/collections.ts';
+import { groupBy, sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
-import { type Binding, bindingName } from '../rbac/snapshot.ts';
+import { bindingName } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
 
-type Found = TemporaryBinding & { source: Binding };
-
-const found = new WeakMap<Cluster, Found[]>();
-
-/** One hit for each subject and scope, resting on just the bindings about which there is something to say. */
-function hitsWhere(cluster: Cluster, say: (binding: TemporaryBinding) => string | undefined): Hit[] {
-  const temporary = memo(found, cluster, () =>
-    cluster.snapshot.rbac.bindings.flatMap((source) => {
-      const each = asTemporary(source);
-      return each ? { ...each, source } : [];
-    }),
-  );
-  const held = temporary.flatMap((each) => {
-    const remark = say(each);
-    return remark ? each.subjects.map((subject) => ({ ...each, subject, remark })) : [];
+/** One hit for each subject and scope, made of just those temporary bindings for which a fault is described. */
+function hitsWhere(cluster: Cluster, describeFault: (binding: TemporaryBinding) => string | undefined): Hit[] {
+  const held = cluster.snapshot.rbac.bindings.flatMap((source) => {
+    const temporary = asTemporary(source);
+    const remark = temporary && describeFault(temporary);
+    return remark ? temporary.subjects.map((subject) => ({ ...temporary, source, subject, remark })) : [];
   });
   return [...groupBy(held, ({ namespace, subject }) => `${namespace ?? ''}/${subject}`).values()].map((same) => {
     const [{ subject, namespace }] = same;
@@ -31,13 +22,8 @@ function hitsWhere(cluster: Cluster, say: (binding: TemporaryBinding) => string 
         .map((grant) => ({ ...grant, bindings: [source], via: [{ role, binding }] })),
     );
     const remarks = same.map(({ binding, remark }) => `${binding} ${remark}`);
-    return {
-      subject,
-      namespace,
-      grants,
-      extent: sortedSet(same.map(({ binding }) => binding)),
-      detail: `${formatList(remarks, 3, '; ')}.`,
-    };
+    const extent = sortedSet(same.map(({ binding }) => binding));
+    return { subject, namespace, grants, extent, detail: `${formatList(remarks, 3, '; ')}.` };
   });
 }
 

@@ -1,11 +1,11 @@
-import { groupBy, memo, sortedSet } from '../rbac/collections.ts';
+import { groupBy, remembered, sortedSet } from '../rbac/collections.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
 import type { Grant } from '../rbac/grants.ts';
 import { covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { type Check, eachHolding, type Hit } from './check.ts';
 import { whyIneffective } from './ineffective.ts';
-import { holdingsWith } from './permission.ts';
+import { hitsAmong } from './permission.ts';
 import { defaultRules } from './stock.ts';
 
 const MISSING_ROLE: Check = {
@@ -29,19 +29,18 @@ const INEFFECTIVE_RULE: Check = {
   uses: ['discovery'],
   run(cluster) {
     const why = whyIneffective(cluster.snapshot.discovery);
-    const dead = new Map<Rule[], Rule[]>();
-    const deadIn = (rules: Rule[]): Rule[] => memo(dead, rules, () => rules.filter(why));
-    const own = new Map<Rule[], Map<Rule[], Rule[]>>();
+    const ineffective = remembered((rules: Rule[]) => rules.filter(why));
+    const beyond = remembered((stock: Rule[]) =>
+      remembered((rules: Rule[]) => rules.filter((rule) => !covers(stock, [rule]))),
+    );
     const behind = (grant: Grant): Rule[] => {
       if (grant.bindings.length === 0) return [];
-      const rules = deadIn(grant.rules);
-      // Kubernetes' own roles name retired groups, and put them back if they are removed.
-      const stock = rules.length > 0 && defaultRules(grant);
-      if (!stock) return rules;
-      const cache = memo(own, stock, () => new Map<Rule[], Rule[]>());
-      return memo(cache, rules, () => rules.filter((rule) => !covers(stock, [rule])));
+      // Kubernetes' own roles name retired API groups, and it puts those rules back if they are removed.
+      const stock = defaultRules(grant);
+      return stock ? beyond(stock)(ineffective(grant.rules)) : ineffective(grant.rules);
     };
-    return holdingsWith(cluster, (rules) => deadIn(rules).length > 0, behind).map((hit) => {
+    const lists = [...cluster.holdingsByRules.keys()].filter((rules) => ineffective(rules).length > 0);
+    return hitsAmong(cluster, lists, behind).map((hit) => {
       const reasons = sortedSet(hit.grants.flatMap(behind).flatMap((rule) => why(rule) ?? []));
       return { ...hit, detail: `Why: ${formatList(reasons, 3, '; ')}.` };
     });

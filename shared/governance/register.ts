@@ -3,7 +3,7 @@ import { InputError } from '../input/errors.ts';
 import { fieldsBy, readSheet, splitList } from '../input/sheet.ts';
 import type { TextFile } from '../input/text.ts';
 import { parseYaml } from '../input/yaml.ts';
-import { remembered } from '../rbac/collections.ts';
+import { memo, remembered } from '../rbac/collections.ts';
 import { parseSubject } from '../rbac/subject.ts';
 
 /** An entry of the register, as read. What was left out or unreadable is empty, and named in `problems`. */
@@ -65,24 +65,25 @@ function sheetRows(file: TextFile): Row[] {
 
 function yamlRows(file: TextFile): Row[] {
   const lines = new Map<unknown, number>();
-  const lists = parseYaml(file, { scalars: 'text', lines });
+  const lists = parseYaml(file, { scalars: 'text', onValue: (value, line) => memo(lines, value, () => line) });
   if (!lists.every(Array.isArray))
     throw new InputError(`${file.name} must be a list of entries, each starting with "- id:".`);
-  return lists.flat().map((item: unknown) => {
-    const row: Row = { line: lines.get(item) ?? 1, cells: {}, problems: [] };
-    const pairs = typeof item === 'object' && item !== null ? Object.entries(item) : [];
-    for (const [key, value] of pairs) {
-      const field = fieldOf(key);
-      const values: unknown[] = [value ?? []].flat();
-      if (!field) continue;
-      if (field in row.cells) row.problems.push(`${field} is given twice`);
-      if (values.every((each) => typeof each === 'string')) row.cells[field] = values.join('\n').trim();
-      else row.problems.push(`${field} must be text; put it in quotes`);
-    }
-    const others = pairs.flatMap(([key]) => (fieldOf(key) ? [] : key));
-    row.problems.push(...strayProblem(others, 'namespace' in row.cells));
-    return row;
-  });
+  return lists.flat().map((item: unknown) => yamlRow(item, lines.get(item) ?? 1));
+}
+
+function yamlRow(item: unknown, line: number): Row {
+  const { cells, problems }: Omit<Row, 'line'> = { cells: {}, problems: [] };
+  const pairs = typeof item === 'object' && item !== null ? Object.entries(item) : [];
+  for (const [key, value] of pairs) {
+    const field = fieldOf(key);
+    if (!field) continue;
+    if (field in cells) problems.push(`${field} is given twice`);
+    const values: unknown[] = [value ?? []].flat();
+    if (values.every((each) => typeof each === 'string')) cells[field] = values.join('\n').trim();
+    else problems.push(`${field} must be text; put it in quotes`);
+  }
+  const others = pairs.flatMap(([key]) => (fieldOf(key) ? [] : key));
+  return { line, cells, problems: [...problems, ...strayProblem(others, 'namespace' in cells)] };
 }
 
 /** Outlook pastes an address as `Name <address>`. */
@@ -92,9 +93,7 @@ function people(cell = ''): string[] {
     : splitList(cell);
 }
 
-const dayIn = remembered(parseDay);
-
-function entryOf({ line, cells, problems: known }: Row): Exception {
+function entryOf({ line, cells, problems: known }: Row, readDay: typeof parseDay): Exception {
   const problems = [...known, ...REQUIRED.filter((field) => !cells[field]).map((field) => `${field} is missing`)];
   const parsed = (field: Field, parse: (text: string) => string): string => {
     try {
@@ -120,8 +119,8 @@ function entryOf({ line, cells, problems: known }: Row): Exception {
     checks: splitList(cells.checks?.toLowerCase().replace(/[[\]]|\s+/g, ',')),
     owner: owners[0] ?? cells.owner ?? '',
     approvers: [...people(cells.approver), ...people(cells.secondApprover)],
-    approved: parsed('approved', dayIn),
-    expires: parsed('expires', dayIn),
+    approved: parsed('approved', readDay),
+    expires: parsed('expires', readDay),
     reason: cells.reason ?? '',
     ticket: cells.ticket ?? '',
     problems,
@@ -135,5 +134,7 @@ export function isSheet(name: string): boolean {
 /** A fault in one entry stays with that entry. Only a file that cannot be read at all is an error. */
 export function parseRegister(file: TextFile): Exception[] {
   if (file.text.trim() === '') return [];
-  return (isSheet(file.name) ? sheetRows(file) : yamlRows(file)).map(entryOf);
+  // Thousands of entries share a few dates, and a date is slow to parse.
+  const readDay = remembered(parseDay);
+  return (isSheet(file.name) ? sheetRows(file) : yamlRows(file)).map((row) => entryOf(row, readDay));
 }

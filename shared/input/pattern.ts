@@ -1,25 +1,11 @@
-interface Pieces {
-  first: string;
-  middle: string[];
-  last: string | undefined;
-}
-
-const split = new Map<string, Pieces>();
-
-function piecesOf(pattern: string): Pieces {
-  let pieces = split.get(pattern);
-  if (!pieces) {
-    const [first = '', ...middle] = pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll('\\*', '*'));
-    pieces = { first, last: middle.pop(), middle };
-    split.set(pattern, pieces);
-  }
-  return pieces;
-}
-
 /** Whether the text fits a pattern in which `*` is any run of characters and `\*` a star. It never backtracks. */
 export function fits(pattern: string, text: string): boolean {
-  if (!pattern.includes('*')) return pattern === text;
-  const { first, middle, last } = piecesOf(pattern);
+  const star = pattern.indexOf('*');
+  if (star < 0) return pattern === text;
+  // Most texts already differ before the first star, or the backslash that may escape it.
+  if (!text.startsWith(pattern.substring(0, star - 1))) return false;
+  const [first = '', ...middle] = pattern.split(/(?<!\\)\*/).map((piece) => piece.replaceAll('\\*', '*'));
+  const last = middle.pop();
   if (last === undefined) return first === text;
   if (!text.startsWith(first)) return false;
   let at = first.length;

@@ -22,18 +22,15 @@ export interface YamlOptions {
   scalars?: keyof typeof SCHEMAS;
   /** A repeated key replaces the earlier one, as it does for kubectl. */
   lastKeyWins?: boolean;
-  /** Is filled with the line on which each mapping starts. */
-  lines?: Map<unknown, number>;
+  /** Is told of each value once it is parsed, innermost first, with the line on which it starts. */
+  onValue?(value: unknown, line: number): void;
 }
 
-function recorderOf(lines: Map<unknown, number>): LoadOptions['listener'] {
-  const opened: number[] = [];
+function lineListener(onValue: NonNullable<YamlOptions['onValue']>): LoadOptions['listener'] {
+  const openLines: number[] = [];
   return (event, { line, result }) => {
-    if (event === 'open') opened.push(line + 1);
-    else {
-      const start = opened.pop() ?? 1;
-      if (!lines.has(result)) lines.set(result, start);
-    }
+    if (event === 'open') openLines.push(line + 1);
+    else onValue(result, openLines.pop() ?? 1);
   };
 }
 
@@ -60,7 +57,7 @@ function refuseAliasBomb(name: string, documents: unknown[]): void {
 /** The documents of a file, without the empty ones. */
 export function parseYaml(
   { name, text }: TextFile,
-  { scalars = 'typed', lastKeyWins, lines }: YamlOptions = {},
+  { scalars = 'typed', lastKeyWins, onValue }: YamlOptions = {},
 ): unknown[] {
   const limits = { maxDepth: MAX_DEPTH, maxTotalMergeKeys: MAX_ALIASED_VALUES };
   try {
@@ -68,7 +65,7 @@ export function parseYaml(
       ...limits,
       schema: SCHEMAS[scalars],
       json: lastKeyWins,
-      listener: lines && recorderOf(lines),
+      listener: onValue && lineListener(onValue),
     });
     if (text.includes('&')) refuseAliasBomb(name, documents);
     return documents.filter((document) => document !== null && document !== undefined);

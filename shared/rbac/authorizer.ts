@@ -1,4 +1,4 @@
-import { memo } from './collections.ts';
+import { remembered } from './collections.ts';
 import { type Access, type Grant, grantsInForce, reaches } from './grants.ts';
 import { allows, intersect, type Request } from './rules.ts';
 import type { Rule } from './snapshot.ts';
@@ -39,12 +39,9 @@ export function impersonated(user: Subject, groups: Subject[]): Subject[] {
 
 /** Every grant that allows the request, or may because its rules are not known. */
 export function whoCan(access: Access, request: Request): Grant[] {
-  const answers = new Map<Rule[], boolean>();
+  const allowsRequest = remembered((rules: Rule[]) => rules.some((rule) => allows(rule, request)));
   return access.grants.filter(
-    (grant) =>
-      reaches(grant, namespaceOf(request)) &&
-      (grant.doubt === 'unknown' ||
-        memo(answers, grant.rules, () => grant.rules.some((rule) => allows(rule, request)))),
+    (grant) => reaches(grant, namespaceOf(request)) && (grant.doubt === 'unknown' || allowsRequest(grant.rules)),
   );
 }
 
@@ -60,16 +57,12 @@ export function whoCanInPart(access: Access, request: Request, namespaced: boole
   const { verb, group, resource, name, namespace } = request;
   const question: Rule = { verbs: [verb], apiGroups: [group], resources: [resource] };
   const whole = new Set(whoCan(access, request));
-  const overlaps = new Map<Rule[], Rule[]>();
+  const allowsSomeName = (rule: Rule): boolean =>
+    (rule.resourceNames ?? [name]).some((each) => (!name || each === name) && allows(rule, { ...request, name: each }));
+  const relevantRules = remembered((rules: Rule[]) => intersect(rules, question).filter(allowsSomeName));
   return access.grants.flatMap((grant): PartialGrant[] => {
     if (whole.has(grant) || !(reaches(grant, namespace) || (namespace === null && namespaced))) return [];
-    const asked = memo(overlaps, grant.rules, () =>
-      intersect(grant.rules, question).filter((rule) =>
-        (rule.resourceNames ?? [name]).some(
-          (each) => (!name || each === name) && allows(rule, { ...request, name: each }),
-        ),
-      ),
-    );
+    const asked = relevantRules(grant.rules);
     if (grant.doubt === 'unknown' || asked.some((rule) => !rule.resourceNames)) return [{ grant }];
     return asked.length > 0 ? [{ grant, names: asked.flatMap((rule) => rule.resourceNames ?? []) }] : [];
   });

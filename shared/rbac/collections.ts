@@ -4,15 +4,8 @@ export function compareText(a: string | null, b: string | null): number {
   return a === null || (b !== null && a < b) ? -1 : 1;
 }
 
-function ascends(values: string[]): boolean {
-  for (let index = 1; index < values.length; index++)
-    if ((values[index - 1] as string) >= (values[index] as string)) return false;
-  return true;
-}
-
 export function sortedSet<T extends string>(values: Iterable<T>): T[] {
-  const list = [...values];
-  return ascends(list) || ascends(list.sort()) ? list : [...new Set(list)];
+  return [...new Set(values)].sort();
 }
 
 /** The value under a key, made on first use. */
@@ -29,17 +22,10 @@ export function memo<K, V>(
   return value;
 }
 
-/** A function that works out its answer once for each argument. Unlike `memo`, a call allocates nothing. */
+/** A function that computes its result once for each argument. */
 export function remembered<K, V>(make: (key: K) => V): (key: K) => V {
   const known = new Map<K, V>();
-  return (key) => {
-    let value = known.get(key);
-    if (value === undefined) {
-      value = make(key);
-      known.set(key, value);
-    }
-    return value;
-  };
+  return (key) => memo(known, key, () => make(key));
 }
 
 export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {

@@ -1,4 +1,3 @@
-import { memo } from './collections.ts';
 import type { Request } from './rules.ts';
 import type { Rule } from './snapshot.ts';
 
@@ -28,27 +27,15 @@ export function describeRule(
   const actions = verbs.includes('*') ? 'any verb' : formatList(verbs, most);
   if (nonResourceURLs) return `${actions} on URL ${formatList(nonResourceURLs, most)}`;
   const things = resources.includes('*') ? 'any resource' : formatList(resources, most);
-  const groups = apiGroups.includes('*')
-    ? 'any API group'
-    : formatList(
-        apiGroups.map((group) => group || 'core'),
-        most,
-      );
+  const groupNames = apiGroups.map((group) => group || 'core');
+  const groups = apiGroups.includes('*') ? 'any API group' : formatList(groupNames, most);
   const where = groups === 'core' && things !== 'any resource' ? '' : ` in ${groups}`;
   return `${actions} on ${things}${where}${resourceNames ? ` named ${formatList(resourceNames, most)}` : ''}`;
 }
 
-const described = new WeakMap<Rule[], string>();
-
-/** One list may stand behind thousands of rows, so it is put in words once. */
 export function describeRules(rules: Rule[]): string {
-  return memo(described, rules, () =>
-    formatList(
-      rules.map((rule) => describeRule(rule)),
-      4,
-      '; ',
-    ),
-  );
+  const shown = rules.slice(0, 4).map((rule) => describeRule(rule));
+  return shown.join('; ') + (rules.length > shown.length ? ` and ${rules.length - shown.length} more` : '');
 }
 
 export function describeRequest(request: Request): string {

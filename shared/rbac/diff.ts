@@ -1,4 +1,4 @@
-import { compareText, memo } from './collections.ts';
+import { compareText, memo, remembered } from './collections.ts';
 import { type Access, findGrant, type Grant, type GrantId, grantsInForce, type Via } from './grants.ts';
 import { covers, identical, subtract } from './rules.ts';
 import type { Rule } from './snapshot.ts';
@@ -58,7 +58,7 @@ export function diffAccess(before: Access, after: Access, listKept = false): Dif
   // One role may have 20,000 holders, so rules are compared once for each pair of lists, not for each grant.
   const ids = new Map<Rule[], number>();
   const idOf = (rules: Rule[]): number => memo(ids, rules, () => ids.size);
-  const edits = new Map<Rule[], Map<Rule[], Edit | null>>();
+  const editBetween = remembered((old: Rule[]) => remembered((rules: Rule[]) => editOf(old, rules)));
   const covered = new Map<string, boolean>();
   const isRedundant = ({ subject, namespace, rules, doubt }: Grant): boolean => {
     const held = grantsInForce(before, [subject, ...implicitGroups(subject)], namespace).map((grant) => grant.rules);
@@ -67,16 +67,9 @@ export function diffAccess(before: Access, after: Access, listKept = false): Dif
 
   for (const grant of after.grants) {
     const old = findGrant(before, grant);
-    if (!old) {
-      record('added', grant, isRedundant(grant) ? { redundant: true } : {});
-      continue;
-    }
-    const edit = memo(
-      memo(edits, old.rules, () => new Map()),
-      grant.rules,
-      () => editOf(old.rules, grant.rules),
-    );
-    if (edit) record('changed', grant, edit);
+    const edit = old && editBetween(old.rules)(grant.rules);
+    if (!old) record('added', grant, isRedundant(grant) ? { redundant: true } : {});
+    else if (edit) record('changed', grant, edit);
     else record('kept', grant);
   }
   for (const grant of before.grants) if (!findGrant(after, grant)) record('removed', grant);

@@ -1,8 +1,12 @@
 import { fits } from '../input/pattern.ts';
-import { addTo, memo, remembered } from './collections.ts';
-import { iamGrants } from './iam.ts';
-import { type Binding, bindingName, type Role, type Rule, roleName, type Snapshot } from './snapshot.ts';
+import { ACCESS_POLICIES } from './access-policies.ts';
+import { addTo, groupBy, memo } from './collections.ts';
+import type { Mapping } from './iam.ts';
+import { MASTERS_ROLE, mappedSubjects, mappingsInForce } from './iam.ts';
+import { ALL_RESOURCES, ALL_URLS } from './rules.ts';
+import { type Binding, bindingName, type Role, type Rule, roleKey, roleRefKey, type Snapshot } from './snapshot.ts';
 import type { Subject } from './subject.ts';
+import { implicitGroups, MASTERS } from './subject.ts';
 
 /** One subject holding one role in one scope. No namespace means cluster-wide. */
 export interface GrantId {
@@ -48,55 +52,87 @@ const NO_RULES: Rule[] = [];
 function rulesOfBindings(roles: Role[]): (binding: Binding) => Rule[] | undefined {
   const shared = new Map<string, Rule[]>();
   const share = (rules: Rule[]): Rule[] => memo(shared, JSON.stringify(rules), () => rules);
-  const rolesIn = remembered((_: string | null) => new Map<string, { all: Rule[]; confined: Rule[] }>());
+  const byKey = new Map<string, { all: Rule[]; confined: Rule[] }>();
   for (const role of roles) {
     const all = share(role.rules);
     // URLs have no namespace, so a RoleBinding never grants them.
     const withoutUrls = all.filter((each) => !each.nonResourceURLs);
     const confined = withoutUrls.length < all.length ? share(withoutUrls) : all;
-    rolesIn(role.namespace).set(roleName(role), { all, confined });
+    byKey.set(roleKey(role), { all, confined });
   }
-  return ({ role, namespace }) => {
-    const found = rolesIn(role.startsWith('Role/') ? namespace : null).get(role);
-    return namespace === null ? found?.all : found?.confined;
+  return (binding) => {
+    const found = byKey.get(roleRefKey(binding));
+    return binding.namespace === null ? found?.all : found?.confined;
   };
+}
+
+const EVERYTHING = [ALL_RESOURCES, ALL_URLS];
+
+function policyGrants(subject: Subject, { policies, source }: Mapping): Grant[] {
+  return policies.flatMap(({ arn, namespaces }) => {
+    const name = arn.slice(arn.lastIndexOf('/') + 1);
+    const role = `AccessPolicy/${name}`;
+    const known = ACCESS_POLICIES.get(name);
+    return (namespaces ?? [null]).map((namespace): Grant => {
+      const rules = known?.filter((each) => namespace === null || !each.nonResourceURLs) ?? [];
+      const grant = { subject, role, namespace, rules, bindings: [], via: [{ role, binding: source }] };
+      return known ? grant : { ...grant, doubt: 'unknown' };
+    });
+  });
+}
+
+/** What IAM principals hold: their access policies, and every grant of the users and groups they are mapped to. One may come up twice. */
+function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
+  const mappings = mappingsInForce(snapshot);
+  if (mappings.length === 0) return [];
+  const bySubject = groupBy(bound, (grant) => grant.subject);
+  const subjects = [...bySubject.keys()];
+  return mappings.flatMap((mapping) => {
+    const subject: Subject = `iam:${mapping.arn}`;
+    const borrowed = mappedSubjects(mapping, subjects).flatMap((through): Grant[] => {
+      if (implicitGroups(subject).includes(through)) return [];
+      if (through === MASTERS) {
+        const via = [{ role: MASTERS_ROLE, binding: mapping.source, through }];
+        return [{ subject, role: MASTERS_ROLE, namespace: null, rules: EVERYTHING, bindings: [], via }];
+      }
+      const grants = bySubject.get(through) ?? [];
+      return grants.map((grant) => ({ ...grant, subject, via: grant.via.map((via) => ({ ...via, through })) }));
+    });
+    return [...policyGrants(subject, mapping), ...borrowed];
+  });
 }
 
 /** The grant of the same subject, role and scope. */
 export function findGrant({ bySubject }: Access, { subject, role, namespace }: GrantId): Grant | undefined {
   const inScope = bySubject.get(subject)?.get(namespace);
-  if (inScope) for (const grant of inScope) if (grant.role === role) return grant;
-  return undefined;
-}
-
-function add(access: Access, grant: Grant): void {
-  const same = findGrant(access, grant);
-  if (same) {
-    same.bindings = [...new Set([...same.bindings, ...grant.bindings])];
-    same.via = [...new Set([...same.via, ...grant.via])];
-    return;
-  }
-  access.grants.push(grant);
-  addTo(
-    memo(access.bySubject, grant.subject, () => new Map()),
-    grant.namespace,
-    grant,
-  );
+  return inScope?.find((grant) => grant.role === role);
 }
 
 export function buildAccess(snapshot: Snapshot): Access {
   const access: Access = { grants: [], bySubject: new Map() };
-  const rulesOf = rulesOfBindings(snapshot.rbac.roles);
+  function add(grant: Grant): void {
+    const same = findGrant(access, grant);
+    if (same) {
+      same.bindings = [...new Set([...same.bindings, ...grant.bindings])];
+      same.via = [...new Set([...same.via, ...grant.via])];
+    } else {
+      const scopes = memo(access.bySubject, grant.subject, () => new Map());
+      addTo(scopes, grant.namespace, grant);
+      access.grants.push(grant);
+    }
+  }
+
+  const boundRules = rulesOfBindings(snapshot.rbac.roles);
   for (const binding of snapshot.rbac.bindings) {
     const { role, namespace } = binding;
-    const rules = rulesOf(binding);
+    const rules = boundRules(binding);
     const doubt = rules ? undefined : 'missing';
     const bindings = [binding];
     const via = [{ role, binding: bindingName(binding) }];
     for (const subject of binding.subjects)
-      add(access, { subject, role, namespace, rules: rules ?? NO_RULES, bindings, via, doubt });
+      add({ subject, role, namespace, rules: rules ?? NO_RULES, bindings, via, doubt });
   }
-  for (const grant of iamGrants(snapshot, access.grants)) add(access, grant);
+  for (const grant of iamGrants(snapshot, access.grants)) add(grant);
   return access;
 }
 

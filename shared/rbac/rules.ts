@@ -1,4 +1,4 @@
-import { addTo, groupBy, memo, sortedSet } from './collections.ts';
+import { addTo, groupBy, sortedSet } from './collections.ts';
 import type { Rule } from './snapshot.ts';
 
 /** What a caller asks for. `resource` carries its subresource, as in `pods/exec`. No namespace means cluster-wide. */
@@ -23,16 +23,15 @@ export function rule(verbs: string[], apiGroups: string, resources: string, reso
   return resourceNames ? { ...made, resourceNames } : made;
 }
 
-// The functions that run for every value use plain loops: one that holds a closure allocates on each call.
+type Values = string[] | Set<string>;
 
-const sets = new WeakMap<string[], Set<string>>();
-
-function setOf(values: string[]): Set<string> {
-  return memo(sets, values, () => new Set(values));
+function has(values: Values, value: string): boolean {
+  return Array.isArray(values) ? values.includes(value) : values.has(value);
 }
 
-function has(values: string[], value: string): boolean {
-  return values.length < 16 ? values.includes(value) : setOf(values).has(value);
+/** A list to look many values up in. If both are long it becomes a set, so that the work is not quadratic. */
+function searchable(list: string[] | undefined, sought: string[]): Values | undefined {
+  return list && list.length > 16 && sought.length > 16 ? new Set(list) : list;
 }
 
 function urlPrefix(url: string): string {
@@ -41,15 +40,15 @@ function urlPrefix(url: string): string {
   return url.slice(0, end);
 }
 
-function underPrefix(urls: string[], path: string): boolean {
-  return urls.some((url) => url.endsWith('*') && path.startsWith(urlPrefix(url)));
+function underPrefix(urls: Values, path: string): boolean {
+  return [...urls].some((url) => url.endsWith('*') && path.startsWith(urlPrefix(url)));
 }
 
 /**
  * The one place where a rule's list meets a value; it follows pkg/apis/rbac/v1/evaluation_helpers.go in Kubernetes.
  * The value may be a wildcard itself, which only as wide a wildcard matches.
  */
-function matches(owned: string[] | undefined, field: Field, value: string): boolean {
+function matches(owned: Values | undefined, field: Field, value: string): boolean {
   if (!owned) return field === 'resourceNames';
   if (has(owned, value)) return true;
   if (field === 'resourceNames') return false;
@@ -57,6 +56,12 @@ function matches(owned: string[] | undefined, field: Field, value: string): bool
   if (has(owned, '*')) return true;
   const slash = field === 'resources' ? value.indexOf('/') : -1;
   return slash >= 0 && slash < value.length - 1 && has(owned, `*${value.slice(slash)}`);
+}
+
+/** The values that a rule's list matches. */
+function matching(owned: string[] | undefined, field: Field, values: string[]): string[] {
+  const list = searchable(owned, values);
+  return values.filter((value) => matches(list, field, value));
 }
 
 export function allows(owner: Rule, request: Request): boolean {
@@ -72,9 +77,10 @@ export function allows(owner: Rule, request: Request): boolean {
 // Verbs come last, so that what is left over reads as "these verbs on those resources".
 const RESOURCE_FIELDS: Field[] = ['apiGroups', 'resources', 'resourceNames', 'verbs'];
 const URL_FIELDS: Field[] = ['nonResourceURLs', 'verbs'];
+const ALL_FIELDS: Field[] = [...RESOURCE_FIELDS, 'nonResourceURLs'];
 
-function fieldsOf(of: Rule): Field[] {
-  return of.nonResourceURLs ? URL_FIELDS : RESOURCE_FIELDS;
+function fieldsOf({ nonResourceURLs }: Rule): Field[] {
+  return nonResourceURLs ? URL_FIELDS : RESOURCE_FIELDS;
 }
 
 /**
@@ -89,14 +95,11 @@ function uncovered(wanted: Rule, owners: Rule[], [field, ...rest]: Field[]): Par
     const unnamed = owners.filter((owner) => !owner.resourceNames);
     return uncovered(wanted, unnamed, rest);
   }
-  const alike = groupBy(values, (value) => {
-    let signature = '';
-    for (const [index, owner] of owners.entries()) if (matches(owner[field], field, value)) signature += `${index},`;
-    return signature;
-  });
+  const lists = owners.map((owner) => searchable(owner[field], values));
+  const alike = groupBy(values, (value) => lists.map((list) => Number(matches(list, field, value))).join(''));
   const pieces = [...alike.values()].flatMap((group) => {
-    const matching = owners.filter((owner) => matches(owner[field], field, group[0]));
-    return uncovered(wanted, matching, rest).map((piece) => ({ group, piece }));
+    const remaining = owners.filter((_, index) => matches(lists[index], field, group[0]));
+    return uncovered(wanted, remaining, rest).map((piece) => ({ group, piece }));
   });
   return [...groupBy(pieces, ({ piece }) => JSON.stringify(piece)).values()].map((same) => ({
     ...same[0].piece,
@@ -104,32 +107,20 @@ function uncovered(wanted: Rule, owners: Rule[], [field, ...rest]: Field[]): Par
   }));
 }
 
-const keys = new WeakMap<Rule[], string>();
-
 /** Equal keys mean equal rules. Unequal keys may still mean the same. */
 export function rulesKey(rules: Rule[]): string {
-  return memo(keys, rules, () => JSON.stringify(rules));
+  return JSON.stringify(rules);
 }
 
 export function sameValues(a: string[] | undefined, b: string[] | undefined): boolean {
-  if (!a || !b || a.length !== b.length) return a === b;
-  for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
-  return true;
-}
-
-function sameRule(a: Rule, b = a): boolean {
-  return (
-    sameValues(a.verbs, b.verbs) &&
-    sameValues(a.resources, b.resources) &&
-    sameValues(a.apiGroups, b.apiGroups) &&
-    sameValues(a.resourceNames, b.resourceNames) &&
-    sameValues(a.nonResourceURLs, b.nonResourceURLs)
-  );
+  return a && b ? a.length === b.length && a.every((value, index) => value === b[index]) : a === b;
 }
 
 /** Whether two lists are written alike, which is much cheaper to find than whether they mean the same. */
 export function identical(a: Rule[], b: Rule[]): boolean {
-  return a === b || (a.length === b.length && a.every((each, index) => sameRule(each, b[index])));
+  const sameRule = (rule: Rule, index: number): boolean =>
+    ALL_FIELDS.every((field) => sameValues(rule[field], b[index]?.[field]));
+  return a === b || (a.length === b.length && a.every(sameRule));
 }
 
 /** What the rules allow and the owners do not. */
@@ -146,9 +137,10 @@ export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
 }
 
 function coversAlone(owner: Rule, wanted: Rule): boolean {
-  return fieldsOf(wanted).every(
-    (field) => wanted[field]?.every((value) => matches(owner[field], field, value)) ?? !owner[field],
-  );
+  return fieldsOf(wanted).every((field) => {
+    const values = wanted[field];
+    return values ? matching(owner[field], field, values).length === values.length : !owner[field];
+  });
 }
 
 function isCovered(wanted: Rule, owners: Rule[]): boolean {
@@ -175,8 +167,8 @@ export function rulesOutline(rules: Rule[]): string {
 }
 
 function matchesAny(owned: string[], field: Field, values: string[]): boolean {
-  for (let index = 0; index < values.length; index++) if (matches(owned, field, values[index] as string)) return true;
-  return false;
+  const list = searchable(owned, values);
+  return values.some((value) => matches(list, field, value));
 }
 
 function overlap(a: string[] | undefined, b: string[] | undefined, field: Field): boolean {
@@ -184,31 +176,23 @@ function overlap(a: string[] | undefined, b: string[] | undefined, field: Field)
 }
 
 function meets(a: Rule, b: Rule): boolean {
-  const sameTarget = b.nonResourceURLs
-    ? overlap(a.nonResourceURLs, b.nonResourceURLs, 'nonResourceURLs')
-    : overlap(a.apiGroups, b.apiGroups, 'apiGroups') &&
-      overlap(a.resources, b.resources, 'resources') &&
-      overlap(a.resourceNames, b.resourceNames, 'resourceNames');
-  return sameTarget && overlap(a.verbs, b.verbs, 'verbs');
+  return fieldsOf(b).every((field) => overlap(a[field], b[field], field));
 }
 
 function common(a: string[] | undefined, b: string[] | undefined, field: Field): string[] {
-  const values = a?.filter((value) => matches(b, field, value)) ?? [];
-  for (const value of b ?? []) if (matches(a, field, value) && !(a && has(a, value))) values.push(value);
-  return sortedSet(values);
+  return sortedSet([...matching(b, field, a ?? []), ...matching(a, field, b ?? [])]);
 }
 
 /** What both the rules and the question allow. */
 export function intersect(rules: Rule[], question: Rule): Rule[] {
-  const found: Rule[] = [];
-  for (const each of rules) {
-    if (!meets(each, question)) continue;
-    const both: Rule = { verbs: [] };
-    for (const field of fieldsOf(question))
-      if (each[field] || question[field]) both[field] = common(each[field], question[field], field);
-    found.push(both);
-  }
-  return found;
+  return rules
+    .filter((each) => meets(each, question))
+    .map((each) => {
+      const both: Rule = { verbs: [] };
+      for (const field of fieldsOf(question))
+        if (each[field] || question[field]) both[field] = common(each[field], question[field], field);
+      return both;
+    });
 }
 
 /** Returns a look-up of the lists of rules that can have anything in common with some questions, by their resources. */
@@ -219,11 +203,8 @@ export function indexByResource(lists: Iterable<Rule[]>): (questions: Rule[]) =>
   }
   return (questions) => {
     const asked = questions.flatMap(({ resources = [] }) => resources);
-    const found = new Set<Rule[]>();
-    byResource.forEach((naming, resource) => {
-      if (overlap([resource], asked, 'resources')) for (const list of naming) found.add(list);
-    });
-    return [...found];
+    const resources = [...byResource.keys()].filter((resource) => overlap([resource], asked, 'resources'));
+    return [...new Set(resources.flatMap((resource) => byResource.get(resource) ?? []))];
   };
 }
 

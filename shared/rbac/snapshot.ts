@@ -138,3 +138,13 @@ export function roleName(role: Role): string {
 export function bindingName(binding: Binding): string {
   return `${binding.namespace === null ? 'ClusterRoleBinding' : 'RoleBinding'}/${binding.name}`;
 }
+
+/** Unique among a cluster's roles. */
+export function roleKey(role: Role): string {
+  return `${role.namespace ?? ''}/${roleName(role)}`;
+}
+
+/** The `roleKey` of the role that a binding refers to. */
+export function roleRefKey({ role, namespace }: Pick<Binding, 'role' | 'namespace'>): string {
+  return `${role.startsWith('Role/') ? namespace : ''}/${role}`;
+}

@@ -1,6 +1,6 @@
 import { InputError } from '../input/errors.ts';
 import type { Connection } from './api/connection.ts';
-import type { Reading, ReadOptions, Source } from './source.ts';
+import type { ConnectOptions, EksCluster, Reading, ReadOptions, Source } from './source.ts';
 
 // Each client takes longer to load than a small cluster takes to read, so it is loaded only by a source that needs it.
 
@@ -12,24 +12,17 @@ export async function readCluster(source: Source, options: ReadOptions): Promise
 }
 
 /** The time limit covers the connection's whole life. The caller closes it. */
-export async function connect(source: Source, { timeoutMs }: Pick<ReadOptions, 'timeoutMs'>): Promise<Connection> {
+export async function connect(source: Source, options: ConnectOptions): Promise<Connection> {
   if (source.kind === 'files' || source.kind === 'inbox') {
     throw new InputError('This cluster is read from files, so there is no server to connect to.');
   }
-  return (await (await import('./api/read-server.ts')).reach(source, timeoutMs)).connection;
+  return (await (await import('./api/read-server.ts')).reach(source, options)).connection;
 }
 
 export async function listContexts(file?: string): Promise<{ contexts: string[]; current: string | null }> {
   const { name, contexts, current } = (await import('./api/kubeconfig.ts')).loadKubeconfig(file);
   if (contexts.size === 0) throw new InputError(`There is no context in ${name}. Name another file with --kubeconfig.`);
   return { contexts: [...contexts.keys()].sort(), current };
-}
-
-export interface EksCluster {
-  name: string;
-  region: string;
-  account: string;
-  arn: string;
 }
 
 /** Every EKS cluster in one account and region. Throws UnreadableError rather than give part of the list. */

@@ -1,4 +1,5 @@
 import type { Part, RbacKind, Snapshot } from '../rbac/snapshot.ts';
+import type { ParsedKubeconfigs } from './api/kubeconfig.ts';
 
 /** Where a cluster is read from. It is plain data, and never holds a credential. */
 export type Source =
@@ -14,7 +15,11 @@ export interface ReadOptions {
   ownerKey: string;
   /** The limit on reading the whole cluster. */
   timeoutMs: number;
+  /** One empty map for all clusters of a run, so that a kubeconfig with a thousand contexts is parsed once. */
+  kubeconfigs?: ParsedKubeconfigs;
 }
+
+export type ConnectOptions = Pick<ReadOptions, 'timeoutMs' | 'kubeconfigs'>;
 
 export type Origin =
   | {
@@ -59,3 +64,10 @@ export class UnreadableError extends Error {
 
 /** An inbox holds no dump. It empties itself, so this is its usual state between deliveries. */
 export class NoDumpError extends UnreadableError {}
+
+export interface EksCluster {
+  name: string;
+  region: string;
+  account: string;
+  arn: string;
+}

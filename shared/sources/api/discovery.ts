@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
+import { compareText, sortedSet } from '../../rbac/collections.ts';
 import type { ApiResource, Discovery } from '../../rbac/snapshot.ts';
 import { demand, type Fields, fieldsAt, MalformedError, mappingsAt, textAt, textsAt } from '../fields.ts';
 import { type Kind, versionPath } from '../parts/part.ts';
@@ -76,24 +76,27 @@ async function plainVersion(api: Api, group: string, version: string): Promise<G
   return { group, version, resources };
 }
 
+function mergeResources(first: ApiResource, other: ApiResource): ApiResource {
+  // Servers before 1.27 leave singular names empty, and kubectl then takes the kind.
+  const aliases = sortedSet([...first.aliases, ...other.aliases, other.kind.toLowerCase()].filter(Boolean));
+  const subresources = sortedSet([...first.subresources, ...other.subresources]);
+  return { ...first, kind: first.kind || other.kind, aliases, subresources };
+}
+
 function served(versions: GroupVersion[]): Served {
   const found = new Map<string, { version: string; resource: ApiResource }>();
   for (const { group, version, resources } of versions) {
     for (const each of resources ?? []) {
-      const { resource } = memo(found, `${group}/${each.name}`, () => ({ version, resource: each }));
-      resource.kind ||= each.kind;
-      // Servers before 1.27 leave singular names empty, and kubectl then takes the kind.
-      resource.aliases = sortedSet([...resource.aliases, ...each.aliases, each.kind.toLowerCase()].filter(Boolean));
-      resource.subresources = sortedSet([...resource.subresources, ...each.subresources]);
+      const key = `${group}/${each.name}`;
+      const first = found.get(key) ?? { version, resource: each };
+      found.set(key, { version: first.version, resource: mergeResources(first.resource, each) });
     }
   }
   const resources = [...found.values()]
     .map(({ resource }) => resource)
     .sort((a, b) => compareText(a.group, b.group) || compareText(a.name, b.name));
-  demand(
-    resources.some(({ group }) => group === ''),
-    'the core group is not listed',
-  );
+  const hasCore = resources.some(({ group }) => group === '');
+  demand(hasCore, 'the core group is not listed');
 
   function versionOf({ group, plural }: Kind): string | undefined {
     const version = found.get(`${group}/${plural}`)?.version;

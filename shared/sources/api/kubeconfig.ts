@@ -4,6 +4,8 @@ import { delimiter, dirname, join, resolve } from 'node:path';
 import { errorCode, InputError } from '../../input/errors.ts';
 import { decode, type TextFile } from '../../input/text.ts';
 import { parseYaml } from '../../input/yaml.ts';
+import { memo } from '../../rbac/collections.ts';
+import { formatList } from '../../rbac/describe.ts';
 import { demand, type Fields, fieldsAt, MalformedError, mappingsAt, textAt } from '../fields.ts';
 
 /** A cluster, user or context, with the folder that its relative paths start from. */
@@ -54,18 +56,16 @@ export function parseKubeconfig(file: TextFile, folder: string): Kubeconfig {
   }
 }
 
-// A fleet may be a thousand contexts of one file, which is parsed once for as long as it does not change.
-const parsed = new Map<string, { stamp: string; config: Kubeconfig }>();
+/** The files parsed so far in a run, by path. A file is parsed again only if its `stamp` has changed. */
+export type ParsedKubeconfigs = Map<string, { stamp: string; config: Kubeconfig }>;
 
-function readKubeconfig(path: string): Kubeconfig {
+function readKubeconfig(path: string, parsed: ParsedKubeconfigs): Kubeconfig {
   try {
     const { ino, size, ctimeMs } = statSync(path);
     const stamp = `${ino} ${size} ${ctimeMs}`;
-    const known = parsed.get(path);
-    if (known?.stamp === stamp) return known.config;
-    const config = parseKubeconfig(decode(path, readFileSync(path)), dirname(resolve(path)));
-    parsed.set(path, { stamp, config });
-    return config;
+    if (parsed.get(path)?.stamp !== stamp) parsed.delete(path);
+    const parse = (): Kubeconfig => parseKubeconfig(decode(path, readFileSync(path)), dirname(resolve(path)));
+    return memo(parsed, path, () => ({ stamp, config: parse() })).config;
   } catch (cause) {
     if (!errorCode(cause)) throw cause;
     throw new InputError(`The kubeconfig ${path} cannot be read (${errorCode(cause)}). Check the path.`, { cause });
@@ -73,11 +73,11 @@ function readKubeconfig(path: string): Kubeconfig {
 }
 
 /** As kubectl does: the given file, else those in KUBECONFIG, where the first to set a name wins, else ~/.kube/config. */
-export function loadKubeconfig(file?: string): Kubeconfig {
-  if (file) return readKubeconfig(file);
+export function loadKubeconfig(file?: string, parsed: ParsedKubeconfigs = new Map()): Kubeconfig {
+  if (file) return readKubeconfig(file, parsed);
   const candidates = process.env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? [];
   if (candidates.length === 0) candidates.push(join(homedir(), '.kube', 'config'));
-  const configs = candidates.filter((path) => existsSync(path)).map(readKubeconfig);
+  const configs = candidates.filter((path) => existsSync(path)).map((path) => readKubeconfig(path, parsed));
   if (configs.length === 0) {
     throw new InputError(
       `There is no kubeconfig at ${candidates.join(' or ')}. Name one with --kubeconfig, or read files with --from.`,
@@ -95,9 +95,7 @@ export function loadKubeconfig(file?: string): Kubeconfig {
 export function contextOf(config: Kubeconfig, context: string): Context {
   const entry = config.contexts.get(context);
   if (!entry) {
-    const known = [...config.contexts.keys()].sort();
-    const list =
-      known.length > 10 ? `${known.slice(0, 10).join(', ')} and ${known.length - 10} more` : known.join(', ');
+    const list = formatList([...config.contexts.keys()].sort(), 10);
     throw new InputError(`There is no context "${context}" in ${config.name}. It has ${list || 'none'}.`);
   }
   const name = `The context "${context}" in ${config.name}`;

@@ -1,31 +1,37 @@
 import { RBAC_KINDS } from '../../rbac/snapshot.ts';
 import { type Deadline, startDeadline } from '../deadline.ts';
 import { isFields } from '../fields.ts';
+import type { ConnectOptions } from '../source.ts';
 import { type Reading, type ReadOptions, type Source, UnreadableError } from '../source.ts';
 import { attempt } from './api.ts';
 import { collect, type EksAccess } from './collect.ts';
 import { type Connection, type Endpoint, openConnection } from './connection.ts';
 import { endpointOf } from './endpoint.ts';
+import type { ParsedKubeconfigs } from './kubeconfig.ts';
 import { contextOf, loadKubeconfig } from './kubeconfig.ts';
 
 export type ServerSource = Exclude<Source, { kind: 'files' | 'inbox' }>;
 
-async function locate(source: ServerSource, deadline: Deadline): Promise<{ endpoint: Endpoint; eks?: EksAccess }> {
+async function locate(
+  source: ServerSource,
+  deadline: Deadline,
+  kubeconfigs?: ParsedKubeconfigs,
+): Promise<{ endpoint: Endpoint; eks?: EksAccess }> {
   if (source.kind === 'eks') return (await import('../aws/eks.ts')).locateEks(source, deadline);
   const context =
     source.kind === 'secret'
       ? await (await import('../aws/secret.ts')).secretContext(source, deadline)
-      : contextOf(loadKubeconfig(source.file), source.context);
+      : contextOf(loadKubeconfig(source.file, kubeconfigs), source.context);
   return { endpoint: endpointOf(context, deadline.signal) };
 }
 
 export async function reach(
   source: ServerSource,
-  timeoutMs: number,
+  { timeoutMs, kubeconfigs }: ConnectOptions,
 ): Promise<{ connection: Connection; eks?: EksAccess }> {
   const deadline = startDeadline(timeoutMs);
   try {
-    const { endpoint, eks } = await locate(source, deadline);
+    const { endpoint, eks } = await locate(source, deadline, kubeconfigs);
     return { connection: openConnection(endpoint, deadline), eks };
   } catch (error) {
     deadline.end();
@@ -34,7 +40,7 @@ export async function reach(
 }
 
 export async function readServer(source: ServerSource, options: ReadOptions): Promise<Reading> {
-  const { connection, eks } = await reach(source, options.timeoutMs);
+  const { connection, eks } = await reach(source, options);
   try {
     const { server } = connection;
     const takenAt = options.now().toISOString();

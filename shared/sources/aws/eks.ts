@@ -4,7 +4,7 @@ import type { EksAccess } from '../api/collect.ts';
 import type { Endpoint } from '../api/connection.ts';
 import { endpointOf } from '../api/endpoint.ts';
 import { type Deadline, startDeadline } from '../deadline.ts';
-import type { EksCluster } from '../read-cluster.ts';
+import type { EksCluster } from '../source.ts';
 import { type Source, UnreadableError } from '../source.ts';
 import { listAccessEntries } from './access-entries.ts';
 import { callAws } from './call.ts';

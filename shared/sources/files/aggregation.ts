@@ -1,5 +1,5 @@
 import { DEFAULTS } from '../../rbac/defaults.ts';
-import { RBAC_GROUP, type Rbac, type Role, type Rule, roleName } from '../../rbac/snapshot.ts';
+import { RBAC_GROUP, type Rbac, type Role, type Rule, roleKey, roleRefKey } from '../../rbac/snapshot.ts';
 import { byPlace, canonical, demand, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
 import type { Item } from '../parts/part.ts';
 
@@ -107,20 +107,19 @@ function gatheredRules(start: Member, members: Member[]): Rule[] {
 
 /** The roles as a cluster would hold them: aggregation done, and default roles added where a binding names one. */
 export function asApplied({ roles, bindings }: Rbac, clusterRoles: Map<string, FileRole>): Rbac {
-  const keyOf = (role: Role): string => `${role.namespace ?? ''}/${roleName(role)}`;
-  const given = new Set(roles.map(keyOf));
+  const given = new Set(roles.map(roleKey));
   const absent = (from: Role[]): Role[] =>
-    from.filter((role) => !given.has(keyOf(role))).map((role) => ({ ...role, supplied: true }));
+    from.filter((role) => !given.has(roleKey(role))).map((role) => ({ ...role, supplied: true }));
   const defaults = absent(DEFAULTS.rbac.roles);
-  const current = new Set(defaults.map(keyOf));
-  const former = absent(DEFAULTS.otherVersions.roles).filter((role) => !current.has(keyOf(role)));
-  const named = new Set(bindings.map(({ namespace, role }) => `${role.startsWith('Role/') ? namespace : ''}/${role}`));
+  const current = new Set(defaults.map(roleKey));
+  const former = absent(DEFAULTS.otherVersions.roles).filter((role) => !current.has(roleKey(role)));
+  const named = new Set(bindings.map(roleRefKey));
 
   const members = [...roles, ...defaults]
     .filter(({ namespace }) => namespace === null)
     .map((role): Member => ({ role, ...(clusterRoles.get(role.name) ?? defaultAggregation(role)) }));
   const aggregated = new Map(members.filter(({ role }) => role.aggregated).map((member) => [member.role, member]));
-  const applied = [...roles, ...[...defaults, ...former].filter((role) => named.has(keyOf(role)))].map((role) => {
+  const applied = [...roles, ...[...defaults, ...former].filter((role) => named.has(roleKey(role)))].map((role) => {
     const member = aggregated.get(role);
     return member ? { ...role, rules: gatheredRules(member, members) } : role;
   });

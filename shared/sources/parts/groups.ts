@@ -9,5 +9,5 @@ export const GROUPS: PartReader<'groups', Group> = {
   part: 'groups',
   kinds: [{ kind: 'Group', group: OPENSHIFT_USERS, plural: 'groups', namespaced: false }],
   reduce: ({ name, body }) => ({ name, users: sortedSet(textsAt(body.users, 'users')) }),
-  assemble: (groups) => groups.sort(byPlace),
+  assemble: (groups) => groups.toSorted(byPlace),
 };

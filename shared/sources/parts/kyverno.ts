@@ -60,7 +60,7 @@ export const KYVERNO_POLICIES: PartReader<'kyvernoPolicies', KyvernoPolicy> = {
   kinds: POLICY_KINDS,
   addOn: true,
   reduce: policyOf,
-  assemble: (policies) => policies.sort((a, b) => byPlace(a, b) || compareText(a.kind, b.kind)),
+  assemble: (policies) => policies.toSorted((a, b) => byPlace(a, b) || compareText(a.kind, b.kind)),
 };
 
 function exceptionOf({ name, namespace, body }: Item): KyvernoException {
@@ -94,5 +94,5 @@ export const KYVERNO_EXCEPTIONS: PartReader<'kyvernoExceptions', KyvernoExceptio
   kinds: [CLASSIC, CEL].map((group) => kindIn(group, 'PolicyException', true)),
   addOn: true,
   reduce: exceptionOf,
-  assemble: (exceptions) => canonical(exceptions).sort(byPlace),
+  assemble: (exceptions) => canonical(exceptions).toSorted(byPlace),
 };

@@ -20,5 +20,5 @@ export const NAMESPACES: PartReader<'namespaces', Namespace> = {
     if (name === 'kube-system' && metadata.uid) identify(textAt(metadata.uid, 'metadata.uid'));
     return { name, ...(Boolean(metadata.deletionTimestamp) && { terminating: true }), ...marksOf(metadata, ownerKey) };
   },
-  assemble: (namespaces) => namespaces.sort(byPlace),
+  assemble: (namespaces) => namespaces.toSorted(byPlace),
 };

@@ -41,7 +41,7 @@ export const NETWORK_POLICIES: PartReader<'networkPolicies', NetworkPolicy> = {
     if (types.includes('Egress')) allows.egress = allowedBy(egress, 'to');
     return { name, namespace: namespace ?? '', allPods: selectsAll(spec.podSelector), allows };
   },
-  assemble: (policies) => policies.sort(byPlace),
+  assemble: (policies) => policies.toSorted(byPlace),
 };
 
 const CILIUM = { group: 'cilium.io', metadataOnly: true } as const;

@@ -46,7 +46,7 @@ export const QUOTAS: PartReader<'quotas', Quota> = {
     if (exhausted.length > 0) quota.exhausted = exhausted.map(([resource]) => resource);
     return quota;
   },
-  assemble: (quotas) => quotas.sort(byPlace),
+  assemble: (quotas) => quotas.toSorted(byPlace),
 };
 
 export const LIMIT_RANGES: PartReader<'limitRanges', LimitRange> = {
@@ -60,5 +60,5 @@ export const LIMIT_RANGES: PartReader<'limitRanges', LimitRange> = {
     });
     return { name, namespace: namespace ?? '', limits };
   },
-  assemble: (ranges) => ranges.sort(byPlace),
+  assemble: (ranges) => ranges.toSorted(byPlace),
 };

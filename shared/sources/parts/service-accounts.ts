@@ -16,5 +16,5 @@ export const SERVICE_ACCOUNTS: PartReader<'serviceAccounts', ServiceAccount> = {
     },
   ],
   reduce: ({ namespace, name }) => ({ namespace: namespace ?? '', name }),
-  assemble: (accounts) => accounts.sort(byPlace),
+  assemble: (accounts) => accounts.toSorted(byPlace),
 };
