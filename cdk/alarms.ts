@@ -53,7 +53,7 @@ export class Alarms extends Construct {
   }
 
   private addTopic(config: StackConfig): Topic {
-    // The key that AWS manages for SNS would refuse both services.
+    // The AWS-managed key for SNS does not let CloudWatch or SES publish, so the topic has its own.
     const masterKey = new Key(this, 'Key', { enableKeyRotation: true, removalPolicy: RemovalPolicy.DESTROY });
     const topic = new Topic(this, 'Topic', { topicName: `${this.name}-alarms`, masterKey, enforceSSL: true });
     const principals = ['cloudwatch', 'ses'].map((service) => new ServicePrincipal(`${service}.amazonaws.com`));
@@ -66,7 +66,7 @@ export class Alarms extends Construct {
     );
     for (const address of new Set(config.aws.alarms)) topic.addSubscription(new EmailSubscription(address));
 
-    // A message that SES took can still bounce, long after the function has ended.
+    // SES can accept a message and bounce it much later, so bounces go to the alarm topic.
     const configurationSetName = ownConfigurationSet(config);
     if (configurationSetName) {
       new ConfigurationSet(this, 'Mail', { configurationSetName }).addEventDestination('Bounces', {
@@ -93,7 +93,7 @@ export class Alarms extends Construct {
     alarm.addAlarmAction(new SnsAction(this.topic));
   }
 
-  /** It clears itself, so that it tells of the next time too. */
+  /** Fires on any count above zero, and returns to OK by itself, so that the next failure notifies again. */
   private onAny(id: string, metric: IMetric, meaning: string): void {
     this.add(id, meaning, { metric, evaluationPeriods: 1, treatMissingData: TreatMissingData.NOT_BREACHING });
   }

@@ -57,7 +57,7 @@ function reachOf(sources: Source[], { region, account }: AwsConfig): Reach {
   };
 }
 
-/** Neither may be able to act as the other. */
+/** The collector must not be able to use the reclaimer's credentials, or the reverse. */
 function checkApart(collector: Reach, reclaimer: Reach): void {
   // One secret may be given by name, and again by its ARN.
   const identities = ({ roles, secrets }: Reach): string[] => [
@@ -83,10 +83,8 @@ export function clusterAccess(config: Config, aws: AwsConfig): ClusterAccess {
   );
   if (stray) throw new InputError(`aws.reclaim: no cluster is called ${stray.name}. Name one from clusters.`);
   const collector = reachOf([...configured, ...discovered], aws);
-  const reclaimer = reachOf(
-    reclaimed.map(({ source }) => source),
-    aws,
-  );
+  const reclaimerSources = reclaimed.map(({ source }) => source);
+  const reclaimer = reachOf(reclaimerSources, aws);
   checkApart(collector, reclaimer);
   return { discovery: reachOf(discovered, aws), collector, reclaimer };
 }

@@ -10,7 +10,7 @@ import type { TextFile } from '../shared/input/text.ts';
 import { parseS3Url } from '../shared/ledger/s3-client.ts';
 import { type ClusterAccess, clusterAccess } from './cluster-access.ts';
 
-/** A config that the stack can run, with all that follows from it. */
+/** A validated config, with the files and permissions that the stack needs for it. */
 export interface Deployment {
   config: StackConfig;
   source: TextFile;
@@ -51,6 +51,19 @@ function* bucketFaults(config: Config): Generator<string> {
   }
 }
 
+function* inboxFaults({ aws, clusters, inbox }: Config): Generator<string> {
+  const folders = [SHEETS, ...clusters.flatMap((cluster) => (cluster.inbox ? cluster.name : []))];
+  for (const [index, folder] of folders.entries()) {
+    const outer = folders.find((other, at) => at !== index && `${folder}/`.startsWith(`${other}/`));
+    if (outer && index > 0)
+      yield `clusters: the dumps of ${folder} would be among the files of the inbox's folder ${outer}. Rename the cluster.`;
+  }
+  for (const folder of Object.keys(aws?.uploaders ?? {})) {
+    if (!inbox || !folders.includes(folder))
+      yield `aws.uploaders: the inbox has no folder ${folder}. Name a cluster with inbox: true, or ${SHEETS}.`;
+  }
+}
+
 function* faultsOf(config: Config, now: Date): Generator<string> {
   const { aws, mail, signing, clusters, discover, timeZone } = config;
   if (!aws) yield 'aws: this section is required, with account, region and alarms. See docs/aws.md.';
@@ -70,16 +83,7 @@ function* faultsOf(config: Config, now: Date): Generator<string> {
     if (from || kubeconfig || (context && !secret))
       yield `clusters: the stack cannot read ${name} from your files. Give it eks, secret or inbox.`;
   }
-  const folders = [SHEETS, ...clusters.flatMap(({ name, inbox }) => (inbox ? name : []))];
-  for (const [index, folder] of folders.entries()) {
-    const outer = folders.find((other, at) => at !== index && `${folder}/`.startsWith(`${other}/`));
-    if (outer && index > 0)
-      yield `clusters: the dumps of ${folder} would be among the files of the inbox's folder ${outer}. Rename the cluster.`;
-  }
-  for (const folder of Object.keys(aws?.uploaders ?? {})) {
-    if (!config.inbox || !folders.includes(folder))
-      yield `aws.uploaders: the inbox has no folder ${folder}. Name a cluster with inbox: true, or ${SHEETS}.`;
-  }
+  yield* inboxFaults(config);
   const daily = { 'snapshots.at': aws?.snapshots.every === '1d' && aws.snapshots.at, mailAt: aws?.mailAt };
   for (const [field, time] of Object.entries(daily)) {
     if (time && isSkipped(time, timeZone, now))
@@ -87,7 +91,7 @@ function* faultsOf(config: Config, now: Date): Generator<string> {
   }
 }
 
-/** A local file that the functions would refuse is refused now. */
+/** Reads the policy files that are not in S3, and parses them so that a bad one fails the synth, not a later run. */
 async function readLocalFiles(config: Config, folder: string, now: Date): Promise<TextFile[]> {
   const files: TextFile[] = [];
   const local = (name?: string): string | undefined => (name && inS3(name) ? undefined : name);

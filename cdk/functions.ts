@@ -17,7 +17,7 @@ interface Parts {
   deadLetters: IQueue;
 }
 
-/** Every function, with all that it may do. */
+/** Every function, with its permissions. */
 export function addFunctions(scope: Construct, { config, access }: Deployment, may: Grants, parts: Parts): Functions {
   const { aws } = config;
   const { code, workBucket, deadLetters } = parts;
@@ -29,7 +29,7 @@ export function addFunctions(scope: Construct, { config, access }: Deployment, m
     start: add('start', [may.startJobs()], { deadLetters }),
     listen: add('listen', [may.startJobs(), may.work(['Put'], WORK.calls)], { deadLetters }),
     plan: add('plan', [
-      // Discovery retires the stand-in for a listing that works again.
+      // A failed EKS listing is recorded as a placeholder cluster, which discovery retires once the listing works.
       config.discover.length > 0 ? may.append() : may.readEvidence(),
       may.readPolicy(),
       may.reach(access.discovery),
@@ -37,7 +37,7 @@ export function addFunctions(scope: Construct, { config, access }: Deployment, m
       may.work(['Get', 'Put'], WORK.runs),
       may.work(['Get', 'Delete'], WORK.calls),
     ]),
-    // It parses what clusters send, so it can neither write an entry nor sign one.
+    // It parses untrusted replies from clusters, so it may neither write a ledger entry nor sign one.
     collect: add(
       'collect',
       [

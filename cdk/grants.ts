@@ -18,21 +18,20 @@ export interface Need {
 export function allow(role: Role, needs: Need[]): void {
   for (const { why, ...statement } of needs.filter(({ resources }) => resources.length > 0)) {
     role.addToPolicy(new PolicyStatement(statement));
-    for (const resource of why ? statement.resources.filter((each) => each.includes('*')) : []) {
-      Validations.of(role).acknowledge({ id: `AwsSolutions-IAM5[Resource::${resource}]`, reason: why ?? '' });
-    }
+    if (!why) continue;
+    for (const resource of statement.resources.filter((each) => each.includes('*')))
+      Validations.of(role).acknowledge({ id: `AwsSolutions-IAM5[Resource::${resource}]`, reason: why });
   }
 }
 
-/** What the stack's roles are put together from. No other code grants a function anything but its logs. */
+/** The permissions that roles are built from. No other code grants a function anything but its logs. */
 export class Grants {
-  private readonly deployment: Deployment;
-  private readonly storage: Storage;
   private readonly arn: string;
 
-  constructor(deployment: Deployment, storage: Storage) {
-    this.deployment = deployment;
-    this.storage = storage;
+  constructor(
+    private readonly deployment: Deployment,
+    private readonly storage: Storage,
+  ) {
     this.arn = `arn:${awsPartition(deployment.config.aws.region)}`;
   }
 
@@ -62,7 +61,7 @@ export class Grants {
     return [...this.readEvidence(), write, this.evidenceKey('kms:GenerateDataKey')];
   }
 
-  /** Adds entries and their objects, and files in any further folders. */
+  /** Appending signed ledger entries and their objects, and writing to any further folders. */
   append(...folders: string[]): Need[] {
     const sign = { actions: ['kms:Sign', 'kms:GetPublicKey'], resources: [this.storage.signingKeyArn] };
     return [...this.writeEvidence(ENTRIES, OBJECTS, ...folders), sign];
@@ -100,11 +99,8 @@ export class Grants {
 
   work(actions: ('Get' | 'Put' | 'Delete')[], ...folders: string[]): Need[] {
     const url = `s3://${this.storage.workName}`;
-    const files = this.files(
-      url,
-      actions.map((action) => `s3:${action}Object`),
-      folders,
-    );
+    const objectActions = actions.map((action) => `s3:${action}Object`);
+    const files = this.files(url, objectActions, folders);
     return actions.includes('Get') ? [this.list(url), files] : [files];
   }
 

@@ -41,7 +41,7 @@ export function logGroup(scope: Construct, logGroupName?: string): LogGroup {
   });
 }
 
-/** The function for one file of lambdas/handlers. It and its role are named, since clusters and accounts trust them. */
+/** The function for one file of lambdas/handlers. Its role has a fixed name, since clusters and accounts trust it. */
 export class HandlerFunction extends Construct {
   readonly lambda: Lambda;
 
@@ -79,7 +79,7 @@ export class HandlerFunction extends Construct {
       id: 'AwsSolutions-L1',
       reason: 'The handlers are tested on Node 24, a long-term release that Lambda supports until April 2028.',
     });
-    // The construct would want the whole VPC, and looking that up needs credentials at synth.
+    // CDK's `vpc` property needs the whole VPC, and looking that up needs credentials at synth.
     if (vpc)
       (this.lambda.node.defaultChild as CfnFunction).vpcConfig = {
         subnetIds: vpc.subnets,

@@ -34,7 +34,7 @@ export class Storage extends Construct {
     });
     this.evidence = this.evidenceBucket(config);
     this.signingKeyArn = this.signingKey(config.signing.kmsKey);
-    // Named, so that policies hold plain ARNs. The account and the hash keep the name from being anyone else's.
+    // A fixed name lets policies hold plain ARNs. The account and the hash make it globally unique.
     this.workName = `${config.aws.name.slice(0, 32)}-work-${config.aws.account}-${sha256(config.store).slice(0, 8)}`;
     this.work = this.bucket('Work', { bucketName: this.workName, lifecycleRules: emptiedAfter(WORK_DAYS) });
     this.inbox = config.inbox ? this.inboxBucket(config.inbox, config) : undefined;

@@ -100,7 +100,7 @@ export class Workflow extends Construct {
     const close = this.task('Close the run', functions.close, { resultPath: '$.closed' });
     close.next(this.inTurn({ Notify: functions.notify }, retain));
 
-    // Closing compares the outcomes with the plan, so a worker that left none is an unreadable cluster.
+    // The close step records a cluster whose worker crashed as unreadable, since it finds no outcome for it.
     const collect = this.task('Collect', functions.collect, { resultPath: '$' });
     collect.addCatch(new sfn.Pass(this, 'Worker lost', { result: sfn.Result.fromObject({ status: 'lost' }) }));
     const map = new sfn.DistributedMap(this, 'Each cluster', {

@@ -19,7 +19,7 @@ const DEFAULT_SERVICEACCOUNT: Check = {
   run: eachHolding(({ subject }) => subject.endsWith('/default') && subjectKind(subject) === 'serviceaccount'),
 };
 
-/** Jobs are steps of one task and take a new name each time. Their labels can tell them apart, never join others. */
+/** A Job gets a new name on each run, so Jobs count as one application unless their labels name different ones. */
 function applicationOf(workload: Workload): string {
   if (workload.kind !== 'Job') return workloadName(workload);
   return workload.application ? `Jobs of ${workload.application}` : 'Jobs';

@@ -7,7 +7,7 @@ import { PERMISSION_CHECKS } from './risks.ts';
 import { TEMPORARY_CHECKS } from './temporary.ts';
 import { UNTIDY_CHECKS } from './untidy.ts';
 
-/** Raise it with any change to what a check or the stock baseline finds: stored findings are reused until then. */
+/** Raise this when a check or the defaults change. Stored findings are reused while it stays the same. */
 export const CATALOGUE_VERSION = 2;
 
 export const CLUSTER_CHECKS: Check[] = [

@@ -30,7 +30,7 @@ export interface Check extends CheckInfo {
   /** Parts that it reads when they are there. */
   uses?: Part[];
   run(cluster: Cluster): Hit[];
-  /** Whether a finding that no longer fires must stay open, because only what the cluster says about it has changed. */
+  /** Whether a finding that no longer fires stays open, because the access remains and only its labels have changed. */
   lingers?(gone: Finding, cluster: Cluster): boolean;
 }
 

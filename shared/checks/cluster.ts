@@ -8,18 +8,18 @@ import { covers, indexByResource, READ, rule } from '../rbac/rules.ts';
 import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
 import { accountSubject, type Subject } from '../rbac/subject.ts';
 
-/** What the policy says that bears on the checks of one cluster. */
+/** The part of the policy that the checks of one cluster read. */
 export interface Setting {
   systemNamespaces: string[];
   /** Patterns of the names that the identity provider issues, and of groups that hold nearly everyone. */
   identity: { users: string[]; groups: string[]; broadGroups: string[] };
   roster: Person[] | null;
   ownerKey: string;
-  /** From how many namespaces on one role counts as copied. */
+  /** `copied-binding` fires when a subject holds one role in at least this many namespaces. */
   manyNamespaces: number;
   purposeOf(subject: Subject): { purpose: string; ceiling: Rule[] } | undefined;
   isJustified(subject: Subject, role: string): boolean;
-  /** Whether an instant has passed. Checks learn the time only by asking, so that it is known how long they hold. */
+  /** Whether an instant has passed. Checks have no other clock, so the caller can tell when their results expire. */
   hasPassed(instant: string): boolean;
 }
 

@@ -14,7 +14,7 @@ function joined(lists: Rule[][]): Rule[] {
   return distinct.length === 1 && distinct[0] ? distinct[0] : distinct.flat();
 }
 
-/** A binding copied into many namespaces is one path. */
+/** Bindings with the same name and role in different namespaces are listed once. */
 function pathsOf(grants: Grant[]): Via[] {
   const paths = new Map<string, Via>();
   for (const { via } of grants) for (const each of via) paths.set(`${each.role}/${each.binding}/${each.through}`, each);

@@ -27,12 +27,12 @@ export interface Finding {
   rules: Rule[];
   /** All that the roles behind it allow. */
   held: Rule[];
-  /** What else it is made of, such as workloads or namespaces. An exception does not cover an addition. */
+  /** What it involves besides rules, such as workloads or namespaces. An exception does not cover later additions. */
   extent?: string[];
   detail?: string;
-  /** The teams that the binding's, then the namespace's, owner label names. Nothing has checked that they exist. */
+  /** The teams named by the owner label of the binding, then of the namespace. They may not exist in the config. */
   claims?: string[];
-  /** Kubernetes' own default, or a fit to `template`. Neither is open. */
+  /** `stock`: it is Kubernetes' own default. `standard`: it fits `template`. Neither counts as open. */
   accepted?: 'stock' | 'standard';
   template?: string;
 }

@@ -17,7 +17,7 @@ const ROLE_DRIFT: CheckInfo = {
 
 export const FLEET_CHECKS: CheckInfo[] = [CLUSTER_MISMATCH, ROLE_DRIFT];
 
-/** One meaning of a role's name. */
+/** One set of rules that goes by a role's name, and the clusters in which it does. */
 interface Variant {
   rules: Rule[];
   clusters: string[];
@@ -25,7 +25,7 @@ interface Variant {
 
 interface SurveyedRole {
   byOutline: Map<string, Variant[]>;
-  /** The two that most clusters have, the commonest first. */
+  /** The two variants that most clusters have, the commonest first. */
   leading: Variant[];
 }
 
@@ -59,7 +59,7 @@ export function addToSurvey(survey: FleetSurvey, cluster: string, profile: Profi
 function mismatches({ readOnlyIn }: FleetSurvey, profile: Profile, production: boolean): Finding[] {
   return profile.administrators.flatMap((finding) => {
     const weak = readOnlyIn.get(finding.subject);
-    // A member's mismatch that is just the group's own is reported once, on the group.
+    // If a member's mismatch comes only from a group that has the same one, it is reported on the group alone.
     if (!weak || finding.via.every(({ through }) => through && readOnlyIn.has(through))) return [];
     return { ...finding, severity: production ? 'critical' : 'high', detail: `Read-only in ${formatList(weak, 3)}.` };
   });
@@ -70,7 +70,7 @@ function drifts(survey: FleetSurvey, profile: Profile): Finding[] {
     const role = survey.roles.get(name);
     const variant = findVariant(role, rules);
     const rival = role?.leading.find((each) => each !== variant);
-    // The variant that most clusters have is taken as the one meant.
+    // The variant that most clusters have is assumed to be right. In a tie, all are reported.
     if (!rival || rival.clusters.length < (variant?.clusters.length ?? 0)) return [];
     const detail = `It allows something else in ${rival.clusters[0]}.`;
     return holders.map(([subject, namespace, via]): Finding => {

@@ -12,7 +12,7 @@ function hitOf({ guardrail, namespace, lost, description }: Weakening): Hit {
   return { subject, namespace, grants, extent: lost, detail: description };
 }
 
-// It names no parts that it uses: the memory already keeps a loss open for as long as its part is not collected.
+// It needs no `uses`: GuardrailMemory already keeps a loss open while the part that showed it is not collected.
 export const GUARDRAIL_WEAKENED: Check = {
   id: 'guardrail-weakened',
   title: 'A safeguard was weakened',

@@ -18,7 +18,7 @@ import { compareSeverity, type Severity } from './finding.ts';
 import { worstRisk } from './risks.ts';
 import { DEFAULT_SUBJECTS, defaultAccess, isDefaultGrant } from './stock.ts';
 
-/** The default grants are kept too, so that they show as stock until one is widened. */
+/** Grants beyond what everyone gets. Default grants are included, to be accepted as stock unless they were widened. */
 function beyondDefaults({ subject, grants }: Holding): Grant[] {
   const usual = defaultAccess(subject);
   return grants.filter((grant) => isDefaultGrant(grant) || !covers(usual, grant.rules));
@@ -113,6 +113,13 @@ const FOREIGN_IDENTITY: Check = {
   }),
 };
 
+function describeDeparture({ identities, setting }: Cluster, subject: Subject): string | undefined {
+  const person = identities.personBehind(subject);
+  if (person) return person.left ? `The roster says that ${person.user} has left.` : undefined;
+  const fromProvider = subjectKind(subject) === 'user' && fitsAny(setting.identity.users, subjectName(subject));
+  return fromProvider && !isBuiltIn(subject) ? 'The roster does not list this user.' : undefined;
+}
+
 const DEPARTED_USER: Check = {
   id: 'departed-user',
   title: 'Belongs to someone who has left',
@@ -120,25 +127,17 @@ const DEPARTED_USER: Check = {
   consequence: 'A former colleague, or whoever gets their login next, still has this access.',
   fix: 'Remove the user from the binding or group. If they still work here, correct the roster.',
   uses: ['groups'],
-  run({ holdings, snapshot, identities, setting: { roster, identity } }) {
-    if (!roster) return [];
-    // A Group object is part of the cluster, so unlike the directory's groups it outlives a leaver's account.
-    const listed = new Map(snapshot.groups?.map(({ name, users }) => [`group:${name}`, users]));
+  run(cluster) {
+    if (!cluster.setting.roster) return [];
+    // An OpenShift Group object goes on listing a leaver, whereas the directory's groups drop a closed account.
+    const listed = new Map(cluster.snapshot.groups?.map(({ name, users }) => [`group:${name}`, users]));
     const hits = new Map<string, Hit>();
-    for (const { subject: bound, namespace, grants } of holdings) {
+    for (const { subject: bound, namespace, grants } of cluster.holdings) {
       for (const subject of listed.get(bound)?.map((user): Subject => `user:${user}`) ?? [bound]) {
-        const person = identities.personBehind(subject);
-        const unlisted =
-          !person &&
-          subjectKind(subject) === 'user' &&
-          fitsAny(identity.users, subjectName(subject)) &&
-          !isBuiltIn(subject);
-        if (!person?.left && !unlisted) continue;
-        const held = grants.map((grant) => heldThrough(subject, grant));
+        const detail = describeDeparture(cluster, subject);
+        if (!detail) continue;
         const key = `${namespace}/${subject}`;
-        const detail = unlisted
-          ? 'The roster does not list this user.'
-          : `The roster says that ${person?.user} has left.`;
+        const held = grants.map((grant) => heldThrough(subject, grant));
         hits.set(key, { subject, namespace, grants: [...(hits.get(key)?.grants ?? []), ...held], detail });
       }
     }

@@ -16,7 +16,7 @@ export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) =
   const served = groupBy([...(discovery?.resources ?? []), ...AUTHORIZATION_ONLY], (resource) => resource.group);
   const isLive = (group: string): boolean =>
     group === '*' || !discovery || served.has(group) || discovery.groups.includes(group);
-  // Operators invent resources in their own groups just to ask the authorizer about them, so only Kubernetes' are known.
+  // Operators authorize against made-up resources in their own groups, so only built-in groups are fully listed.
   const complete = new Set(
     discovery?.resources.map(({ group }) => group).filter((group) => DEFAULTS.discovery.groups.includes(group)),
   );

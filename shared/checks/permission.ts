@@ -23,7 +23,10 @@ export interface Permission extends CheckInfo, Pick<Check, 'uses'> {
   refine?(hit: Hit, cluster: Cluster): Hit | undefined;
 }
 
-/** Drops the verbs that a list of names makes useless, and treats the empty name as the whole collection. */
+/**
+ * What a rule with `resourceNames` really allows. `create` and `deletecollection` requests carry no name, so a name
+ * never matches them, while the empty name matches a request for the whole collection.
+ */
 function usable(rule: Rule, all: Rule[]): Rule[] {
   const { resourceNames = [], ...unnamed } = rule;
   const topLevel = rule.resources?.every((resource) => !resource.includes('/') && resource !== '*');
@@ -39,7 +42,7 @@ function usable(rule: Rule, all: Rule[]): Rule[] {
   ];
 }
 
-/** Gives the part of a grant's rules that really allows what is asked, in that grant's scope. */
+/** Returns a function that gives the part of a grant's rules which allows what is asked, in that grant's scope. */
 export function asking({
   anywhere = [],
   clusterWide = [],

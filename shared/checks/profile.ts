@@ -28,7 +28,7 @@ export interface Profile {
   roles: { name: string; rules: Rule[]; holders: [Subject, string | null, Via[]][] }[];
 }
 
-/** For each user, group and IAM principal, the subjects as which it is bound: itself, and a person's groups. */
+/** For each user, group and IAM principal, the bound subjects that apply to it: itself and its groups. */
 function boundNames({ access, identities: { members } }: Cluster): Map<Subject, Subject[]> {
   const names = new Map<Subject, Subject[]>();
   for (const bound of access.bySubject.keys()) {
@@ -43,7 +43,7 @@ function customRoles({ access }: Cluster): Profile['roles'] {
   const byRole = groupBy(custom, ({ role, namespace }) => (role.startsWith('Role/') ? `${namespace}/${role}` : role));
   return [...byRole].map(([name, grants]) => ({
     name,
-    // Without URLs, which only some bindings of the same role carry.
+    // Non-resource URLs are left out, since a ClusterRoleBinding grants them and a RoleBinding does not.
     rules: grants[0].rules.filter((rule) => !rule.nonResourceURLs),
     holders: grants.map(({ subject, namespace, via }) => [subject, namespace, via]),
   }));

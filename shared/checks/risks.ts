@@ -29,7 +29,7 @@ function risksOfGrants(cluster: Cluster): Map<Grant, Severity> {
   return worst;
 }
 
-/** The worst that a holding's permissions allow. A wildcard alone is no risk. */
+/** The highest severity that the permission checks, other than `wildcard`, give to any grant of a holding. */
 export function worstRisk(cluster: Cluster, { grants }: Holding): Severity | undefined {
   const worst = cluster.once(risksOfGrants);
   return SEVERITIES.find((severity) => grants.some((grant) => worst.get(grant) === severity));

@@ -28,7 +28,7 @@ export function isPermissionCheck(id: string): boolean {
   return PERMISSION_IDS.has(id);
 }
 
-/** Returns whether full control, among these findings, stands in for a lesser permission finding. */
+/** Returns a test of whether a permission finding adds nothing, because its subject has full control there. */
 export function supersededByFullControl(findings: Finding[]): (finding: Finding) => boolean {
   const admins = groupBy(
     findings.filter(({ check }) => check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id),

@@ -38,7 +38,7 @@ export function isDefaultGrant(grant: GrantId): boolean {
   return DEFAULT_SUBJECTS.has(grant.subject) && GRANT_KEYS.has(grantKey(grant));
 }
 
-/** A fresh cluster has this grant, and its role allows these rules there too. Names of bindings play no part. */
+/** Whether a new cluster has this grant too, with these rules in its role. The binding's name does not matter. */
 export function isStock(grant: Grant, behind: Rule[]): boolean {
   return isDefaultGrant(grant) && covers(defaultRules(grant) ?? [], behind);
 }

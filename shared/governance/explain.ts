@@ -62,10 +62,8 @@ function rowsOf(cluster: Cluster, rules: Rule[], justifications: Justification[]
   const sorted = merge(rules.flatMap(spelledOut)).sort((a, b) => compareText(target(a), target(b)));
   return sorted.map((rule) => {
     const given = justifications.filter((each) => each.rule && intersect([rule], each.rule).length > 0);
-    const left = subtract(
-      [rule],
-      given.flatMap((each) => each.rule ?? []),
-    );
+    const explained = given.flatMap((each) => each.rule ?? []);
+    const left = subtract([rule], explained);
     return {
       apiGroup: rule.apiGroups?.join(', ') ?? null,
       resource: (rule.resources ?? rule.nonResourceURLs ?? []).join(', '),

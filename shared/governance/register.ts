@@ -51,7 +51,7 @@ interface Row {
   problems: string[];
 }
 
-/** A misspelt namespace would turn an entry for one namespace into one for the whole cluster. */
+/** An unknown field may be a misspelt "namespace", and ignoring it would make the entry a cluster-wide one. */
 function strayProblem(others: string[], hasNamespace: boolean): string[] {
   const stray = others.find((heading) => !/^(notes?|comments?|description|links?)$/i.test(heading));
   return stray && !hasNamespace ? [`"${stray}" is not a field; correct it, or add an empty namespace field`] : [];

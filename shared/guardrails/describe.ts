@@ -13,7 +13,7 @@ import {
 } from '../rbac/guardrail-parts.ts';
 import type { PodSecurity } from './pod-security.ts';
 
-// The diff compares these texts, so none of them leaves anything out for brevity.
+// diff.ts finds changes by comparing these descriptions, so they must never be abbreviated.
 
 export function describePodSecurity(modes: PodSecurity): string {
   return Object.entries(modes)

@@ -20,27 +20,26 @@ export interface GuardrailChange {
   kind: string;
   name: string;
   namespace: string | null;
-  /** What it did, in a few words. The two are equal when only something finer was edited. */
+  /** A short description of the object. The two are equal when the edit is not one that a description shows. */
   before: string | null;
   after: string | null;
   /** It is part of what `guardrail-weakened` reports. */
   weakened: boolean;
 }
 
-interface Fact extends Pick<GuardrailChange, 'kind' | 'name' | 'namespace'> {
+type ObjectId = Pick<GuardrailChange, 'name' | 'namespace'>;
+
+/** One object, reduced to what the diff compares. */
+interface Fact extends ObjectId {
+  kind: string;
   state: string;
-  /** What else counts as a change. */
-  finer?: string;
+  /** Changes with edits that `state` does not show. */
+  digest?: string;
   /** The name under which its weakening is reported. */
   guardrail?: string;
 }
 
-function factOf(
-  kind: string,
-  { name, namespace }: Pick<Fact, 'name' | 'namespace'>,
-  state: string,
-  more?: Partial<Fact>,
-): Fact {
+function factOf(kind: string, { name, namespace }: ObjectId, state: string, more?: Partial<Fact>): Fact {
   return { kind, name, namespace, state, ...more };
 }
 
@@ -61,7 +60,7 @@ const FACTS = {
   kyvernoPolicies: ({ kyvernoPolicies }) =>
     itemsOf(kyvernoPolicies).map((each) =>
       factOf(each.kind, each, `${describeActions(each)}${each.ready === false ? ', not ready' : ''}`, {
-        finer: each.rules
+        digest: each.rules
           .map(({ digest }) => digest)
           .sort()
           .join(),
@@ -70,7 +69,7 @@ const FACTS = {
     ),
   kyvernoExceptions: ({ kyvernoExceptions }) =>
     itemsOf(kyvernoExceptions).map((each) =>
-      factOf('PolicyException', each, describeException(each), { finer: each.digest }),
+      factOf('PolicyException', each, describeException(each), { digest: each.digest }),
     ),
 } satisfies Partial<Record<GuardrailPart, (context: GuardrailSnapshot) => Fact[]>>;
 
@@ -78,6 +77,12 @@ export const DIFFED_PARTS = Object.keys(FACTS) as (keyof typeof FACTS)[];
 
 export function guardrailKey({ kind, name, namespace }: Pick<Fact, 'kind' | 'name' | 'namespace'>): string {
   return `${namespace ?? ''}/${kind}/${name}`;
+}
+
+function differs(old: Fact | undefined, now: Fact | undefined): boolean {
+  // The deletion of a namespace is not reported as the removal of its Pod Security labels.
+  if (old?.kind === 'PodSecurity' && !now) return false;
+  return (old?.state ?? '') !== (now?.state ?? '') || old?.digest !== now?.digest;
 }
 
 /** Only parts that both snapshots have are compared, so the first reading of a part adds nothing. */
@@ -88,31 +93,19 @@ export function diffGuardrails(step: GuardrailStep): GuardrailChange[] {
   const factsOf = (context: GuardrailSnapshot): Map<string, Fact> =>
     new Map(parts.flatMap((part) => FACTS[part](context)).map((fact) => [guardrailKey(fact), fact]));
   const [before, after] = [factsOf(step.before), factsOf(step.after)];
-  let weakened: Set<string> | undefined;
-
-  const changes = [...new Map([...before, ...after])].flatMap(
-    ([key, { kind, name, namespace }]): GuardrailChange | [] => {
-      const [old, now] = [before.get(key), after.get(key)];
-      const [was, is] = [old?.state || null, now?.state || null];
-      // Labels cannot be said to have gone from a namespace that is not there to be read.
-      if ((was === is && old?.finer === now?.finer) || (kind === 'PodSecurity' && !now)) return [];
-      weakened ??= new Set(
-        weakeningsIn(remember(NO_MEMORY, step)).map((each) => `${each.namespace}/${each.guardrail}`),
-      );
-      // Only a network policy can take protection away by being added.
-      const guardrail = old?.guardrail ?? (kind === 'NetworkPolicy' ? now?.guardrail : undefined);
-      const change = was === null ? 'added' : is === null ? 'removed' : 'changed';
-      return {
-        change,
-        kind,
-        name,
-        namespace,
-        before: was,
-        after: is,
-        weakened: weakened.has(`${namespace}/${guardrail}`),
-      };
-    },
+  const changed = [...new Map([...before, ...after])].filter(([key]) => differs(before.get(key), after.get(key)));
+  if (changed.length === 0) return [];
+  const weakened = new Set(
+    weakeningsIn(remember(NO_MEMORY, step)).map((each) => `${each.namespace}/${each.guardrail}`),
   );
+  const changes = changed.map(([key, { kind, name, namespace }]): GuardrailChange => {
+    const [old, now] = [before.get(key), after.get(key)];
+    const states = { before: old?.state || null, after: now?.state || null };
+    const change = states.before === null ? 'added' : states.after === null ? 'removed' : 'changed';
+    // Only a network policy can take protection away by being added.
+    const guardrail = old?.guardrail ?? (kind === 'NetworkPolicy' ? now?.guardrail : undefined);
+    return { change, kind, name, namespace, ...states, weakened: weakened.has(`${namespace}/${guardrail}`) };
+  });
   return changes.sort(
     (a, b) => Number(b.weakened) - Number(a.weakened) || compareText(guardrailKey(a), guardrailKey(b)),
   );

@@ -11,9 +11,10 @@ export interface ExpiryChange extends GrantId {
   after: string | null;
 }
 
-/** A grant lasts as long as any of its bindings, so a second binding with a later expiry, or with none, moves its end. */
+/** When a grant ends: at the latest expiry of its bindings, or never (null) if one of them has none. */
 function endOf({ bindings }: Grant): string | null {
   if (bindings.some(({ labels, annotations }) => !labels && !annotations)) return null;
+
   const ends = bindings.map((binding) => asTemporary(binding)?.expires ?? null);
   return ends.includes(null) ? null : (ends.sort().at(-1) ?? null);
 }
@@ -33,14 +34,7 @@ export function diffExpiries(earlier: Access, later: Access): ExpiryChange[] {
   const changes = later.grants.flatMap((grant): ExpiryChange | [] => {
     const { subject, role, namespace, via } = grant;
     const [before = null, after = null] = [oldEnds, newEnds].map((ends) => ends.get(grantKey(grant)));
-    if (
-      before === after ||
-      !earlier.bySubject
-        .get(subject)
-        ?.get(namespace)
-        ?.some((old) => old.role === role)
-    )
-      return [];
+    if (before === after || !findGrant(earlier, grant)) return [];
     const change = before === null ? 'set' : after === null ? 'dropped' : after > before ? 'extended' : 'shortened';
     return { change, subject, role, namespace, via, before, after };
   });

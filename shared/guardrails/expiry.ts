@@ -46,7 +46,7 @@ function durationIf(form: RegExp, text: string): Reading {
   return Number.isFinite(total) ? total : undefined;
 }
 
-/** Each tool's mark, in just the forms that the tool itself accepts. */
+/** The labels and annotations by which tools expire a binding. Each is read in only the forms that its tool accepts. */
 const MARKS: { key: string; field: 'labels' | 'annotations'; read(text: string): Reading }[] = [
   {
     key: ANNOTATIONS.expires,

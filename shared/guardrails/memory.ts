@@ -15,7 +15,7 @@ import {
 interface Dated {
   /** When the first snapshot that lacked it was taken. */
   since: string;
-  /** No snapshot has yet shown both the loss and that its namespace is still there. It is not a finding until one does. */
+  /** The whole namespace may have been deleted. The loss is no finding until a snapshot shows that it still exists. */
   unproven?: true;
 }
 
@@ -31,11 +31,11 @@ export interface PolicyLoss extends Dated {
   lost: Shortfall[];
 }
 
-/** What a cluster's earlier snapshots say about its latest. It changes only when a guardrail does. */
+/** What is carried from snapshot to snapshot: guardrails that are weaker than they were, and rules left in Audit. */
 export interface GuardrailMemory {
   namespaces: NamespaceLoss[];
   policies: PolicyLoss[];
-  /** For each rule in Audit, since when it is known to have been. */
+  /** For each rule in Audit mode, by `auditKey`, the earliest time at which it is known to have been in that mode. */
   inAudit: Record<string, string>;
 }
 
@@ -43,7 +43,7 @@ export const NO_MEMORY: GuardrailMemory = { namespaces: [], policies: [], inAudi
 
 export interface GuardrailStep {
   before: GuardrailSnapshot;
-  /** With the parts that were not collected carried forward, so that they show no loss and no repair. */
+  /** Parts that were not collected are copied from `before`, so that they show neither a loss nor a repair. */
   after: GuardrailSnapshot;
   carried: readonly Part[];
   takenAt: string;

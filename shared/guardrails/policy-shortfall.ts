@@ -13,7 +13,7 @@ function strengthOf(action: LocalAction | null): number {
   return action === 'Enforce' ? 2 : action === 'Depends' ? 1 : 0;
 }
 
-/** A rule lives on under its name, under another with the same content, or in a policy of its name of a newer kind. */
+/** The rules that replace an old one: the same name, the same content, or the same policy moved to a newer kind. */
 function heirsOf(was: KyvernoPolicy, old: PolicyRule, current: KyvernoPolicy[]): Heir[] {
   return current
     .filter(({ namespace }) => namespace === null || namespace === was.namespace)

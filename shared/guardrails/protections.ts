@@ -9,7 +9,7 @@ export type GuardrailSnapshot = Omit<Snapshot, 'rbac'> & Partial<Pick<Snapshot, 
 export const NAMESPACE_GUARDRAILS = ['pod-security', 'quota', 'default-deny'] as const;
 export type NamespaceGuardrail = (typeof NAMESPACE_GUARDRAILS)[number];
 
-/** What a guardrail gives each namespace, in terms that outlast a rename or a split of the objects behind it. */
+/** What a guardrail enforces in each namespace. It names no objects, so renaming or splitting them changes nothing. */
 export interface Protections {
   /** Undefined where the snapshot cannot say. */
   in(namespace: string): string[] | undefined;
@@ -50,7 +50,7 @@ export interface Census {
   isGone(namespace: string): boolean;
 }
 
-/** Files may hold a namespace's objects without the namespace, so anything in it shows that it is there. */
+/** Imported files may lack Namespace objects, so any object in a namespace also shows that it exists. */
 export function censusOf(context: GuardrailSnapshot, carried: readonly Part[] = []): Census {
   const fresh: GuardrailSnapshot = Object.fromEntries(
     Object.entries(context).filter(([part]) => !carried.includes(part as Part)),

@@ -5,7 +5,7 @@ import type { Subject } from '../rbac/subject.ts';
 import { ANNOTATIONS, expiryMarksOf } from './expiry.ts';
 import { digestOf } from './grant.ts';
 
-/** A binding that carries our own expiry, and is past it or cannot be shown not to be. */
+/** A binding whose rbac-ledger.io/expires annotation is in the past, or cannot be read. */
 export interface Expired {
   /** Its name, role, subjects and our annotations: all that is stored, and all that restoring it needs. */
   binding: Binding;
@@ -17,11 +17,11 @@ export interface Expired {
   managedBy: string | null;
 }
 
-/** The access that rbac-ledger itself works by. */
+/** The access that rbac-ledger itself needs, which it never deletes. */
 export interface OwnAccess {
   subjects: Subject[];
   roles: string[];
-  /** Whom the cluster took the collector for at its last snapshot. */
+  /** The identity that the collector was authenticated as at the last snapshot. */
   collector: Subject | null;
 }
 
@@ -30,7 +30,7 @@ const grantsOf = ({ subjects, role, namespace }: Binding): string[] =>
   subjects.map((subject) => grantKey({ subject, role, namespace }));
 const DEFAULT_GRANTS = new Set(DEFAULT_BINDINGS.flatMap(grantsOf));
 
-/** Distributions name their own bindings so. A name can only spare a binding here; its findings stay. */
+/** Distributions use these prefixes for their own bindings. Such a name prevents deletion, but hides no finding. */
 const RESERVED_NAME = /^(system|eks|kubeadm):/;
 
 export function isDefaultBinding(binding: Binding): boolean {
@@ -60,12 +60,8 @@ const MANAGERS: [string, RegExp][] = [
 ];
 
 function managerOf({ labels = {}, annotations = {}, manager = '' }: Binding): string | null {
-  const signs = [
-    ...Object.keys(labels),
-    ...Object.keys(annotations),
-    labels['app.kubernetes.io/managed-by'] ?? '',
-    manager,
-  ];
+  const managedBy = labels['app.kubernetes.io/managed-by'] ?? '';
+  const signs = [...Object.keys(labels), ...Object.keys(annotations), managedBy, manager];
   return MANAGERS.find(([, sign]) => signs.some((each) => sign.test(each)))?.[0] ?? null;
 }
 

@@ -3,7 +3,7 @@ import { type Binding, bindingName } from '../rbac/snapshot.ts';
 import { type Subject, subjectName } from '../rbac/subject.ts';
 import { ANNOTATIONS, type ExpiryMark, expiryMarksOf } from './expiry.ts';
 
-/** A binding that is marked or named as temporary. Its owner, approver and ticket are what it claims, and prove nothing. */
+/** A binding that is marked or named as temporary. Its owner, approver and ticket are unverified annotations. */
 export interface TemporaryBinding {
   binding: string;
   namespace: string | null;
@@ -41,7 +41,7 @@ export function asTemporary(binding: Binding): TemporaryBinding | undefined {
   const { name, namespace, role, subjects, labels, annotations } = binding;
   const marks = labels || annotations ? expiryMarksOf(binding) : [];
   const flag = annotations?.[ANNOTATIONS.temporary] ?? labels?.[ANNOTATIONS.temporary];
-  // Our expiry counts only as an annotation. Whoever made it a label still meant the binding to end.
+  // rbac-ledger.io/expires works only as an annotation, but as a label it still shows that the binding is temporary.
   const flagged = (flag !== undefined && !/^(false|no)$/i.test(flag)) || labels?.[ANNOTATIONS.expires] !== undefined;
   if (marks.length === 0 && !flagged && !isNamedTemporary(name) && !isNamedTemporary(role)) return undefined;
   const claim = (key: keyof typeof ANNOTATIONS): string | null => annotations?.[ANNOTATIONS[key]]?.trim() || null;

@@ -10,7 +10,9 @@ export interface Weakening {
   guardrail: string;
   namespace: string | null;
   since: string;
-  /** Each thing that it no longer gives. A further weakening adds to the list, and never rewrites it. */
+  /**
+   * The protections that were lost. A further weakening only adds items, so an exception can cover the earlier ones.
+   */
   lost: string[];
   description: string;
 }

@@ -1,7 +1,7 @@
 import { DateTime, Duration, Settings } from 'luxon';
 import { InputError } from './errors.ts';
 
-// What is read and stored must not depend on the machine's language, and asking for that takes 10 ms.
+// Dates are read and written in the same way whatever the machine's locale.
 Settings.defaultLocale = 'en-US';
 
 const CLEAR_FORMATS = [
@@ -81,13 +81,11 @@ export function parseSpan(text: string): Duration {
 export function parseInstant(text: string, edge: 'start' | 'end', zone: string, now: Date): Date {
   if (SPAN.test(text)) return DateTime.fromJSDate(now, { zone }).minus(parseSpan(text)).toJSDate();
   if (!text.includes(':')) return (edge === 'start' ? startOfDay : endOfDay)(parseDay(text), zone);
-  const time = DateTime.fromISO(
-    text
-      .replace(/ ?UTC$/, 'Z')
-      .replace(' ', 'T')
-      .replace(' ', ''),
-    { zone },
-  );
+  const iso = text
+    .replace(/ ?UTC$/, 'Z')
+    .replace(' ', 'T')
+    .replace(' ', '');
+  const time = DateTime.fromISO(iso, { zone });
   if (time.isValid && /^\d{4}-/.test(text)) return time.toJSDate();
   throw new InputError(`"${text}" is not a timestamp. Write it like 2027-03-31T14:00:00Z.`);
 }

@@ -6,12 +6,10 @@ export const MAX_DEPTH = 100;
 /** JSON.parse takes any depth, but whatever walks its result would run out of stack. */
 export function nestsTooDeep(value: unknown, room = MAX_DEPTH): boolean {
   if (typeof value !== 'object' || value === null) return false;
-  if (room === 0) return true;
-  for (const each of Array.isArray(value) ? value : Object.values(value)) if (nestsTooDeep(each, room - 1)) return true;
-  return false;
+  return room === 0 || Object.values(value).some((each) => nestsTooDeep(each, room - 1));
 }
 
-/** No string holds a line break and no document holds this, so it is where one object ends and the next begins. */
+/** Matches between concatenated objects. Valid JSON never has "}", a line break and "{" with no comma between. */
 const BETWEEN_OBJECTS = /\n(?=\{)(?<=\}\s*)/;
 
 /** The documents of a file. It has several when the output of kubectl or jq was appended to it. */

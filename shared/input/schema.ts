@@ -11,7 +11,7 @@ export function oneOrMore<T extends z.ZodType>(item: T): z.ZodType<z.output<T>[]
   return z.preprocess((value) => (Array.isArray(value) ? value : [value]), z.array(item));
 }
 
-/** Text that one of the product's own parsers must accept. Its message becomes the field's. */
+/** A string that `parse` must accept. The message of its InputError becomes the field's error. */
 export function parsedBy<T>(parse: (text: string) => T): z.ZodType<T> {
   return z.string().transform((text, context) => {
     try {

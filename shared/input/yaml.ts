@@ -34,7 +34,7 @@ function lineListener(onValue: NonNullable<YamlOptions['onValue']>): LoadOptions
   };
 }
 
-/** Aliases share their values when parsed, but whatever walks the result pays for every repeat. */
+/** Nested aliases parse cheaply, since they share values, but walking the result can take exponential time. */
 function refuseAliasBomb(name: string, documents: unknown[]): void {
   const sizes = new Map<object, number>();
   let repeated = 0;
@@ -45,7 +45,7 @@ function refuseAliasBomb(name: string, documents: unknown[]): void {
     if (repeated > MAX_ALIASED_VALUES)
       throw new InputError(`${name} has aliases that expand to over a million values.`);
     if (known) return known;
-    // Until it is measured, an alias to this value is one to itself.
+    // If the value is met again while it is being measured, it contains itself, and counts as infinite.
     sizes.set(value, Number.POSITIVE_INFINITY);
     const size = Object.values(value).reduce((sum: number, each) => sum + sizeOf(each), 1);
     sizes.set(value, size);

@@ -16,7 +16,7 @@ function namespaceOf(request: Request): string | null {
   return 'path' in request ? null : request.namespace;
 }
 
-/** Decides as a SubjectAccessReview does: for exactly these subjects, and blind to a resource's scope. */
+/** Decides as a SubjectAccessReview does: it adds no implicit groups, and ignores whether a resource is namespaced. */
 export function authorize(access: Access, subjects: Subject[], request: Request): Decision {
   const inForce = grantsInForce(access, subjects, namespaceOf(request));
   const grants = inForce.filter((grant) => grant.rules.some((rule) => allows(rule, request)));

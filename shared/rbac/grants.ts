@@ -81,7 +81,7 @@ function policyGrants(subject: Subject, { policies, source }: Mapping): Grant[] 
   });
 }
 
-/** What IAM principals hold: their access policies, and every grant of the users and groups they are mapped to. One may come up twice. */
+/** IAM principals' access policies, and the grants of the users and groups they map to. A grant may be repeated. */
 function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
   const mappings = mappingsInForce(snapshot);
   if (mappings.length === 0) return [];
@@ -155,7 +155,7 @@ export function grantsInForce(access: Access, subjects: Subject[], namespace: st
   return found;
 }
 
-/** A grant as someone has it who is the bound subject by another name, or a member of it. */
+/** A grant as held by an alias or a member of its subject: each path gains a `through`. */
 export function heldThrough(holder: Subject, grant: Grant): Grant {
   if (holder === grant.subject) return grant;
   return { ...grant, via: grant.via.map((via) => ({ ...via, through: grant.subject })) };

@@ -40,7 +40,7 @@ export interface PluginPolicies {
   namespace: string | null;
 }
 
-/** Some namespaces. With no field, all of them. */
+/** A selection of namespaces. An empty object selects all of them. */
 export interface Reach {
   /** Patterns. */
   namespaces?: string[];
@@ -55,7 +55,7 @@ export interface PolicyRule {
   name: string;
   /** What applies where no override does. Null for a rule that refuses nothing, such as one that mutates. */
   action: Action | null;
-  /** The first that reaches a namespace decides. */
+  /** The first override that selects a namespace applies there. */
   overrides?: (Reach & { action: Action })[];
   kinds: string[];
   match: Reach[];
@@ -135,7 +135,7 @@ export const GUARDRAIL_PARTS = [
 ] as const;
 export type GuardrailPart = (typeof GUARDRAIL_PARTS)[number];
 
-/** The items of a part, for a caller that has already dealt with its being missing. */
+/** The items of a part, or none if it was not collected or is not installed. */
 export function itemsOf<T>(part: OrAbsent<T[]> | undefined): T[] {
   return Array.isArray(part) ? part : [];
 }

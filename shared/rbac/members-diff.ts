@@ -18,7 +18,7 @@ function membersOnlyIn(groups: Group[], others: Group[], change: MemberChange['c
   );
 }
 
-/** Nothing is said unless both snapshots know the groups. */
+/** There are no changes unless both snapshots have the Group objects. */
 export function diffMembers(before: Group[] | undefined, after: Group[] | undefined, access: Access): MemberChange[] {
   if (!before || !after) return [];
   const changes = [...membersOnlyIn(after, before, 'joined'), ...membersOnlyIn(before, after, 'left')];

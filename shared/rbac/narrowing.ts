@@ -32,8 +32,8 @@ function differing<T, K>(before: T[], after: T[], keyOf: (item: T) => K, alike: 
 }
 
 /**
- * Two snapshots without the namespaces in which every grant is kept and ends when it did. Comparing these finds the
- * same changes as comparing the whole, at the cost of what changed.
+ * Drops from two snapshots the namespaces whose roles and bindings have not changed. A diff of what is left finds the
+ * same changes as one of the whole, in time proportional to the change.
  */
 export function narrowedToChanges(before: Snapshot, after: Snapshot): [Snapshot, Snapshot] {
   if (!same(before.accessEntries, after.accessEntries) || !same(before.awsAuth, after.awsAuth)) return [before, after];

@@ -57,14 +57,10 @@ function namedByRules({ rbac }: Snapshot, name: string): ApiResource[] {
         .filter((resource) => resource.split('/')[0] === name)
         .flatMap((resource) => apiGroups.map((group) => ({ group, subresources: resource.split('/').slice(1) }))),
     );
-  return [...groupBy(named, ({ group }) => group)].map(([group, uses]) =>
-    bare(
-      group,
-      name,
-      true,
-      uses.flatMap(({ subresources }) => subresources),
-    ),
-  );
+  return [...groupBy(named, ({ group }) => group)].map(([group, uses]) => {
+    const subresources = uses.flatMap((use) => use.subresources);
+    return bare(group, name, true, subresources);
+  });
 }
 
 function findResource(snapshot: Snapshot, name: string, group: string | undefined): ApiResource | undefined {
@@ -89,24 +85,25 @@ function unknownVerb({ rbac }: Snapshot, verb: string): string | undefined {
   return verb === '*' || VERBS.has(verb) || verb.startsWith('impersonate') || named() ? undefined : `verb "${verb}"`;
 }
 
+/** In `pods/exec` the part after the slash is a subresource, and in `secrets/db` it is an object's name. */
+function isSubresource(snapshot: Snapshot, resource: ApiResource, word: string): boolean {
+  if (UNLISTED_SUBRESOURCES.includes(word) || ['*', 'userextras'].includes(resource.name)) return true;
+  return [resource, ...namedByRules(snapshot, resource.name)].some(({ subresources }) => subresources.includes(word));
+}
+
 /** Turns a typed question into the request that the API server would really authorize. */
 export function resolve(snapshot: Snapshot, question: Question): Resolved {
-  const verb = question.verb;
-  if (question.resource.startsWith('/')) {
-    return { request: { verb, path: question.resource }, namespaced: false };
-  }
+  const { verb } = question;
+  if (question.resource.startsWith('/')) return { request: { verb, path: question.resource }, namespaced: false };
   const [type = '', ...tail] = question.resource.split('/');
+  // kubectl accepts NAME, NAME.GROUP and NAME.VERSION.GROUP.
   const [, typed = '', group] =
     /^([^.]*)(?:(?:\.v\d+(?:(?:alpha|beta)\d+)?)?(?:\.(.*))?)$/s.exec(type.toLowerCase()) ?? [];
   const found = typed === '*' ? bare(group ?? '', '*', true) : findResource(snapshot, typed, group);
   const resource = found ?? bare(group ?? '', typed, true);
 
   const after = tail.join('/');
-  const inRules = after ? namedByRules(snapshot, resource.name) : [];
-  const subresources = [resource, ...inRules].flatMap((each) => each.subresources);
-  const isSubresource =
-    [...subresources, ...UNLISTED_SUBRESOURCES].includes(after) || ['*', 'userextras'].includes(resource.name);
-  const subresource = question.subresource ?? (isSubresource ? after : '');
+  const subresource = question.subresource ?? (after && isSubresource(snapshot, resource, after) ? after : '');
   const name = question.name ?? (subresource === after ? '' : after);
 
   // A RoleBinding reaches no cluster-scoped object but its own Namespace, and the ClusterRoles it may bind.

@@ -45,8 +45,8 @@ function underPrefix(urls: Values, path: string): boolean {
 }
 
 /**
- * The one place where a rule's list meets a value; it follows pkg/apis/rbac/v1/evaluation_helpers.go in Kubernetes.
- * The value may be a wildcard itself, which only as wide a wildcard matches.
+ * Whether one field of a rule matches a value, as in pkg/apis/rbac/v1/evaluation_helpers.go in Kubernetes. If the value
+ * is itself a wildcard, only a wildcard at least as wide matches it.
  */
 function matches(owned: Values | undefined, field: Field, value: string): boolean {
   if (!owned) return field === 'resourceNames';
@@ -84,8 +84,9 @@ function fieldsOf({ nonResourceURLs }: Rule): Field[] {
 }
 
 /**
- * A rule is a product of lists, which can run to millions, so it is never multiplied out. The values of one field are
- * grouped by which owners match them, and each group goes on to the next field with only those owners.
+ * The parts of `wanted` that no owner allows. A rule can stand for millions of requests, so they are never listed. The
+ * values of one field are grouped by which owners match them, and each group goes on to the next field with only those
+ * owners.
  */
 function uncovered(wanted: Rule, owners: Rule[], [field, ...rest]: Field[]): Partial<Rule>[] {
   if (!field) return owners.length > 0 ? [] : [{}];
@@ -123,7 +124,7 @@ export function identical(a: Rule[], b: Rule[]): boolean {
   return a === b || (a.length === b.length && a.every(sameRule));
 }
 
-/** What the rules allow and the owners do not. */
+/** What `rules` allow and `owners` do not. */
 export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
   // An edit to a long role leaves most of its rules as they were.
   const owned =
@@ -157,7 +158,7 @@ export function equivalent(a: Rule[], b: Rule[]): boolean {
   return identical(a, b) || (subtract(a, b).length === 0 && subtract(b, a).length === 0);
 }
 
-/** Equivalent rules have the same outline, so only those that share one need to be compared. */
+/** A coarse key that equivalent lists of rules share, so that only lists with the same key need comparing. */
 export function rulesOutline(rules: Rule[]): string {
   const outline = (['apiGroups', 'resources', 'verbs'] as const).map((field) => {
     const values = sortedSet(rules.flatMap((each) => each[field] ?? []));
@@ -195,7 +196,7 @@ export function intersect(rules: Rule[], question: Rule): Rule[] {
     });
 }
 
-/** Returns a look-up of the lists of rules that can have anything in common with some questions, by their resources. */
+/** Returns a look-up of the lists of rules that name any resource which the questions name. */
 export function indexByResource(lists: Iterable<Rule[]>): (questions: Rule[]) => Rule[][] {
   const byResource = new Map<string, Rule[][]>();
   for (const list of lists) {

@@ -17,11 +17,11 @@ export interface Role {
   rules: Rule[];
   /** Its rules were gathered from other ClusterRoles. */
   aggregated?: true;
-  /** The files lacked it, so Kubernetes' default stands in. */
+  /** The imported files lacked it, so Kubernetes' default role of this name was used. */
   supplied?: true;
 }
 
-/** The few labels and annotations that are kept. Their writers are the people being audited. */
+/** The few labels and annotations that are kept. The people being audited can edit them, so they prove nothing. */
 export interface Marks {
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
@@ -55,7 +55,7 @@ export interface ServiceAccount {
   name: string;
 }
 
-/** A controller, or a pod that no listed controller accounts for. */
+/** A controller, or a pod whose controller is not in the list. */
 export interface Workload {
   kind: string;
   namespace: string;

@@ -25,7 +25,7 @@ export type Origin =
   | {
       kind: 'api';
       server: string;
-      /** Whom the server took the collector for, where it says. */
+      /** The user that the collector was authenticated as, if the server reports it. */
       user: string | null;
       resourceVersion: string;
       /** All four RBAC kinds were listed at that resourceVersion. */
@@ -39,7 +39,7 @@ export type Origin =
       dated: boolean;
       /** Covers the bytes and modification times, so that the same files read again can be known. */
       fingerprint: string;
-      /** Plain files of objects that a server had stored. Unlike manifests, they show one past instant, maybe in part. */
+      /** Objects dumped with kubectl. Unlike manifests they show a past state of a server, but may lack some kinds. */
       plainDump?: true;
     };
 
@@ -62,7 +62,7 @@ export class UnreadableError extends Error {
   override readonly name = 'UnreadableError';
 }
 
-/** An inbox holds no dump. It empties itself, so this is its usual state between deliveries. */
+/** The inbox holds no dump. Its files expire, so this is normal between uploads. */
 export class NoDumpError extends UnreadableError {}
 
 export interface EksCluster {

@@ -4,7 +4,7 @@ import { drawChart } from './chart.ts';
 import type { Typeset } from './fonts.ts';
 
 export const MARGIN = 40;
-/** Of an A4 page, between its margins. */
+/** The width of an A4 page between its margins. */
 const WIDTH = 595.28 - 2 * MARGIN;
 const GAP = 3;
 
@@ -13,7 +13,7 @@ const LONGEST_CELL = 400;
 
 const HEADING = { fontSize: 10.5, bold: true };
 
-/** The last of the header rows has the columns' titles. */
+/** Lines between rows, and a shaded row of column titles, which is the last header row. */
 function ruled(headerRows: number): CustomTableLayout {
   return {
     hLineWidth: (line) => (line < headerRows ? 0 : 0.5),
@@ -83,8 +83,8 @@ function drawVerdict(text: string, tone: Tone, typeset: Typeset): Content {
 }
 
 /**
- * Starts a new page unless this much of the present one is left, and takes up no room, so that no heading is stranded.
- * pdfmake's own `pageBreakBefore` lays the whole document out again for each break.
+ * An invisible spacer that breaks the page unless this much of it is left, so that no heading ends a page. pdfmake's
+ * own `pageBreakBefore` lays the whole document out again for each break.
  */
 function roomFor(height: number): Content {
   return {

@@ -22,7 +22,7 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof StatusError && statuses.includes(error.status);
 }
 
-/** For what may be missing without spoiling the rest: the failure comes back as a value. A bug still throws. */
+/** Returns an UnreadableError instead of throwing it, for a read that may fail. Any other error is still thrown. */
 export async function attempt<T>(read: () => T | Promise<T>): Promise<T | UnreadableError> {
   try {
     return await read();

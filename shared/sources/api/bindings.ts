@@ -10,7 +10,7 @@ import { listOnce, withFreshStarts } from './list.ts';
 
 export interface LiveBinding {
   binding: Binding;
-  /** Together they name this very version of this very object. */
+  /** A delete with these fails if the binding was edited or replaced after it was listed. */
   preconditions: { uid: string; resourceVersion: string };
 }
 

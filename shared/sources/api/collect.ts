@@ -66,18 +66,17 @@ async function readPart(
     return version ? [{ ...kind, version }] : [];
   });
   if (kinds.length === 0) return reader.addOn && NOT_INSTALLED;
-  // Every list is awaited and the first in the table is blamed, so that one fault always gives the same gap.
+  // All lists are awaited and the first failure in table order is reported, so the message is the same on every run.
   const listings = await Promise.all(
     kinds.map((kind) =>
       attempt(() => withFreshStarts(() => listOnce(api, kind, (item) => reader.reduce(item, context)))),
     ),
   );
-  return reader.assemble(
-    listings.flatMap((listing) => {
-      if (listing instanceof UnreadableError) throw listing;
-      return listing.reduced;
-    }),
-  );
+  const reduced = listings.flatMap((listing) => {
+    if (listing instanceof UnreadableError) throw listing;
+    return listing.reduced;
+  });
+  return reader.assemble(reduced);
 }
 
 async function platformParts(target: Target, discovering: Promise<Served | UnreadableError>): Promise<Outcomes> {

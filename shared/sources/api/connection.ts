@@ -10,7 +10,7 @@ import { exchange, type Reply } from './exchange.ts';
 import { mayPass, networkFailure, statusFailure } from './failures.ts';
 
 const LONGEST_SILENCE_MS = 30_000;
-/** Some twenty lists start at once, and most are shorter than a TLS handshake. */
+/** About twenty lists start at once. Most take less time than a TLS handshake, so they share a few connections. */
 const MOST_CONNECTIONS = 6;
 const RETRIES = 4;
 const THROTTLED_RETRIES = 20;

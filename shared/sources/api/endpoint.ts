@@ -11,27 +11,28 @@ import type { Context, Entry } from './kubeconfig.ts';
 /** The fields that name a file. Each has another that holds the same thing inline. */
 export const FILE_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'] as const;
 
+type FileField = (typeof FILE_FIELDS)[number];
+
 function textOf(value: unknown): string | undefined {
   return value ? String(value) : undefined;
 }
 
-function fileAt({ name }: Context, { fields, folder }: Entry, field: (typeof FILE_FIELDS)[number]): string | undefined {
+function fileAt({ name }: Context, { fields, folder }: Entry, field: FileField): string | undefined {
   try {
     return fields[field] ? readFileSync(resolve(folder, String(fields[field])), 'utf8') : undefined;
   } catch (cause) {
     // The value is not shown: a key pasted into the wrong field would be.
-    throw new InputError(`${name} has a ${field} that cannot be read (${errorCode(cause)}). Check that path.`, {
-      cause,
-    });
+    const message = `${name} has a ${field} that cannot be read (${errorCode(cause)}). Check that path.`;
+    throw new InputError(message, { cause });
   }
 }
 
-function pemAt(context: Context, entry: Entry, field: (typeof FILE_FIELDS)[number]): string | undefined {
+function pemAt(context: Context, entry: Entry, field: FileField): string | undefined {
   const inline = textOf(entry.fields[`${field}-data`]);
   return inline ? Buffer.from(inline, 'base64').toString() : fileAt(context, entry, field);
 }
 
-/** Only kubectl may refresh this token: a provider can void the refresh token that it keeps in the kubeconfig. */
+/** The OIDC token is used as it is. Refreshing it could invalidate the refresh token that kubectl has stored. */
 function providerToken({ 'auth-provider': provider }: Fields): string | undefined {
   return isFields(provider) && isFields(provider.config) ? textOf(provider.config['id-token']) : undefined;
 }

@@ -44,11 +44,8 @@ export async function exchange(url: string, options: RequestOptions, payload?: s
     headers['content-encoding'] === 'gzip'
       ? await promisify(gunzip)(sent, { chunkSize: 2 ** 20, maxOutputLength: MAX_FILE_BYTES })
       : sent;
-  return {
-    status: statusCode,
-    body: jsonOrNothing(bytes.toString()),
-    retryAfterMs: 1000 * (Number(headers['retry-after']) || 0),
-  };
+  const retryAfterMs = 1000 * (Number(headers['retry-after']) || 0);
+  return { status: statusCode, body: jsonOrNothing(bytes.toString()), retryAfterMs };
 }
 
 function jsonOrNothing(text: string): unknown {

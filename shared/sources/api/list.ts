@@ -54,7 +54,7 @@ export async function listOnce<T>(
   let page = await getPage(api, kind, at ? { limit, resourceVersion: at, resourceVersionMatch: 'Exact' } : { limit });
   const { resourceVersion } = page;
   for (;;) {
-    // The server works on the next page while this one is reduced. If that throws, nobody awaits the request.
+    // Fetch the next page while this one is reduced. If reducing throws, that request is left to fail unobserved.
     const coming = page.next ? getPage(api, kind, { limit, continue: page.next }) : undefined;
     coming?.catch(() => undefined);
     await setImmediate();
@@ -62,16 +62,15 @@ export async function listOnce<T>(
       for (const object of page.items) reduced.push(reduce(itemOf(kind, object)));
     } catch (cause) {
       if (!(cause instanceof MalformedError)) throw cause;
-      throw new UnreadableError(`The list of ${resourceOf(kind)} holds a malformed object: ${cause.message}.`, {
-        cause,
-      });
+      const message = `The list of ${resourceOf(kind)} holds a malformed object: ${cause.message}.`;
+      throw new UnreadableError(message, { cause });
     }
     if (!coming) return { reduced, resourceVersion };
     page = await coming;
   }
 }
 
-/** A 410 offers a token to go on with, but the list would then mix two instants. So it starts again. */
+/** Restarts a list whose continue token has expired (410). Going on with the new token would mix two instants. */
 export async function withFreshStarts<T>(read: () => Promise<T>): Promise<T> {
   for (let start = 1; ; start++) {
     try {

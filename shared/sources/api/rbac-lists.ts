@@ -30,7 +30,7 @@ export async function listRbac(api: Api, context: ReduceContext): Promise<RbacLi
   if (objects.length === 0) {
     throw new UnreadableError('The server lists no RBAC object, not even the defaults. RBAC may be switched off.');
   }
-  // A server may ignore the version that was asked for, so its replies are what counts.
+  // A server may ignore the resourceVersion that was asked for, so the ones in its replies are compared.
   const resourceVersion = listings[0]?.resourceVersion ?? '';
   const oneInstant = resourceVersion !== '' && listings.every((each) => each.resourceVersion === resourceVersion);
   return { rbac: RBAC.assemble(objects), resourceVersion, oneInstant };

@@ -30,10 +30,8 @@ function labelsAt(value: unknown, field: string): [string, string][] {
 }
 
 export function aggregationOf({ metadata, body }: Item): Aggregation {
-  const raw = mappingsAt(
-    fieldsAt(body.aggregationRule, 'aggregationRule').clusterRoleSelectors,
-    'clusterRoleSelectors',
-  );
+  const { clusterRoleSelectors } = fieldsAt(body.aggregationRule, 'aggregationRule');
+  const raw = mappingsAt(clusterRoleSelectors, 'clusterRoleSelectors');
   demand(!body.aggregationRule || raw.length > 0, 'aggregationRule has no clusterRoleSelectors');
   const selectors = raw.map(({ matchLabels, matchExpressions }) => [
     ...labelsAt(matchLabels, 'matchLabels').map(([key, value]) => ({ key, values: [value], wanted: true })),
@@ -48,10 +46,8 @@ function requirementOf(raw: Fields): Requirement {
     demand(values.length > 0, `the operator ${raw.operator} needs values`);
     return { key, values, wanted: raw.operator === 'In' };
   }
-  demand(
-    raw.operator === 'Exists' || raw.operator === 'DoesNotExist',
-    'an operator must be In, NotIn, Exists or DoesNotExist',
-  );
+  const testsPresence = raw.operator === 'Exists' || raw.operator === 'DoesNotExist';
+  demand(testsPresence, 'an operator must be In, NotIn, Exists or DoesNotExist');
   demand(values.length === 0, `the operator ${raw.operator} takes no values`);
   return { key, wanted: raw.operator === 'Exists' };
 }
@@ -62,7 +58,7 @@ function selects({ selectors }: Aggregation, { labels }: Aggregation): boolean {
   return selectors.some((selector) => selector.every(met));
 }
 
-/** Which of admin, edit and view each default role feeds: plugin/pkg/auth/authorizer/rbac/bootstrappolicy/policy.go. */
+/** The role that each default role aggregates to, from plugin/pkg/auth/authorizer/rbac/bootstrappolicy/policy.go. */
 const FEEDS = new Map([
   ['edit', 'admin'],
   ['view', 'edit'],
@@ -89,7 +85,8 @@ function gatheredRules(start: Member, members: Member[]): Rule[] {
   const rules: Rule[][] = [];
   const visited = { taken: new Set<Member>(), settled: new Set<Member>() };
 
-  // Below a role from a server, the server has settled what its own roles give. Only manifests can add to that.
+  // A role dumped from a server already holds the rules of the dumped and default roles that it selects, so under it
+  // only roles from manifests add rules.
   function visit(member: Member, belowStored: boolean): void {
     const settled = belowStored && (member.stored || member.role.supplied);
     const seen = settled ? visited.settled : visited.taken;

@@ -7,7 +7,7 @@ import { type Fields, isFields } from '../fields.ts';
 export const TEMPLATE = /\{\{-?\s*(?:[.$]|\/\*|(?:include|template|tpl|if|range|with|define|default|printf|toYaml)\b)/;
 export const RENDER_FIRST = 'looks like an unrendered Helm template. Render it first, with "helm template".';
 
-/** Charts often repeat a label, and kubectl lets the last win. A repeated `kind` would lose a whole object that way. */
+/** Charts often repeat a key, and kubectl keeps the last. A repeated `kind` is refused: it would hide an object. */
 function yamlDocuments(file: TextFile): unknown[] {
   const documents = parseYaml(file, { lastKeyWins: true });
   if (file.text.split(/^(?:---|\.\.\.)/m).some((document) => (document.match(/^kind:/gm)?.length ?? 0) > 1)) {

@@ -34,7 +34,7 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
     },
   };
 
-  /** Which of two differing copies a cluster holds depends on the order of applying them, which files do not give. */
+  /** Whether an object is new. Differing copies are refused, since files do not say which was applied last. */
   function isFirst(file: string, label: string, content: unknown): boolean {
     const earlier = seen.get(label);
     if (!earlier) seen.set(label, { file, content });
@@ -118,7 +118,7 @@ function isAwsAuth({ apiVersion, kind, metadata }: Fields, defaultNamespace: str
   return metadata.name === AWS_AUTH.name && (metadata.namespace || defaultNamespace) === AWS_AUTH.namespace;
 }
 
-/** A template can be valid YAML: quoted it would pass for a name, and bare it is a mapping with a mapping for its key. */
+/** An unrendered {{ … }} can be valid YAML: a string if it is quoted, and otherwise a mapping used as a key. */
 function isTemplated({ metadata, rules, roleRef, subjects }: Fields): boolean {
   const { name, namespace } = isFields(metadata) ? metadata : ({} as Fields);
   const text = JSON.stringify([name, namespace, rules, roleRef, subjects]);

@@ -50,19 +50,17 @@ export async function importFiles(files: InputFile[], input: Import, options: Re
   const { plainDump, ...content } = dump
     ? { ...(await readDump(path, dump, options.ownerKey)), kindsListed: [...RBAC_KINDS], plainDump: false }
     : await manifests.finish(path);
-  // The earliest time counts, so nothing makes a dated dump fresher.
+  // The earliest time is used, so that --taken-at cannot make a dump look newer than it says it is.
   const takenAt = new Date(Math.min(now, ...times)).toISOString();
-  return {
-    ...content,
-    takenAt,
-    origin: {
-      kind: 'import',
-      name,
-      dated: times.length > 0,
-      fingerprint: hash.digest('hex').slice(0, 24),
-      plainDump: plainDump || undefined,
-    },
+  const fingerprint = hash.digest('hex').slice(0, 24);
+  const origin: Origin = {
+    kind: 'import',
+    name,
+    dated: times.length > 0,
+    fingerprint,
+    plainDump: plainDump || undefined,
   };
+  return { ...content, takenAt, origin };
 }
 
 function pastTime(value: unknown, what: string, now: number): number {

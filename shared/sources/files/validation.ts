@@ -52,15 +52,11 @@ export function validateRbac({ kind, name, namespace, body }: Item): void {
   for (const subject of mappingsAt(body.subjects, 'subjects')) {
     if (subject.kind === 'ServiceAccount') {
       demand(!subject.apiGroup, 'a ServiceAccount subject must have no apiGroup');
-      demand(
-        ACCOUNT_NAME.test(textAt(subject.name, "a subject's name")),
-        'a ServiceAccount subject has an invalid name',
-      );
+      const name = textAt(subject.name, "a subject's name");
+      demand(ACCOUNT_NAME.test(name), 'a ServiceAccount subject has an invalid name');
     } else {
-      demand(
-        (subject.apiGroup || RBAC_GROUP) === RBAC_GROUP,
-        `a User or Group subject's apiGroup must be ${RBAC_GROUP}`,
-      );
+      const group = subject.apiGroup || RBAC_GROUP;
+      demand(group === RBAC_GROUP, `a User or Group subject's apiGroup must be ${RBAC_GROUP}`);
     }
   }
 }

@@ -44,22 +44,23 @@ interface Filter {
 /** The alternatives of a `match` or `exclude` block. The filters under `all` make one. */
 export function filtersOf(block: unknown): Filter[] {
   const { any, all, ...bare } = fieldsAt(block, 'match or exclude');
-  const alternatives = [...mappingsAt(any, 'any').map((each) => [each]), mappingsAt(all, 'all')].filter(
-    ({ length }) => length > 0,
-  );
+  const given = [...mappingsAt(any, 'any').map((each) => [each]), mappingsAt(all, 'all')];
+ const alternatives = given.filter((filters) => filters.length > 0);
   if (alternatives.length === 0 && Object.keys(bare).length > 0) alternatives.push([bare]);
   return alternatives.map((filters) => {
-    const merged: Fields = Object.assign(
-      {},
-      ...filters.map(({ resources, ...caller }) => ({ ...fieldsAt(resources, 'resources'), ...caller })),
-    );
-    const { kinds, namespaces, namespaceSelector, operations: _, ...rest } = merged;
+    const flattened = filters.map(({ resources, ...caller }) => ({ ...fieldsAt(resources, 'resources'), ...caller }));
+ const merged: Fields = Object.assign({}, ...flattened);
+ const { kinds, namespaces, namespaceSelector, operations: _, ...rest } = merged;
     return {
       reach: reachOf(namespaces, namespaceSelector),
       kinds: textsAt(kinds, 'kinds'),
       narrower: Object.keys(rest).length > 0,
     };
   });
+}
+
+export function matchedNamespaces(filters: Filter[]): Reach[] {
+  return filters.length > 0 ? canonical(filters.map(({ reach }) => reach)) : [{}];
 }
 
 /** Only an exclusion that takes a whole namespace out of the rule counts as one. */
@@ -71,7 +72,7 @@ function exclusionsOf(block: unknown, kinds: string[]): Reach[] {
   return canonical(whole.map(({ reach }) => reach));
 }
 
-/** A rule of a ClusterPolicy or Policy. Its own overrides come first, then its action, the policy's overrides and the policy's. */
+/** A rule of a ClusterPolicy or Policy. Precedence: its overrides, its action, the policy's overrides and action. */
 export function classicRule(raw: Fields, spec: Fields): PolicyRule {
   const { name, validate, verifyImages, skipBackgroundRequests: _, ...rest } = raw;
   const {
@@ -98,7 +99,7 @@ export function classicRule(raw: Fields, spec: Fields): PolicyRule {
     action: judges ? (own ?? actionOf(spec.validationFailureAction) ?? 'Audit') : null,
     ...(judges && overrides.length > 0 && { overrides }),
     kinds,
-    match: filters.length > 0 ? canonical(filters.map(({ reach }) => reach)) : [{}],
+    match: matchedNamespaces(filters),
     ...(exclude.length > 0 && { exclude }),
     ...(text && { message: text }),
     ...((String(message).includes('{{') || expressions.some((each) => each.messageExpression)) && { quotes: true }),
@@ -106,30 +107,23 @@ export function classicRule(raw: Fields, spec: Fields): PolicyRule {
   };
 }
 
-/** A policy of the policies.kyverno.io group has no rules, and is taken as one. With no action, it denies. */
+/** A policies.kyverno.io policy has no named rules, so the whole counts as one. Its default action is to deny. */
 export function celRule(kind: string, name: string, spec: Fields): PolicyRule {
   const { validationActions, evaluation: _, ...content } = spec;
   const actions = textsAt(validationActions, 'spec.validationActions');
   const constraints = fieldsAt(spec.matchConstraints, 'spec.matchConstraints');
   const validations = mappingsAt(spec.validations, 'spec.validations');
-  const message = shortMessage(
-    validations
-      .map((each) => textAt(each.message, 'message'))
-      .filter(Boolean)
-      .join(' / '),
-  );
+  const message = shortMessage(validations.flatMap((each) => textAt(each.message, 'message') || []).join(' / '));
+ const resourceRules = mappingsAt(constraints.resourceRules, 'resourceRules');
   const denies = actions.length === 0 || actions.includes('Deny');
   return {
     name,
     action: kind.includes('Validating') ? (denies ? 'Enforce' : 'Audit') : null,
-    kinds: sortedSet(
-      mappingsAt(constraints.resourceRules, 'resourceRules').flatMap(({ resources }) =>
-        textsAt(resources, 'resources'),
-      ),
+    kinds: sortedSet(resourceRules.flatMap(({ resources }) => textsAt(resources, 'resources'))),
     ),
     match: [reachOf(undefined, constraints.namespaceSelector)],
-    ...(message && { message }),
-    ...(validations.some((each) => each.messageExpression) && { quotes: true }),
+    ...(message && message ),
+    ...(validations.some((each) => each.messageExpression) && quotes: true ),
     digest: contentDigest(content),
   };
 }

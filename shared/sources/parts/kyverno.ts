@@ -76,14 +76,13 @@ function exceptionOf({ name, namespace, body }: Item): KyvernoException {
   const filters = filtersOf(spec.match);
   const expires = textAt(spec.expiresAt, 'spec.expiresAt');
   const conditional = spec.matchConditions || spec.conditions || spec.podSecurity || spec.images;
+  const partial = Boolean(conditional) || (filters.length > 0 && filters.every(({ narrower }) => narrower));
   return {
     name,
     namespace: namespace ?? '',
     exempts: canonical([...byRule, ...whole]),
-    match: filters.length > 0 ? canonical(filters.map(({ reach }) => reach)) : [{}],
-    ...((Boolean(conditional) || (filters.length > 0 && filters.every(({ narrower }) => narrower))) && {
-      partial: true,
-    }),
+    match: matchedNamespaces(filters),
+    ...(partial && { partial }),
     ...(expires && { expires }),
     digest: contentDigest(spec),
   };

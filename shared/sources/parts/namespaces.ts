@@ -5,17 +5,7 @@ import type { PartReader } from './part.ts';
 
 export const NAMESPACES: PartReader<'namespaces', Namespace> = {
   part: 'namespaces',
-  kinds: [
-    {
-      kind: 'Namespace',
-      group: '',
-      version: 'v1',
-      plural: 'namespaces',
-      namespaced: false,
-      metadataOnly: true,
-      pageSize: 2000,
-    },
-  ],
+  kinds: [builtInKind('Namespace', '', 'namespaces', { namespaced: false, metadataOnly: true })],
   reduce({ name, metadata }, { ownerKey, identify }) {
     if (name === 'kube-system' && metadata.uid) identify(textAt(metadata.uid, 'metadata.uid'));
     return { name, ...(Boolean(metadata.deletionTimestamp) && { terminating: true }), ...marksOf(metadata, ownerKey) };

@@ -19,17 +19,7 @@ function allowedBy(rules: Fields[], peerField: 'from' | 'to'): NetworkPolicy['al
 
 export const NETWORK_POLICIES: PartReader<'networkPolicies', NetworkPolicy> = {
   part: 'networkPolicies',
-  kinds: [
-    {
-      kind: 'NetworkPolicy',
-      group: 'networking.k8s.io',
-      formerGroup: 'extensions',
-      version: 'v1',
-      plural: 'networkpolicies',
-      namespaced: true,
-      pageSize: 2000,
-    },
-  ],
+  kinds: [builtInKind('NetworkPolicy', 'networking.k8s.io', 'networkpolicies', { formerGroup: 'extensions' })],
   reduce({ name, namespace, body }) {
     const spec = fieldsAt(body.spec, 'spec');
     const [ingress, egress] = [mappingsAt(spec.ingress, 'spec.ingress'), mappingsAt(spec.egress, 'spec.egress')];

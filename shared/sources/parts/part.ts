@@ -17,7 +17,12 @@ export interface Kind {
   pageSize?: number;
 }
 
-/** An object from a server or a file, with its identity settled. */
+/** A kind that every cluster serves, and whose objects are small. */
+export function builtInKind(kind: string, group: string, plural: string, more?: Partial<Kind>): Kind {
+  return { kind, group, version: 'v1', plural, namespaced: true, pageSize: 2000, ...more };
+}
+
+/** An object from a server or a file, with its name and namespace validated. */
 export interface Item {
   kind: string;
   name: string;
@@ -37,7 +42,7 @@ export interface ReduceContext {
 export interface PartReader<P extends Part = Part, Reduced = unknown> {
   part: P;
   kinds: Kind[];
-  /** A server that has none of the kinds gives NOT_INSTALLED, so that the part from before a removal is not carried forward. */
+  /** If the server has none of the kinds, the part is NOT_INSTALLED, so that no older copy is carried forward. */
   addOn?: true;
   /** Keeps only what the part needs, so that the raw object can be let go. Throws MalformedError. */
   reduce(item: Item, context: ReduceContext): Reduced;

@@ -26,7 +26,7 @@ function failureOf(result: Fields, subject: Fields, home: string | null): Policy
   const name = textAt(subject.name, "a resource's name");
   const namespace = subject.kind === 'Namespace' ? name : textAt(subject.namespace, "a resource's namespace");
   const outcome = result.result ?? result.status;
-  // An error's text can quote any variable of the request, and another engine's a command line.
+  // Only Kyverno's own failure messages are kept. Errors and other engines' messages may quote a credential.
   const isPlain = outcome !== 'error' && /^(kyverno|$)/i.test(textAt(result.source, 'source'));
   const message = isPlain ? shortMessage(anonymous(textAt(result.message, 'message'), name)) : '';
   const rule = textAt(result.rule, 'rule').replace(/^autogen-(cronjob-)?/, '');
@@ -65,16 +65,11 @@ function totalOf(failures: PolicyFailures[], outcome: (typeof BAD)[number]): num
 }
 
 function summed(same: [PolicyFailures, ...PolicyFailures[]]): PolicyFailures {
-  const byRule = groupBy(
-    same.flatMap(({ rules }) => rules),
-    ({ rule }) => rule,
-  );
-  const rules = sortedSet(byRule.keys())
-    .slice(0, MOST_RULES)
-    .map((rule) => {
-      const messages = sortedSet(byRule.get(rule)?.map(({ message }) => message) ?? []);
-      return { rule, message: messages.at(-1) ?? '' };
-    });
+  const all = same
+    .flatMap(({ rules }) => rules)
+    .sort((a, b) => compareText(a.rule, b.rule) || compareText(a.message, b.message));
+  // A rule keeps the message that sorts last, so that the part does not depend on the order of the reports.
+  const rules = [...new Map(all.map((each) => [each.rule, each])).values()].slice(0, MOST_RULES);
   return { ...same[0], fail: totalOf(same, 'fail'), warn: totalOf(same, 'warn'), error: totalOf(same, 'error'), rules };
 }
 
@@ -84,10 +79,8 @@ export const POLICY_REPORTS: PartReader<'policyReports', PolicyReports> = {
   addOn: true,
   reduce,
   assemble(reports) {
-    const groups = groupBy(
-      reports.flatMap(({ failures }) => failures),
-      ({ namespace, policy }) => `${namespace ?? ''}/${policy}`,
-    );
+    const failures = reports.flatMap((report) => report.failures);
+    const groups = groupBy(failures, ({ namespace, policy }) => `${namespace ?? ''}/${policy}`);
     return {
       reported: sortedSet(reports.flatMap(({ reported }) => reported)),
       failures: [...groups].sort(([a], [b]) => compareText(a, b)).map(([, same]) => summed(same)),

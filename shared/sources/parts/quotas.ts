@@ -25,25 +25,21 @@ function amountsAt(value: unknown, field: string): Amounts {
 
 export const QUOTAS: PartReader<'quotas', Quota> = {
   part: 'quotas',
-  kinds: [
-    { kind: 'ResourceQuota', group: '', version: 'v1', plural: 'resourcequotas', namespaced: true, pageSize: 2000 },
-  ],
+  kinds: [builtInKind('ResourceQuota', '', 'resourcequotas')],
   reduce({ name, namespace, body }) {
     const spec = fieldsAt(body.spec, 'spec');
     const quota: Quota = { name, namespace: namespace ?? '', hard: amountsAt(spec.hard, 'spec.hard') };
-    const selected = mappingsAt(
-      fieldsAt(spec.scopeSelector, 'spec.scopeSelector').matchExpressions,
-      'matchExpressions',
-    ).map(({ scopeName, operator, values }) =>
+    const { matchExpressions } = fieldsAt(spec.scopeSelector, 'spec.scopeSelector');
+    const selected = mappingsAt(matchExpressions, 'matchExpressions').map(({ scopeName, operator, values }) =>
       [textAt(scopeName, 'scopeName'), textAt(operator, 'operator'), ...textsAt(values, 'values')].join(' '),
     );
     const scopes = sortedSet([...textsAt(spec.scopes, 'spec.scopes'), ...selected]);
     if (scopes.length > 0) quota.scopes = scopes;
     const used = amountsAt(fieldsAt(body.status, 'status').used, 'status.used');
-    const exhausted = Object.entries(quota.hard).filter(
-      ([resource, cap]) => sizeOf(used[resource] ?? '0') >= sizeOf(cap),
-    );
-    if (exhausted.length > 0) quota.exhausted = exhausted.map(([resource]) => resource);
+    const isUsedUp = (resource: string): boolean =>
+      sizeOf(used[resource] ?? '0') >= sizeOf(quota.hard[resource] ?? '0');
+    const exhausted = Object.keys(quota.hard).filter(isUsedUp);
+    if (exhausted.length > 0) quota.exhausted = exhausted;
     return quota;
   },
   assemble: (quotas) => quotas.toSorted(byPlace),
@@ -51,7 +47,7 @@ export const QUOTAS: PartReader<'quotas', Quota> = {
 
 export const LIMIT_RANGES: PartReader<'limitRanges', LimitRange> = {
   part: 'limitRanges',
-  kinds: [{ kind: 'LimitRange', group: '', version: 'v1', plural: 'limitranges', namespaced: true, pageSize: 2000 }],
+  kinds: [builtInKind('LimitRange', '', 'limitranges')],
   reduce({ name, namespace, body }) {
     const limits = mappingsAt(fieldsAt(body.spec, 'spec').limits, 'spec.limits').map((raw) => {
       const limit: LimitRange['limits'][number] = { type: textAt(raw.type, 'type') };

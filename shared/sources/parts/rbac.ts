@@ -7,14 +7,9 @@ import type { Item, PartReader } from './part.ts';
 
 export const RBAC: PartReader<'rbac', Role | Binding> = {
   part: 'rbac',
-  kinds: RBAC_KINDS.map((kind) => ({
-    kind,
-    group: RBAC_GROUP,
-    version: 'v1',
-    plural: `${kind.toLowerCase()}s`,
-    namespaced: !kind.startsWith('Cluster'),
-    pageSize: 2000,
-  })),
+  kinds: RBAC_KINDS.map((kind) =>
+    builtInKind(kind, RBAC_GROUP, `${kind.toLowerCase()}s`, { namespaced: !kind.startsWith('Cluster') }),
+  ),
   reduce: (item, { ownerKey }) => (item.kind.endsWith('Binding') ? bindingOf(item, ownerKey) : roleOf(item)),
   assemble: (objects) => ({
     roles: objects.filter((object) => 'rules' in object).sort(byPlace),

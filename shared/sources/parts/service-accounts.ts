@@ -4,17 +4,7 @@ import type { PartReader } from './part.ts';
 
 export const SERVICE_ACCOUNTS: PartReader<'serviceAccounts', ServiceAccount> = {
   part: 'serviceAccounts',
-  kinds: [
-    {
-      kind: 'ServiceAccount',
-      group: '',
-      version: 'v1',
-      plural: 'serviceaccounts',
-      namespaced: true,
-      metadataOnly: true,
-      pageSize: 2000,
-    },
-  ],
+  kinds: [builtInKind('ServiceAccount', '', 'serviceaccounts', { metadataOnly: true })],
   reduce: ({ namespace, name }) => ({ namespace: namespace ?? '', name }),
   assemble: (accounts) => accounts.toSorted(byPlace),
 };

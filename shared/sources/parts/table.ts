@@ -9,7 +9,7 @@ import { RBAC } from './rbac.ts';
 import { SERVICE_ACCOUNTS } from './service-accounts.ts';
 import { WORKLOADS } from './workloads.ts';
 
-/** A row here is read from servers, dumps and files, listed by the dump script and allowed by the manifest. */
+/** The parts besides RBAC. Collection, imports, the dump script and the collector's role all follow this list. */
 export const CONTEXT_PARTS: PartReader[] = [
   NAMESPACES,
   SERVICE_ACCOUNTS,

@@ -64,8 +64,8 @@ function candidateOf(item: Item): Candidate {
 }
 
 /**
- * Whoever creates an object writes its ownerReferences. So an owner stands for an object only if it runs as the same
- * account, and a chain that loops stands for nothing: every account in use stays in the list.
+ * Leaves out objects that a listed owner represents. Anyone can forge ownerReferences, so an owner counts only if it
+ * runs as the same service account and the chain has no loop. Every account in use thus stays in the list.
  */
 function assemble(candidates: Candidate[]): Workload[] {
   const listed = new Map(
