@@ -9,7 +9,7 @@ import { configuredTargets, reclaimerTargets } from '../shared/run/targets.ts';
 import type { Source } from '../shared/sources/source.ts';
 
 /** The ARNs that a function needs in order to reach its clusters. */
-export interface Reach {
+export interface ClusterArns {
   roles: string[];
   secrets: string[];
   /** EKS clusters in the stack's own account. */
@@ -17,39 +17,39 @@ export interface Reach {
 }
 
 export interface ClusterAccess {
-  discovery: Reach;
-  collector: Reach;
-  reclaimer: Reach;
+  discovery: ClusterArns;
+  collector: ClusterArns;
+  reclaimer: ClusterArns;
 }
 
 /** A role's policies may hold 10,240 characters, which is some hundred ARNs in all. */
-const MOST_ARNS = 20;
+const MAX_ARNS = 20;
 
-function few(arns: string[], widen: (arn: string) => string, fix: string): string[] {
+function fitInPolicy(arns: string[], widen: (arn: string) => string, fix: string): string[] {
   const exact = sortedSet(arns);
-  const fitted = exact.length > MOST_ARNS ? sortedSet(exact.map(widen)) : exact;
-  if (fitted.length > MOST_ARNS) throw new InputError(`An IAM policy cannot name ${fitted.length} of these. ${fix}`);
+  const fitted = exact.length > MAX_ARNS ? sortedSet(exact.map(widen)) : exact;
+  if (fitted.length > MAX_ARNS) throw new InputError(`An IAM policy cannot name ${fitted.length} of these. ${fix}`);
   return fitted;
 }
 
-function reachOf(sources: Source[], { region, account }: AwsConfig): Reach {
+function clusterArns(sources: Source[], { region, account }: AwsConfig): ClusterArns {
   const arn = `arn:${awsPartition(region)}`;
   const eks = sources.filter((source) => source.kind === 'eks');
   // Secrets Manager ends each ARN with six characters of its own.
   const secretArn = (id: string): string =>
     id.startsWith('arn:') ? id : `${arn}:secretsmanager:${region}:${account}:secret:${id}-??????`;
   return {
-    roles: few(
+    roles: fitInPolicy(
       eks.flatMap(({ roleArn }) => roleArn ?? []),
       (role) => role.replace(/::\d{12}:/, '::*:'),
       'Give the role the same name in every account.',
     ),
-    secrets: few(
+    secrets: fitInPolicy(
       sources.flatMap((source) => (source.kind === 'secret' ? secretArn(source.secretId) : [])),
       (secret) => secret.replace(/\/[^/]+$/, '/*'),
       'Keep the kubeconfigs under one prefix, as in rbac-ledger/collector/NAME.',
     ),
-    clusters: few(
+    clusters: fitInPolicy(
       eks.flatMap((each) => (each.roleArn ? [] : `${arn}:eks:${each.region}:${account}:cluster/${each.name}`)),
       (cluster) => cluster.replace(/:eks:[^:]+:/, ':eks:*:').replace(/\/.+$/, '/*'),
       'Use discover.',
@@ -58,9 +58,9 @@ function reachOf(sources: Source[], { region, account }: AwsConfig): Reach {
 }
 
 /** The collector must not be able to use the reclaimer's credentials, or the reverse. */
-function checkApart(collector: Reach, reclaimer: Reach): void {
+function checkSeparation(collector: ClusterArns, reclaimer: ClusterArns): void {
   // One secret may be given by name, and again by its ARN.
-  const identities = ({ roles, secrets }: Reach): string[] => [
+  const identities = ({ roles, secrets }: ClusterArns): string[] => [
     ...roles,
     ...secrets.map((arn) => arn.replace(/-[\w?]{6}$/, '')),
   ];
@@ -82,9 +82,9 @@ export function clusterAccess(config: Config, aws: AwsConfig): ClusterAccess {
     ({ name }) => !parseDiscoveredName(name) && !config.clusters.some((each) => each.name === name),
   );
   if (stray) throw new InputError(`aws.reclaim: no cluster is called ${stray.name}. Name one from clusters.`);
-  const collector = reachOf([...configured, ...discovered], aws);
+  const collector = clusterArns([...configured, ...discovered], aws);
   const reclaimerSources = reclaimed.map(({ source }) => source);
-  const reclaimer = reachOf(reclaimerSources, aws);
-  checkApart(collector, reclaimer);
-  return { discovery: reachOf(discovered, aws), collector, reclaimer };
+  const reclaimer = clusterArns(reclaimerSources, aws);
+  checkSeparation(collector, reclaimer);
+  return { discovery: clusterArns(discovered, aws), collector, reclaimer };
 }

@@ -21,7 +21,7 @@ export interface Deployment {
 }
 
 /** Lambda ends a function after 15 minutes, and a worker has to diff and check what it has read. */
-const LONGEST_READ = '12m';
+const MAX_TIMEOUT = '12m';
 const BUCKET_NAME = /^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$/;
 
 function policyFiles({ exceptions, identity, justifications }: Config): string[] {
@@ -31,7 +31,7 @@ function policyFiles({ exceptions, identity, justifications }: Config): string[]
 const inS3 = (name: string): boolean => name.startsWith('s3://');
 
 /** Scheduler leaves out a run whose time of day the clocks jump over. */
-function isSkipped(time: string, zone: string, now: Date): boolean {
+function isSkippedByDst(time: string, zone: string, now: Date): boolean {
   const [hour, minute] = time.split(':').map(Number);
   const days = Array.from({ length: 366 }, (_, days) => DateTime.fromJSDate(now, { zone }).plus({ days }));
   return days.some((day) => day.set({ hour, minute }).hour !== hour);
@@ -40,10 +40,10 @@ function isSkipped(time: string, zone: string, now: Date): boolean {
 function* bucketFaults(config: Config): Generator<string> {
   const { store, inbox } = config;
   if (!store || !inS3(store)) yield 'store: write s3://BUCKET, the name of the evidence bucket that the stack makes.';
-  const bucketOf = (url: string): string => parseS3Url(url).bucket;
-  const policyBuckets = [...new Set(policyFiles(config).filter(inS3).map(bucketOf))];
+  const bucketName = (url: string): string => parseS3Url(url).bucket;
+  const policyBuckets = [...new Set(policyFiles(config).filter(inS3).map(bucketName))];
   if (policyBuckets.length > 1) yield 'Keep the register, roster and justifications in one bucket. The stack makes it.';
-  const names = [...[store ?? '', inbox ?? ''].filter(inS3).map(bucketOf), ...policyBuckets];
+  const names = [...[store ?? '', inbox ?? ''].filter(inS3).map(bucketName), ...policyBuckets];
   for (const [index, name] of names.entries()) {
     if (!BUCKET_NAME.test(name)) yield `"${name}" is not a bucket's name. Use lower-case letters, digits and hyphens.`;
     if (names.indexOf(name) < index)
@@ -64,7 +64,7 @@ function* inboxFaults({ aws, clusters, inbox }: Config): Generator<string> {
   }
 }
 
-function* faultsOf(config: Config, now: Date): Generator<string> {
+function* configFaults(config: Config, now: Date): Generator<string> {
   const { aws, mail, signing, clusters, discover, timeZone } = config;
   if (!aws) yield 'aws: this section is required, with account, region and alarms. See docs/aws.md.';
   yield* bucketFaults(config);
@@ -74,8 +74,8 @@ function* faultsOf(config: Config, now: Date): Generator<string> {
     yield 'signing.kmsKey: write alias/NAME for a key that the stack makes, or the ARN of a key that you have.';
   if (config.reviews && !config.inbox)
     yield 'reviews: returned sheets are read from the inbox. Set inbox: s3://BUCKET.';
-  if (parseSpan(config.timeout).toMillis() > parseSpan(LONGEST_READ).toMillis())
-    yield `timeout: write at most ${LONGEST_READ}, since a function lives for 15 minutes.`;
+  if (parseSpan(config.timeout).toMillis() > parseSpan(MAX_TIMEOUT).toMillis())
+    yield `timeout: write at most ${MAX_TIMEOUT}, since a function lives for 15 minutes.`;
 
   if (discover.length === 0 && !clusters.some(({ eks, secret, inbox }) => eks || secret || inbox))
     yield 'clusters: the stack has nothing to read. List a cluster with eks, secret or inbox, or set discover.';
@@ -86,7 +86,7 @@ function* faultsOf(config: Config, now: Date): Generator<string> {
   yield* inboxFaults(config);
   const daily = { 'snapshots.at': aws?.snapshots.every === '1d' && aws.snapshots.at, mailAt: aws?.mailAt };
   for (const [field, time] of Object.entries(daily)) {
-    if (time && isSkipped(time, timeZone, now))
+    if (time && isSkippedByDst(time, timeZone, now))
       yield `aws.${field}: daylight saving skips ${time} once a year in ${timeZone}. Choose another time.`;
   }
 }
@@ -117,7 +117,7 @@ async function readLocalFiles(config: Config, folder: string, now: Date): Promis
 export async function readDeployment(file: string, now: Date): Promise<Deployment> {
   const source = await readText(file);
   const parsed = parseConfig(source);
-  const faults = [...faultsOf(parsed, now)];
+  const faults = [...configFaults(parsed, now)];
   if (faults.length > 0) throw new InputError(faults.map((fault) => `${file}: ${fault}`).join('\n'));
   const config = parsed as StackConfig;
   return {

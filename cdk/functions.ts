@@ -4,24 +4,31 @@ import type { Construct } from 'constructs';
 import { PACKS, SHEETS, WORK } from '../lambdas/layout.ts';
 import { DOCUMENTS, OBJECTS } from '../shared/ledger/format.ts';
 import type { Deployment } from './deployment.ts';
-import type { Grants, Need } from './grants.ts';
 import { HandlerFunction, type HandlerProps } from './handler-function.ts';
+import type { Permissions, Statement } from './permissions.ts';
 
-type Always = 'start' | 'listen' | 'plan' | 'collect' | 'close' | 'notify' | 'report' | 'remind' | 'pack' | 'retain';
+type RequiredHandler =
+  'start' | 'listen' | 'plan' | 'collect' | 'close' | 'notify' | 'report' | 'remind' | 'pack' | 'retain';
 
-export type Functions = Record<Always, IFunction> & Partial<Record<'review' | 'sheets' | 'reclaim', IFunction>>;
+export type Functions = Record<RequiredHandler, IFunction> &
+  Partial<Record<'review' | 'sheets' | 'reclaim', IFunction>>;
 
-interface Parts {
+interface FunctionResources {
   code: Code;
   workBucket: string;
   deadLetters: IQueue;
 }
 
 /** Every function, with its permissions. */
-export function addFunctions(scope: Construct, { config, access }: Deployment, may: Grants, parts: Parts): Functions {
+export function addFunctions(
+  scope: Construct,
+  { config, access }: Deployment,
+  may: Permissions,
+  parts: FunctionResources,
+): Functions {
   const { aws } = config;
   const { code, workBucket, deadLetters } = parts;
-  const add = (handler: string, needs: Need[][], more?: Partial<HandlerProps>): IFunction =>
+  const add = (handler: string, needs: Statement[][], more?: Partial<HandlerProps>): IFunction =>
     new HandlerFunction(scope, handler, { aws, code, workBucket, needs: needs.flat(), ...more }).lambda;
   const mailing = [may.readPolicy(), may.sendMail()];
 

@@ -6,13 +6,13 @@ import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { NAMESPACE } from '../lambdas/metrics.ts';
 import type { AwsConfig } from '../shared/config/aws.ts';
-import { allow, type Need } from './grants.ts';
+import { allow, type Statement } from './permissions.ts';
 
 export interface HandlerProps {
   aws: AwsConfig;
   code: Code;
   workBucket: string;
-  needs: Need[];
+  needs: Statement[];
   /** It talks to clusters, so it runs in the VPC if there is one. */
   reachesClusters?: boolean;
   /** It is called by an event and only starts the workflow. An event that it fails on goes here. */
@@ -20,7 +20,7 @@ export interface HandlerProps {
   diskMb?: number;
 }
 
-const JOIN_VPC: Need = {
+const JOIN_VPC: Statement = {
   actions: [
     'ec2:CreateNetworkInterface',
     'ec2:DescribeNetworkInterfaces',

@@ -10,10 +10,10 @@ import {
 } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import type { AwsConfig } from '../shared/config/aws.ts';
-import { allow, type Grants } from './grants.ts';
+import { allow, type Permissions } from './permissions.ts';
 import type { Storage } from './storage.ts';
 
-export function addAuditorRole(scope: Construct, aws: AwsConfig, { inbox }: Storage, may: Grants): Role {
+export function addAuditorRole(scope: Construct, aws: AwsConfig, { inbox }: Storage, may: Permissions): Role {
   const trusted = aws.auditors.map((arn) => new ArnPrincipal(arn));
   const role = new Role(scope, 'Auditor', {
     roleName: `${aws.name}-auditor`,
@@ -36,7 +36,7 @@ export function addAuditorRole(scope: Construct, aws: AwsConfig, { inbox }: Stor
 }
 
 /** All that `recheck --aws` needs. */
-export function addResponderPolicy(scope: Construct, aws: AwsConfig, may: Grants): ManagedPolicy {
+export function addResponderPolicy(scope: Construct, aws: AwsConfig, may: Permissions): ManagedPolicy {
   return new ManagedPolicy(scope, 'Responder', {
     managedPolicyName: `${aws.name}-responder`,
     statements: may.startJobs().map((need) => new PolicyStatement(need)),

@@ -10,21 +10,21 @@ import type { StackConfig } from '../lambdas/layout.ts';
 import { parseSpan } from '../shared/input/dates.ts';
 
 /** The minute and hour fields for a time of day, and for each later time at an interval that divides the day. */
-function times(at: string, every = '1d'): string {
+function cronTime(at: string, every = '1d'): string {
   const [hour = 0, minute] = at.split(':').map(Number);
   const hours = parseSpan(every).as('hours');
   return `${minute} ${hours === 24 ? hour : `${hour % hours}/${hours}`}`;
 }
 
-function cronsOf({ aws, fiscalYearStart, reviews }: StackConfig): Partial<Record<ScheduledJob, string>> {
+function cronExpressions({ aws, fiscalYearStart, reviews }: StackConfig): Partial<Record<ScheduledJob, string>> {
   const quarterStarts = [0, 3, 6, 9].map((months) => ((fiscalYearStart - 1) % 3) + 1 + months);
   return {
-    snapshot: `${times(aws.snapshots.at, aws.snapshots.every)} * * ? *`,
-    reminders: `${times(aws.mailAt)} * * ? *`,
-    monthly: `${times(aws.mailAt)} 1 * ? *`,
-    quarterly: `${times(aws.mailAt)} 1 ${quarterStarts.join(',')} ? *`,
-    ...(reviews && { sheets: `${times('00:40', '1h')} * * ? *` }),
-    ...(aws.reclaim && { reclaim: `${times('12:20', aws.reclaim.every)} * * ? *` }),
+    snapshot: `${cronTime(aws.snapshots.at, aws.snapshots.every)} * * ? *`,
+    reminders: `${cronTime(aws.mailAt)} * * ? *`,
+    monthly: `${cronTime(aws.mailAt)} 1 * ? *`,
+    quarterly: `${cronTime(aws.mailAt)} 1 ${quarterStarts.join(',')} ? *`,
+    ...(reviews && { sheets: `${cronTime('00:40', '1h')} * * ? *` }),
+    ...(aws.reclaim && { reclaim: `${cronTime('12:20', aws.reclaim.every)} * * ? *` }),
   };
 }
 
@@ -37,7 +37,7 @@ export function addSchedules(scope: Construct, config: StackConfig, start: IFunc
     id: 'AwsSolutions-IAM5',
     reason: "CDK's grant covers the versions of the one function.",
   });
-  for (const [job, cron] of Object.entries(cronsOf(config))) {
+  for (const [job, cron] of Object.entries(cronExpressions(config))) {
     new Schedule(scope, `Schedule-${job}`, {
       scheduleName: `${config.aws.name}-${job}`,
       schedule: ScheduleExpression.expression(`cron(${cron})`, TimeZone.of(config.timeZone)),

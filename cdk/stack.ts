@@ -9,8 +9,8 @@ import { buildCode } from './code.ts';
 import { type Deployment, readDeployment } from './deployment.ts';
 import { addEventRules } from './event-rules.ts';
 import { addFunctions } from './functions.ts';
-import { Grants } from './grants.ts';
 import { addAuditorRole, addResponderPolicy } from './people.ts';
+import { Permissions } from './permissions.ts';
 import { addSchedules } from './schedules.ts';
 import { Storage } from './storage.ts';
 import { Workflow } from './workflow.ts';
@@ -35,7 +35,7 @@ class LedgerStack extends Stack {
     // CDK makes each function depend on its role as well as on the role's policy. That is redundant, and harmless.
     this.addMetadata('cfn-lint', { config: { ignore_checks: ['W3005'] } });
     const storage = new Storage(this, deployment);
-    const grants = new Grants(deployment, storage);
+    const grants = new Permissions(deployment, storage);
     const deadLetters = new Queue(this, 'DeadLetters', {
       queueName: `${aws.name}-dead-letters`,
       encryption: QueueEncryption.SQS_MANAGED,

@@ -75,12 +75,12 @@ export class Workflow extends Construct {
       retryOnServiceExceptions: false,
       ...props,
     });
-    const patiently = {
+    const backoff = {
       interval: Duration.seconds(2),
       maxDelay: Duration.minutes(2),
       jitterStrategy: sfn.JitterType.FULL,
     };
-    task.addRetry({ errors: ['Lambda.TooManyRequestsException'], maxAttempts: 20, ...patiently });
+    task.addRetry({ errors: ['Lambda.TooManyRequestsException'], maxAttempts: 20, ...backoff });
     task.addRetry({ errors: ['InputError'], maxAttempts: 0 });
     task.addRetry({ errors: ['DeliveryError'], maxAttempts: 3, interval: Duration.minutes(2), backoffRate: 5 });
     return task.addRetry({ maxAttempts: 2, interval: Duration.seconds(3), backoffRate: 4 }) as LambdaInvoke;

@@ -3,12 +3,11 @@ import { dirname, join } from 'node:path';
 import { Option } from 'commander';
 import { errorCode } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
-import type { Define } from '../options.ts';
-import { DEFAULT_CONFIG, withExamples } from '../options.ts';
+import { DEFAULT_CONFIG, type Define, withExamples } from '../options.ts';
 import { readStarterConfig } from '../starter-config.ts';
 
 /** Returns what was done, for the user. A file that is there is never replaced. */
-async function offer(path: string, text: string, what: string): Promise<string> {
+async function writeIfAbsent(path: string, text: string, what: string): Promise<string> {
   await mkdir(dirname(path), { recursive: true });
   try {
     await writeFile(path, text, { flag: 'wx' });
@@ -36,8 +35,8 @@ export const define: Define = (command, terminal) =>
       if (options.dumpScript) return terminal.stdout(dumpScript());
       const { config = DEFAULT_CONFIG } = command.optsWithGlobals<{ config?: string }>();
       const done = [
-        await offer(config, await readStarterConfig(), 'a starter config'),
-        await offer(
+        await writeIfAbsent(config, await readStarterConfig(), 'a starter config'),
+        await writeIfAbsent(
           join(dirname(config), 'rbac-ledger-dump.sh'),
           dumpScript(),
           'it dumps a cluster that cannot be reached',

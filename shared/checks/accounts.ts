@@ -20,7 +20,7 @@ const DEFAULT_SERVICEACCOUNT: Check = {
 };
 
 /** A Job gets a new name on each run, so Jobs count as one application unless their labels name different ones. */
-function applicationOf(workload: Workload): string {
+function applicationName(workload: Workload): string {
   if (workload.kind !== 'Job') return workloadName(workload);
   return workload.application ? `Jobs of ${workload.application}` : 'Jobs';
 }
@@ -35,7 +35,7 @@ const SHARED_SERVICEACCOUNT: Check = {
   run: eachHolding((holding, cluster) => {
     const workloads = cluster.workloads.get(holding.subject);
     if (!workloads || workloads.length < 2) return false;
-    const extent = sortedSet(workloads.map(applicationOf));
+    const extent = sortedSet(workloads.map(applicationName));
     if (extent.length < 2 || (holding.grants.every(cluster.isReadOnly) && !worstRisk(cluster, holding))) return false;
     return { extent, detail: `Used by ${formatList(extent)}.` };
   }),

@@ -2,7 +2,7 @@ import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
 import type { Cluster } from './cluster.ts';
-import { holdingsWithRules, severityIn } from './permission.ts';
+import { holdingsWithRules, severityInScope } from './permission.ts';
 
 const EVERYTHING = [ALL_RESOURCES];
 
@@ -33,7 +33,7 @@ export const NAMESPACE_ADMIN: Check = {
   run: (cluster) =>
     fullControl(cluster)
       .filter((hit) => hit.namespace !== null)
-      .map((hit) => ({ ...hit, severity: severityIn(cluster, hit, 'critical') })),
+      .map((hit) => ({ ...hit, severity: severityInScope(cluster, hit, 'critical') })),
 };
 
 function hasWildcard({ verbs, apiGroups = [], resources = [], nonResourceURLs = [] }: Rule): boolean {

@@ -3,9 +3,9 @@ import type { Check, CheckInfo } from './check.ts';
 import { FLEET_CHECKS } from './fleet.ts';
 import { GUARDRAIL_WEAKENED } from './guardrail-weakened.ts';
 import { HOLDER_CHECKS } from './holders.ts';
+import { HYGIENE_CHECKS } from './hygiene.ts';
 import { PERMISSION_CHECKS } from './risks.ts';
 import { TEMPORARY_CHECKS } from './temporary.ts';
-import { UNTIDY_CHECKS } from './untidy.ts';
 
 /** Raise this when a check or the defaults change. Stored findings are reused while it stays the same. */
 export const CATALOGUE_VERSION = 2;
@@ -14,7 +14,7 @@ export const CLUSTER_CHECKS: Check[] = [
   ...PERMISSION_CHECKS,
   ...HOLDER_CHECKS,
   ...ACCOUNT_CHECKS,
-  ...UNTIDY_CHECKS,
+  ...HYGIENE_CHECKS,
   ...TEMPORARY_CHECKS,
   GUARDRAIL_WEAKENED,
 ];

@@ -1,6 +1,5 @@
 import { type GuardrailMemory, NO_MEMORY } from '../guardrails/memory.ts';
-import type { Identities, Person } from '../identity/identities.ts';
-import { resolveIdentities } from '../identity/identities.ts';
+import { type Identities, type Person, resolveIdentities } from '../identity/identities.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { addTo, groupBy, memo, remembered } from '../rbac/collections.ts';
 import type { Access, Grant } from '../rbac/grants.ts';

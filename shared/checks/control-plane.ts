@@ -1,9 +1,9 @@
 import { CHANGE, DELETE, intersect, rule } from '../rbac/rules.ts';
 import { RBAC_GROUP } from '../rbac/snapshot.ts';
-import { permission } from './permission.ts';
+import { permissionCheck } from './permission.ts';
 
 const EDIT = ['patch', 'update'];
-export const RBAC_WRITE = permission({
+export const RBAC_WRITE = permissionCheck({
   id: 'rbac-write',
   title: 'Hands out access',
   severity: 'high',
@@ -16,7 +16,7 @@ export const RBAC_WRITE = permission({
   },
 });
 
-export const RBAC_ESCALATE = permission({
+export const RBAC_ESCALATE = permissionCheck({
   id: 'rbac-escalate',
   title: 'Raises its own access',
   severity: 'critical',
@@ -30,7 +30,7 @@ export const RBAC_ESCALATE = permission({
   },
 });
 
-export const RBAC_BIND = permission({
+export const RBAC_BIND = permissionCheck({
   id: 'rbac-bind',
   title: 'Grants roles that it does not hold',
   severity: 'critical',
@@ -43,7 +43,7 @@ export const RBAC_BIND = permission({
 
 const KYVERNO_KINDS = 'deletingpolicies generatingpolicies imagevalidatingpolicies mutatingpolicies validatingpolicies';
 
-export const ADMISSION_WRITE = permission({
+export const ADMISSION_WRITE = permissionCheck({
   id: 'admission-write',
   title: 'Changes the admission rules',
   severity: 'critical',
@@ -71,7 +71,7 @@ export const ADMISSION_WRITE = permission({
   },
 });
 
-export const NAMESPACE_WRITE = permission({
+export const NAMESPACE_WRITE = permissionCheck({
   id: 'namespace-write',
   title: 'Switches off Pod Security',
   severity: 'high',
@@ -87,7 +87,7 @@ export const NAMESPACE_WRITE = permission({
   },
 });
 
-export const API_WRITE = permission({
+export const API_WRITE = permissionCheck({
   id: 'api-write',
   title: "Changes the cluster's API",
   severity: 'high',
@@ -101,7 +101,7 @@ export const API_WRITE = permission({
   },
 });
 
-export const SYSTEM_CONFIG_WRITE = permission({
+export const SYSTEM_CONFIG_WRITE = permissionCheck({
   id: 'system-config-write',
   title: "Edits the cluster's logins or DNS",
   severity: 'critical',
@@ -112,7 +112,7 @@ export const SYSTEM_CONFIG_WRITE = permission({
   asks: { anywhere: [rule(EDIT, '', 'configmaps', ['aws-auth', 'coredns'])] },
 });
 
-export const NETWORK_WRITE = permission({
+export const NETWORK_WRITE = permissionCheck({
   id: 'network-write',
   title: 'Redirects or opens network traffic',
   severity: 'medium',
@@ -128,7 +128,7 @@ export const NETWORK_WRITE = permission({
   },
 });
 
-export const QUOTA_WRITE = permission({
+export const QUOTA_WRITE = permissionCheck({
   id: 'quota-write',
   title: 'Lifts resource limits',
   severity: 'medium',
@@ -137,7 +137,7 @@ export const QUOTA_WRITE = permission({
   asks: { anywhere: [rule(CHANGE, '', 'limitranges resourcequotas')] },
 });
 
-export const EVENTS_DELETE = permission({
+export const EVENTS_DELETE = permissionCheck({
   id: 'events-delete',
   title: 'Erases events',
   severity: 'medium',

@@ -1,8 +1,8 @@
 import { grantsInForce } from '../rbac/grants.ts';
 import { READ, rule, WRITE } from '../rbac/rules.ts';
-import { asking, permission } from './permission.ts';
+import { permissionCheck, rulesAllowing } from './permission.ts';
 
-export const SECRETS_READ = permission({
+export const SECRETS_READ = permissionCheck({
   id: 'secrets-read',
   title: 'Reads secrets',
   severity: 'critical',
@@ -12,7 +12,7 @@ export const SECRETS_READ = permission({
   asks: { anywhere: [rule(READ, '', 'secrets')] },
 });
 
-export const SECRETS_WRITE = permission({
+export const SECRETS_WRITE = permissionCheck({
   id: 'secrets-write',
   title: 'Writes secrets',
   severity: 'high',
@@ -21,7 +21,7 @@ export const SECRETS_WRITE = permission({
   asks: { anywhere: [rule(WRITE, '', 'secrets')] },
 });
 
-export const TOKEN_CREATE = permission({
+export const TOKEN_CREATE = permissionCheck({
   id: 'token-create',
   title: "Issues service accounts' tokens",
   severity: 'critical',
@@ -33,7 +33,7 @@ export const TOKEN_CREATE = permission({
 
 const AUTHENTICATION = 'authentication.k8s.io';
 
-export const IMPERSONATE = permission({
+export const IMPERSONATE = permissionCheck({
   id: 'impersonate',
   title: 'Acts as someone else',
   severity: 'critical',
@@ -58,7 +58,7 @@ const CLIENT_SIGNER = ['kubernetes.io/kube-apiserver-client', 'kubernetes.io/*']
 const APPROVAL = rule(['update', 'patch'], 'certificates.k8s.io', 'certificatesigningrequests/approval');
 const SIGNER = rule(['approve'], 'certificates.k8s.io', 'signers', CLIENT_SIGNER);
 
-export const CSR_APPROVE = permission({
+export const CSR_APPROVE = permissionCheck({
   id: 'csr-approve',
   title: 'Approves certificates',
   severity: 'high',
@@ -67,14 +67,14 @@ export const CSR_APPROVE = permission({
   fix: 'Remove update and patch on certificatesigningrequests/approval, or allow approve only for a signer of your own.',
   asks: { clusterWide: [APPROVAL] },
   refine(hit, { access }) {
-    const signs = asking({ clusterWide: [SIGNER] });
+    const signs = rulesAllowing({ clusterWide: [SIGNER] });
     const signing = grantsInForce(access, [hit.subject], null).filter((grant) => signs(grant).length > 0);
     if (signing.length === 0) return hit;
     return {
       ...hit,
       severity: 'critical',
       grants: [...new Set([...hit.grants, ...signing])],
-      behind: asking({ clusterWide: [APPROVAL, SIGNER] }),
+      behind: rulesAllowing({ clusterWide: [APPROVAL, SIGNER] }),
       detail: 'It may approve for the signer of client certificates.',
     };
   },

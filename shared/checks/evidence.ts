@@ -9,13 +9,13 @@ import type { Finding } from './finding.ts';
 import { DEFAULT_SUBJECTS, isStock, whoActsAs } from './stock.ts';
 
 /** Where there is only one list, it is returned itself, so that findings on the same role go on sharing it. */
-function joined(lists: Rule[][]): Rule[] {
+function concatRules(lists: Rule[][]): Rule[] {
   const distinct = [...new Set(lists)];
   return distinct.length === 1 && distinct[0] ? distinct[0] : distinct.flat();
 }
 
 /** Bindings with the same name and role in different namespaces are listed once. */
-function pathsOf(grants: Grant[]): Via[] {
+function distinctPaths(grants: Grant[]): Via[] {
   const paths = new Map<string, Via>();
   for (const { via } of grants) for (const each of via) paths.set(`${each.role}/${each.binding}/${each.through}`, each);
   return [...paths.values()];
@@ -40,11 +40,11 @@ export function toFinding(cluster: Cluster, check: CheckInfo, hit: Hit): Finding
   let { grants, extent, detail } = hit;
   let stock = false;
   if (DEFAULT_SUBJECTS.has(subject)) {
-    const borrowers = whoActsAs(cluster, subject);
+    const actors = whoActsAs(cluster, subject);
     const others = grants.filter((grant) => !isStock(grant, behind(grant)));
-    if (borrowers.length > 0) {
-      extent = sortedSet([...(extent ?? []), ...borrowers]);
-      detail = `Kubernetes' own identity, borrowed by ${formatList(borrowers)}. ${detail ?? ''}`.trim();
+    if (actors.length > 0) {
+      extent = sortedSet([...(extent ?? []), ...actors]);
+      detail = `Kubernetes' own identity, borrowed by ${formatList(actors)}. ${detail ?? ''}`.trim();
     } else if (others.length > 0) grants = others;
     else stock = true;
   }
@@ -54,9 +54,9 @@ export function toFinding(cluster: Cluster, check: CheckInfo, hit: Hit): Finding
     subject,
     namespace,
     severity,
-    via: only?.via ?? pathsOf(grants),
-    rules: only ? behind(only) : joined(grants.map(behind)),
-    held: only?.rules ?? joined(grants.map(({ rules }) => rules)),
+    via: only?.via ?? distinctPaths(grants),
+    rules: only ? behind(only) : concatRules(grants.map(behind)),
+    held: only?.rules ?? concatRules(grants.map(({ rules }) => rules)),
     extent,
     detail,
     claims: claimedOwners(cluster, grants),

@@ -12,7 +12,7 @@ export function compareSeverity(a: Severity, b: Severity): number {
   return SEVERITIES.indexOf(a) - SEVERITIES.indexOf(b);
 }
 
-export function stepDown(severity: Severity): Severity {
+export function lowerSeverity(severity: Severity): Severity {
   return SEVERITIES[SEVERITIES.indexOf(severity) + 1] ?? 'low';
 }
 
@@ -44,11 +44,11 @@ export function findingKey({ check, subject, namespace }: Pick<Finding, 'check' 
 /** Returns a look-up of the items whose finding is about a subject in a scope. It is much quicker than one by key. */
 export function bySubjectAndScope<T>(
   items: T[],
-  findingOf: (item: T) => Finding,
+  getFinding: (item: T) => Finding,
 ): (subject: Subject, namespace: string | null) => T[] | undefined {
   const index = new Map<Subject, Map<string | null, T[]>>();
   for (const item of items) {
-    const { subject, namespace } = findingOf(item);
+    const { subject, namespace } = getFinding(item);
     const scopes = memo(index, subject, () => new Map());
     addTo(scopes, namespace, item);
   }

@@ -58,10 +58,14 @@ export function addToSurvey(survey: FleetSurvey, cluster: string, profile: Profi
 
 function mismatches({ readOnlyIn }: FleetSurvey, profile: Profile, production: boolean): Finding[] {
   return profile.administrators.flatMap((finding) => {
-    const weak = readOnlyIn.get(finding.subject);
+    const readOnlyClusters = readOnlyIn.get(finding.subject);
     // If a member's mismatch comes only from a group that has the same one, it is reported on the group alone.
-    if (!weak || finding.via.every(({ through }) => through && readOnlyIn.has(through))) return [];
-    return { ...finding, severity: production ? 'critical' : 'high', detail: `Read-only in ${formatList(weak, 3)}.` };
+    if (!readOnlyClusters || finding.via.every(({ through }) => through && readOnlyIn.has(through))) return [];
+    return {
+      ...finding,
+      severity: production ? 'critical' : 'high',
+      detail: `Read-only in ${formatList(readOnlyClusters, 3)}.`,
+    };
   });
 }
 
@@ -69,10 +73,10 @@ function drifts(survey: FleetSurvey, profile: Profile): Finding[] {
   const findings = profile.roles.flatMap(({ name, rules, holders }) => {
     const role = survey.roles.get(name);
     const variant = findVariant(role, rules);
-    const rival = role?.leading.find((each) => each !== variant);
+    const other = role?.leading.find((each) => each !== variant);
     // The variant that most clusters have is assumed to be right. In a tie, all are reported.
-    if (!rival || rival.clusters.length < (variant?.clusters.length ?? 0)) return [];
-    const detail = `It allows something else in ${rival.clusters[0]}.`;
+    if (!other || other.clusters.length < (variant?.clusters.length ?? 0)) return [];
+    const detail = `It allows something else in ${other.clusters[0]}.`;
     return holders.map(([subject, namespace, via]): Finding => {
       return { check: ROLE_DRIFT.id, subject, namespace, severity: 'low', via, rules, held: rules, detail };
     });

@@ -3,7 +3,7 @@ import type { Subject } from '../rbac/subject.ts';
 import type { Check, Hit } from './check.ts';
 
 /** Nobody holds a guardrail, so its finding has a made-up subject, by which the register can name it. */
-function hitOf({ guardrail, namespace, lost, description }: Weakening): Hit {
+function toHit({ guardrail, namespace, lost, description }: Weakening): Hit {
   const subject: Subject = `group:guardrail:${guardrail}`;
   const isPolicy = guardrail.includes('/');
   const role = `Guardrail/${isPolicy ? 'kyverno' : guardrail}`;
@@ -19,5 +19,5 @@ export const GUARDRAIL_WEAKENED: Check = {
   severity: 'high',
   consequence: 'The cluster now lets through something that it used to stop, so the same access can do more harm.',
   fix: 'Put the guardrail back as it was, or record an exception. `rbac-ledger guardrails` shows what is left.',
-  run: ({ memory }) => weakeningsIn(memory).map(hitOf),
+  run: ({ memory }) => weakeningsIn(memory).map(toHit),
 };

@@ -13,7 +13,7 @@ import {
   UNAUTHENTICATED,
 } from '../rbac/subject.ts';
 import { type Check, eachHolding, type Hit } from './check.ts';
-import type { Holding } from './cluster.ts';
+import type { Cluster, Holding } from './cluster.ts';
 import { compareSeverity, type Severity } from './finding.ts';
 import { worstRisk } from './risks.ts';
 import { DEFAULT_SUBJECTS, defaultAccess, isDefaultGrant } from './stock.ts';

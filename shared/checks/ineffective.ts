@@ -7,7 +7,7 @@ import type { Discovery, Rule } from '../rbac/snapshot.ts';
 /** Constrained impersonation is authorized against these, under authentication.k8s.io. */
 const IDENTITIES = ['users', 'groups', 'serviceaccounts', 'nodes'];
 
-function malformed(value: string): boolean {
+function isMalformed(value: string): boolean {
   return value !== '*' && (value !== value.toLowerCase() || /[*\s]/.test(value));
 }
 
@@ -27,9 +27,9 @@ export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) =
   };
 
   const isResource = remembered(
-    (resource: string) => !malformed(resource.replace(/^\*\/(?=[^*])|(?<=^userextras)\/.*/, '')),
+    (resource: string) => !isMalformed(resource.replace(/^\*\/(?=[^*])|(?<=^userextras)\/.*/, '')),
   );
-  const isGroup = remembered((group: string) => !malformed(group) && !/^(core|v1)$|\//.test(group));
+  const isGroup = remembered((group: string) => !isMalformed(group) && !/^(core|v1)$|\//.test(group));
 
   return ({ verbs, apiGroups = [], resources = [], resourceNames, nonResourceURLs }) => {
     if (verbs.every((verb) => !VERBS.has(verb) && VERBS.has(verb.toLowerCase()))) return 'verbs must be in lower case';

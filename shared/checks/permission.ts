@@ -4,18 +4,18 @@ import { intersect } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Check, CheckInfo, Hit } from './check.ts';
 import type { Cluster, Holding } from './cluster.ts';
-import { type Severity, stepDown } from './finding.ts';
+import { lowerSeverity, type Severity } from './finding.ts';
 
 /** The permissions that a check asks the authorizer about. */
-export interface Asks {
+export interface PermissionQuery {
   /** These count in any scope. */
   anywhere?: Rule[];
   /** These are on cluster-scoped resources, which a RoleBinding does not reach. */
   clusterWide?: Rule[];
 }
 
-export interface Permission extends CheckInfo, Pick<Check, 'uses'> {
-  asks: Asks | ((cluster: Cluster) => Asks);
+export interface PermissionCheck extends CheckInfo, Pick<Check, 'uses'> {
+  asks: PermissionQuery | ((cluster: Cluster) => PermissionQuery);
   /** One name is enough to do the harm, so a limit to named objects does not lower the severity. */
   anyName?: true;
   /** It counts only where it reaches this namespace. */
@@ -27,7 +27,7 @@ export interface Permission extends CheckInfo, Pick<Check, 'uses'> {
  * What a rule with `resourceNames` really allows. `create` and `deletecollection` requests carry no name, so a name
  * never matches them, while the empty name matches a request for the whole collection.
  */
-function usable(rule: Rule, all: Rule[]): Rule[] {
+function effectiveNamedRules(rule: Rule, all: Rule[]): Rule[] {
   const { resourceNames = [], ...unnamed } = rule;
   const topLevel = rule.resources?.every((resource) => !resource.includes('/') && resource !== '*');
   const nameless = (verb: string): boolean => verb === 'deletecollection' || (verb === 'create' && !!topLevel);
@@ -43,15 +43,15 @@ function usable(rule: Rule, all: Rule[]): Rule[] {
 }
 
 /** Returns a function that gives the part of a grant's rules which allows what is asked, in that grant's scope. */
-export function asking({
+export function rulesAllowing({
   anywhere = [],
   clusterWide = [],
-}: Asks): (grant: Pick<Grant, 'rules' | 'namespace'>) => Rule[] {
+}: PermissionQuery): (grant: Pick<Grant, 'rules' | 'namespace'>) => Rule[] {
   const allowedAmong = (questions: Rule[]): ((rules: Rule[]) => Rule[]) =>
     remembered((rules) =>
       questions
         .flatMap((question) => intersect(rules, question))
-        .flatMap((rule) => (rule.resourceNames ? usable(rule, rules) : rule)),
+        .flatMap((rule) => (rule.resourceNames ? effectiveNamedRules(rule, rules) : rule)),
     );
   const inCluster = allowedAmong([...anywhere, ...clusterWide]);
   const inNamespace = clusterWide.length > 0 ? allowedAmong(anywhere) : inCluster;
@@ -76,30 +76,33 @@ export function holdingsWithRules(cluster: Cluster, select: (rules: Rule[]) => R
 }
 
 /** The holdings that have some of what is asked. */
-export function holdingsAllowed(cluster: Cluster, asks: Asks): Hit[] {
-  const behind = asking(asks);
+export function holdingsAllowed(cluster: Cluster, asks: PermissionQuery): Hit[] {
+  const behind = rulesAllowing(asks);
   const candidates = cluster.rulesOnResources([...(asks.anywhere ?? []), ...(asks.clusterWide ?? [])]);
   const allowing = candidates.filter((rules) => behind({ rules, namespace: null }).length > 0);
   return hitsAmong(cluster, allowing, behind);
 }
 
 /** Lowers a severity by a step for a grant that is confined to an ordinary namespace or to named objects. */
-export function severityIn(cluster: Cluster, { namespace }: Holding, severity: Severity, named = false): Severity {
-  return named || (namespace !== null && !cluster.isSystem(namespace)) ? stepDown(severity) : severity;
+export function severityInScope(cluster: Cluster, { namespace }: Holding, severity: Severity, named = false): Severity {
+  return named || (namespace !== null && !cluster.isSystem(namespace)) ? lowerSeverity(severity) : severity;
 }
 
 /** Whether every rule behind a hit is limited to named objects. */
-export function isNamed({ grants, behind }: Hit): boolean {
+export function isLimitedToNames({ grants, behind }: Hit): boolean {
   return grants.every((grant) => behind?.(grant).every((rule) => rule.resourceNames));
 }
 
-export function permission({ asks, anyName, onlyIn, refine, ...info }: Permission): Check {
+export function permissionCheck({ asks, anyName, onlyIn, refine, ...info }: PermissionCheck): Check {
   return {
     ...info,
     run(cluster) {
       return holdingsAllowed(cluster, typeof asks === 'function' ? asks(cluster) : asks)
         .filter((hit) => !onlyIn || reaches(hit, onlyIn))
-        .map((hit) => ({ ...hit, severity: severityIn(cluster, hit, info.severity, !anyName && isNamed(hit)) }))
+        .map((hit) => ({
+          ...hit,
+          severity: severityInScope(cluster, hit, info.severity, !anyName && isLimitedToNames(hit)),
+        }))
         .flatMap((hit) => (refine ? (refine(hit, cluster) ?? []) : hit));
     },
   };

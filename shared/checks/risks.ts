@@ -18,7 +18,7 @@ export const PERMISSION_CHECKS: Check[] = [
   WILDCARD,
 ];
 
-function risksOfGrants(cluster: Cluster): Map<Grant, Severity> {
+function worstSeverityByGrant(cluster: Cluster): Map<Grant, Severity> {
   const worst = new Map<Grant, Severity>();
   for (const check of PERMISSION_CHECKS.filter((each) => each !== WILDCARD)) {
     for (const { grants, severity = check.severity } of runCheck(cluster, check)) {
@@ -31,6 +31,6 @@ function risksOfGrants(cluster: Cluster): Map<Grant, Severity> {
 
 /** The highest severity that the permission checks, other than `wildcard`, give to any grant of a holding. */
 export function worstRisk(cluster: Cluster, { grants }: Holding): Severity | undefined {
-  const worst = cluster.once(risksOfGrants);
+  const worst = cluster.once(worstSeverityByGrant);
   return SEVERITIES.find((severity) => grants.some((grant) => worst.get(grant) === severity));
 }

@@ -34,13 +34,13 @@ export function supersededByFullControl(findings: Finding[]): (finding: Finding)
     findings.filter(({ check }) => check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id),
     ({ subject }) => subject,
   );
-  const standsIn = (admin: Finding, { check, namespace }: Finding): boolean =>
+  const supersedes = (admin: Finding, { check, namespace }: Finding): boolean =>
     (admin.check === CLUSTER_ADMIN.id && !admin.accepted) ||
     (check !== NAMESPACE_ADMIN.id && admin.namespace === namespace);
   return (finding) =>
     finding.check !== CLUSTER_ADMIN.id &&
     isPermissionCheck(finding.check) &&
-    (admins.get(finding.subject)?.some((admin) => standsIn(admin, finding)) ?? false);
+    (admins.get(finding.subject)?.some((admin) => supersedes(admin, finding)) ?? false);
 }
 
 export function evaluateChecks(cluster: Cluster, checks: Check[] = CLUSTER_CHECKS): CheckResults {
@@ -58,6 +58,6 @@ export function evaluateChecks(cluster: Cluster, checks: Check[] = CLUSTER_CHECK
       return [];
     }
   });
-  const hasStandIn = supersededByFullControl(findings);
-  return { findings: findings.filter((finding) => !hasStandIn(finding)), skipped };
+  const isSuperseded = supersededByFullControl(findings);
+  return { findings: findings.filter((finding) => !isSuperseded(finding)), skipped };
 }

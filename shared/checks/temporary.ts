@@ -10,8 +10,8 @@ import type { Cluster } from './cluster.ts';
 function hitsWhere(cluster: Cluster, describeFault: (binding: TemporaryBinding) => string | undefined): Hit[] {
   const held = cluster.snapshot.rbac.bindings.flatMap((source) => {
     const temporary = asTemporary(source);
-    const remark = temporary && describeFault(temporary);
-    return remark ? temporary.subjects.map((subject) => ({ ...temporary, source, subject, remark })) : [];
+    const fault = temporary && describeFault(temporary);
+    return fault ? temporary.subjects.map((subject) => ({ ...temporary, source, subject, fault })) : [];
   });
   return [...groupBy(held, ({ namespace, subject }) => `${namespace ?? ''}/${subject}`).values()].map((same) => {
     const [{ subject, namespace }] = same;
@@ -21,9 +21,9 @@ function hitsWhere(cluster: Cluster, describeFault: (binding: TemporaryBinding) 
         .filter((grant) => grant.role === role)
         .map((grant) => ({ ...grant, bindings: [source], via: [{ role, binding }] })),
     );
-    const remarks = same.map(({ binding, remark }) => `${binding} ${remark}`);
+    const details = same.map(({ binding, fault }) => `${binding} ${fault}`);
     const extent = sortedSet(same.map(({ binding }) => binding));
-    return { subject, namespace, grants, extent, detail: `${formatList(remarks, 3, '; ')}.` };
+    return { subject, namespace, grants, extent, detail: `${formatList(details, 3, '; ')}.` };
   });
 }
 

@@ -1,10 +1,10 @@
 import { grantsInForce } from '../rbac/grants.ts';
 import { DELETE, rule, WRITE } from '../rbac/rules.ts';
 import type { Check } from './check.ts';
-import { asking, holdingsAllowed, isNamed, permission, severityIn } from './permission.ts';
-import { podSecurityOf } from './pod-security.ts';
+import { holdingsAllowed, isLimitedToNames, permissionCheck, rulesAllowing, severityInScope } from './permission.ts';
+import { withPodSecurity } from './pod-security.ts';
 
-export const WORKLOAD_WRITE = permission({
+export const WORKLOAD_WRITE = permissionCheck({
   id: 'workload-write',
   title: 'Runs any program',
   severity: 'high',
@@ -24,10 +24,10 @@ export const WORKLOAD_WRITE = permission({
       rule(WRITE, 'batch', 'cronjobs jobs'),
     ],
   }),
-  refine: podSecurityOf,
+  refine: withPodSecurity,
 });
 
-export const POD_EXEC = permission({
+export const POD_EXEC = permissionCheck({
   id: 'pod-exec',
   title: 'Opens a shell in running programs',
   severity: 'critical',
@@ -43,7 +43,7 @@ export const POD_EXEC = permission({
   }),
 });
 
-export const POD_TUNNEL = permission({
+export const POD_TUNNEL = permissionCheck({
   id: 'pod-tunnel',
   title: 'Tunnels to internal services',
   severity: 'medium',
@@ -52,7 +52,7 @@ export const POD_TUNNEL = permission({
   asks: { anywhere: [rule(['*'], '', 'pods/portforward pods/proxy services/proxy')] },
 });
 
-export const NODE_PROXY = permission({
+export const NODE_PROXY = permissionCheck({
   id: 'node-proxy',
   title: 'Commands the machines directly',
   severity: 'critical',
@@ -65,7 +65,7 @@ export const NODE_PROXY = permission({
 const NODES = [rule(['update', 'patch', ...DELETE], '', 'nodes nodes/status')];
 const EVICTION = [rule(['create'], '', 'pods/eviction'), rule(DELETE, '', 'pods')];
 
-export const NODE_WRITE = permission({
+export const NODE_WRITE = permissionCheck({
   id: 'node-write',
   title: 'Changes or removes machines',
   severity: 'high',
@@ -82,21 +82,21 @@ export const POD_STEAL: Check = {
     'Can close every other machine and evict an application, so that it restarts where its secrets can be taken.',
   fix: 'Give the right to change nodes and the right to evict or delete pods to different accounts.',
   run(cluster) {
-    const changesNodes = asking({ clusterWide: NODES });
-    const behind = asking({ anywhere: EVICTION, clusterWide: NODES });
+    const changesNodes = rulesAllowing({ clusterWide: NODES });
+    const behind = rulesAllowing({ anywhere: EVICTION, clusterWide: NODES });
     return holdingsAllowed(cluster, { anywhere: EVICTION }).flatMap((hit) => {
       const nodes = grantsInForce(cluster.access, [hit.subject], null).filter(
         (grant) => changesNodes(grant).length > 0,
       );
       if (nodes.length === 0) return [];
-      const named = isNamed(hit) || isNamed({ ...hit, grants: nodes, behind: changesNodes });
+      const named = isLimitedToNames(hit) || isLimitedToNames({ ...hit, grants: nodes, behind: changesNodes });
       const grants = [...new Set([...hit.grants, ...nodes])];
-      return { ...hit, grants, behind, severity: severityIn(cluster, hit, 'high', named) };
+      return { ...hit, grants, behind, severity: severityInScope(cluster, hit, 'high', named) };
     });
   },
 };
 
-export const VOLUME_CREATE = permission({
+export const VOLUME_CREATE = permissionCheck({
   id: 'volume-create',
   title: "Mounts the machines' disks",
   severity: 'high',

@@ -15,12 +15,12 @@ export interface EscalationStep {
   by: string;
 }
 
-type Reaches = (rule: Rule, account: Subject, cluster: Cluster) => boolean;
+type AppliesToAccount = (rule: Rule, account: Subject, cluster: Cluster) => boolean;
 
-const byName: Reaches = ({ resourceNames }, account) =>
+const byName: AppliesToAccount = ({ resourceNames }, account) =>
   resourceNames?.includes(parseAccount(account)?.name ?? '') ?? true;
 
-const WAYS = [
+const ESCALATION_METHODS = [
   { check: WORKLOAD_WRITE, by: 'creating a workload', test: () => true },
   {
     check: POD_EXEC,
@@ -37,12 +37,12 @@ const WAYS = [
     by: 'impersonation',
     test: (rule, account, cluster) => !!rule.resources?.includes('serviceaccounts') && byName(rule, account, cluster),
   },
-] satisfies { check: unknown; by: string; test: Reaches }[];
+] satisfies { check: unknown; by: string; test: AppliesToAccount }[];
 
 /** The accounts with access of their own that a subject can become, directly or through others, by the shortest way. */
-export function accountsWithinReach(cluster: Cluster, subject: Subject, groups: Subject[]): EscalationStep[] {
-  const openings = groupBy(
-    WAYS.flatMap((way) => runCheck(cluster, way.check).map((hit) => ({ way, hit }))),
+export function reachableAccounts(cluster: Cluster, subject: Subject, groups: Subject[]): EscalationStep[] {
+  const methodsBySubject = groupBy(
+    ESCALATION_METHODS.flatMap((way) => runCheck(cluster, way.check).map((hit) => ({ way, hit }))),
     ({ hit }) => hit.subject,
   );
   const unreached = new Set(
@@ -53,7 +53,7 @@ export function accountsWithinReach(cluster: Cluster, subject: Subject, groups: 
   const queue = [subject];
   for (const from of queue) {
     const identities = [from, ...implicitGroups(from), ...(from === subject ? groups : [])];
-    for (const { way, hit } of identities.flatMap((identity) => openings.get(identity) ?? [])) {
+    for (const { way, hit } of identities.flatMap((identity) => methodsBySubject.get(identity) ?? [])) {
       const rules = hit.grants.flatMap((grant) => hit.behind?.(grant) ?? []);
       for (const account of unreached) {
         if (!reaches(hit, parseAccount(account)?.namespace ?? null)) continue;

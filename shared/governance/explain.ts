@@ -8,7 +8,7 @@ import { roleManifest } from '../rbac/manifests.ts';
 import { intersect, merge, subtract } from '../rbac/rules.ts';
 import { type Rule, roleName } from '../rbac/snapshot.ts';
 import { implicitGroups, type Subject } from '../rbac/subject.ts';
-import { accountsWithinReach, type EscalationStep } from './become.ts';
+import { type EscalationStep, reachableAccounts } from './become.ts';
 import type { Justification } from './justifications.ts';
 
 export interface RuleRow {
@@ -45,21 +45,21 @@ export interface Explanation {
   becomes: EscalationStep[];
 }
 
-const MOST_ROWS_FOR_A_RULE = 200;
+const MAX_ROWS_PER_RULE = 200;
 
 /** One rule for each API group and resource, unless that would be more than anyone reads. */
-function spelledOut(rule: Rule): Rule[] {
+function splitByResource(rule: Rule): Rule[] {
   const { apiGroups = [], resources = [], nonResourceURLs } = rule;
-  if (nonResourceURLs || apiGroups.length * resources.length > MOST_ROWS_FOR_A_RULE) return [rule];
+  if (nonResourceURLs || apiGroups.length * resources.length > MAX_ROWS_PER_RULE) return [rule];
   return apiGroups.flatMap((group) =>
     resources.map((resource) => ({ ...rule, apiGroups: [group], resources: [resource] })),
   );
 }
 
-function rowsOf(cluster: Cluster, rules: Rule[], justifications: Justification[]): RuleRow[] {
+function ruleRows(cluster: Cluster, rules: Rule[], justifications: Justification[]): RuleRow[] {
   const why = whyIneffective(cluster.snapshot.discovery);
   const target = (rule: Rule): string => `${rule.apiGroups ?? '~'} ${rule.resources ?? rule.nonResourceURLs}`;
-  const sorted = merge(rules.flatMap(spelledOut)).sort((a, b) => compareText(target(a), target(b)));
+  const sorted = merge(rules.flatMap(splitByResource)).sort((a, b) => compareText(target(a), target(b)));
   return sorted.map((rule) => {
     const given = justifications.filter((each) => each.rule && intersect([rule], each.rule).length > 0);
     const explained = given.flatMap((each) => each.rule ?? []);
@@ -78,7 +78,7 @@ function rowsOf(cluster: Cluster, rules: Rule[], justifications: Justification[]
 }
 
 /** Its own grants, and those of its groups and aliases. What every caller gets by default is left out. */
-function allGrantsOf(cluster: Cluster, subject: Subject): Grant[] {
+function effectiveGrants(cluster: Cluster, subject: Subject): Grant[] {
   const { canonical, groupsOf } = cluster.identities;
   const aliases = [...cluster.access.bySubject.keys()].filter((each) => canonical(each) === canonical(subject));
   const groups = groupsOf(subject);
@@ -92,7 +92,7 @@ function allGrantsOf(cluster: Cluster, subject: Subject): Grant[] {
 }
 
 export function explain(cluster: Cluster, subject: Subject, justifications: Justification[]): Explanation {
-  const grants = allGrantsOf(cluster, subject);
+  const grants = effectiveGrants(cluster, subject);
   const through = sortedSet(grants.flatMap((grant) => (grant.subject === subject ? [] : grant.subject)));
   const byRole = [...groupBy(grants, (grant) => grant.role).values()].flatMap((same) => [
     ...groupBy(same, (grant) => grant.rules).values(),
@@ -108,7 +108,7 @@ export function explain(cluster: Cluster, subject: Subject, justifications: Just
       via: [...new Map(same.flatMap((grant) => grant.via).map((via) => [JSON.stringify(via), via])).values()],
       doubt,
       reasons: own.flatMap((each) => (each.rule ? [] : each.reason)),
-      rules: rowsOf(cluster, rules, own),
+      rules: ruleRows(cluster, rules, own),
     };
   });
   return {
@@ -116,7 +116,7 @@ export function explain(cluster: Cluster, subject: Subject, justifications: Just
     through,
     members: cluster.identities.members.get(subject) ?? null,
     workloads: cluster.snapshot.workloads ? (cluster.workloads.get(subject) ?? []).map(workloadName) : null,
-    becomes: accountsWithinReach(cluster, subject, through),
+    becomes: reachableAccounts(cluster, subject, through),
   };
 }
 

@@ -42,7 +42,7 @@ const COLUMNS = {
   expires: ['expiry', 'expiry date', 'expires on', 'expiration', 'expiration date'],
 };
 type Field = keyof typeof COLUMNS;
-const fieldOf = fieldsBy(COLUMNS);
+const findField = fieldsBy(COLUMNS);
 const REQUIRED: Field[] = ['cluster', 'subject', 'checks', 'owner', 'approver', 'approved', 'reason', 'expires'];
 
 interface Row {
@@ -52,15 +52,15 @@ interface Row {
 }
 
 /** An unknown field may be a misspelt "namespace", and ignoring it would make the entry a cluster-wide one. */
-function strayProblem(others: string[], hasNamespace: boolean): string[] {
-  const stray = others.find((heading) => !/^(notes?|comments?|description|links?)$/i.test(heading));
-  return stray && !hasNamespace ? [`"${stray}" is not a field; correct it, or add an empty namespace field`] : [];
+function unknownFieldProblems(others: string[], hasNamespace: boolean): string[] {
+  const unknown = others.find((heading) => !/^(notes?|comments?|description|links?)$/i.test(heading));
+  return unknown && !hasNamespace ? [`"${unknown}" is not a field; correct it, or add an empty namespace field`] : [];
 }
 
 function sheetRows(file: TextFile): Row[] {
   const { fields, others, rows } = readSheet(file, COLUMNS, ['subject', 'checks']);
-  const stray = strayProblem(others, fields.includes('namespace'));
-  return rows.map(({ line, cells, problem }) => ({ line, cells, problems: problem ? [problem, ...stray] : stray }));
+  const unknown = unknownFieldProblems(others, fields.includes('namespace'));
+  return rows.map(({ line, cells, problem }) => ({ line, cells, problems: problem ? [problem, ...unknown] : unknown }));
 }
 
 function yamlRows(file: TextFile): Row[] {
@@ -75,25 +75,25 @@ function yamlRow(item: unknown, line: number): Row {
   const { cells, problems }: Omit<Row, 'line'> = { cells: {}, problems: [] };
   const pairs = typeof item === 'object' && item !== null ? Object.entries(item) : [];
   for (const [key, value] of pairs) {
-    const field = fieldOf(key);
+    const field = findField(key);
     if (!field) continue;
     if (field in cells) problems.push(`${field} is given twice`);
     const values: unknown[] = [value ?? []].flat();
     if (values.every((each) => typeof each === 'string')) cells[field] = values.join('\n').trim();
     else problems.push(`${field} must be text; put it in quotes`);
   }
-  const others = pairs.flatMap(([key]) => (fieldOf(key) ? [] : key));
-  return { line, cells, problems: [...problems, ...strayProblem(others, 'namespace' in cells)] };
+  const others = pairs.flatMap(([key]) => (findField(key) ? [] : key));
+  return { line, cells, problems: [...problems, ...unknownFieldProblems(others, 'namespace' in cells)] };
 }
 
 /** Outlook pastes an address as `Name <address>`. */
-function people(cell = ''): string[] {
+function parsePeople(cell = ''): string[] {
   return cell.includes('<')
     ? [...cell.matchAll(/[^\s<>,;"]+@[^\s<>,;"]+/g)].map(([address]) => address)
     : splitList(cell);
 }
 
-function entryOf({ line, cells, problems: known }: Row, readDay: typeof parseDay): Exception {
+function parseException({ line, cells, problems: known }: Row, readDay: typeof parseDay): Exception {
   const problems = [...known, ...REQUIRED.filter((field) => !cells[field]).map((field) => `${field} is missing`)];
   const parsed = (field: Field, parse: (text: string) => string): string => {
     try {
@@ -107,7 +107,7 @@ function entryOf({ line, cells, problems: known }: Row, readDay: typeof parseDay
   if (cells.status && !/^(approved|accepted|active|expiring|renewed|valid)$/i.test(cells.status)) {
     problems.push(`its status is "${cells.status}", not approved`);
   }
-  const owners = people(cells.owner);
+  const owners = parsePeople(cells.owner);
   if (owners.length > 1) problems.push('it has several owners; name one address or team');
   if (cells.subject?.includes('\n')) problems.push('it has several subjects; use a pattern, or an entry for each');
   return {
@@ -118,7 +118,7 @@ function entryOf({ line, cells, problems: known }: Row, readDay: typeof parseDay
     namespaces: splitList(cells.namespace),
     checks: splitList(cells.checks?.toLowerCase().replace(/[[\]]|\s+/g, ',')),
     owner: owners[0] ?? cells.owner ?? '',
-    approvers: [...people(cells.approver), ...people(cells.secondApprover)],
+    approvers: [...parsePeople(cells.approver), ...parsePeople(cells.secondApprover)],
     approved: parsed('approved', readDay),
     expires: parsed('expires', readDay),
     reason: cells.reason ?? '',
@@ -136,5 +136,5 @@ export function parseRegister(file: TextFile): Exception[] {
   if (file.text.trim() === '') return [];
   // Thousands of entries share a few dates, and a date is slow to parse.
   const readDay = remembered(parseDay);
-  return (isSheet(file.name) ? sheetRows(file) : yamlRows(file)).map((row) => entryOf(row, readDay));
+  return (isSheet(file.name) ? sheetRows(file) : yamlRows(file)).map((row) => parseException(row, readDay));
 }

@@ -31,8 +31,9 @@ type Row = SheetRow<keyof typeof COLUMNS>;
 
 const YES = /^(yes|y|true|1|x|ja|oui|wahr|vrai|是)$/i;
 const NO = /^(no|n|false|0|-|n\/a|nein|non|falsch|faux|否)$/i;
-const GONE = /^(left|gone|departed|terminated|inactive|disabled|deactivated|deprovisioned|suspended|former|deleted)$/i;
-const HERE = /^(active|current|enabled|employed|provisioned|staged|on leave)$/i;
+const LEFT_STATUS =
+  /^(left|gone|departed|terminated|inactive|disabled|deactivated|deprovisioned|suspended|former|deleted)$/i;
+const ACTIVE_STATUS = /^(active|current|enabled|employed|provisioned|staged|on leave)$/i;
 const ABOUT_LEAVING =
   /status|left|leav|gone|activ|abled|termin|depart(?!ment)|exit|suspend|offboard|end.?date|last.?day|离职/i;
 
@@ -46,14 +47,14 @@ function hasLeft({ left, status, active }: Row['cells'], today: string): boolean
     left &&
       (/\d{4}|\d[-/. ]/.test(left)
         ? parseDay(left) < today
-        : GONE.test(left) || either('left', left, YES, NO, 'yes, no or a date')),
-    status && either('status', status, GONE, HERE, 'active or left'),
+        : LEFT_STATUS.test(left) || either('left', left, YES, NO, 'yes, no or a date')),
+    status && either('status', status, LEFT_STATUS, ACTIVE_STATUS, 'active or left'),
     active && either('active', active, NO, YES, 'yes or no'),
   ];
   return answers.includes(true);
 }
 
-function personOf({ cells, problem }: Row, zone: string, now: Date): Person {
+function parsePerson({ cells, problem }: Row, zone: string, now: Date): Person {
   if (problem) throw new InputError(`${problem}.`);
   const [user, ...others] = [cells.user, cells.email].flatMap((name) => name ?? []);
   if (!user) throw new InputError('the row names no user.');
@@ -81,7 +82,7 @@ export function parseRoster(file: TextFile, zone: string, now: Date): Person[] {
   if (rows.length === 0) throw new InputError(`${file.name} lists nobody.`);
   const people = rows.map((row) => {
     try {
-      return personOf(row, zone, now);
+      return parsePerson(row, zone, now);
     } catch (cause) {
       if (!(cause instanceof InputError)) throw cause;
       throw new InputError(`${file.name}, line ${row.line}: ${cause.message}`, { cause });

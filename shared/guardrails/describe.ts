@@ -6,10 +6,10 @@ import {
   type KyvernoException,
   type KyvernoPolicy,
   type LimitRange,
+  type NamespaceSelector,
   type NetworkPolicy,
   type PolicyRule,
   type Quota,
-  type Reach,
 } from '../rbac/guardrail-parts.ts';
 import type { PodSecurity } from './pod-security.ts';
 
@@ -45,21 +45,21 @@ export function describeNetworkPolicy({ allPods, allows }: NetworkPolicy): strin
   return `${allPods ? 'all' : 'some'} pods: allows ${directions.join(', ')}`;
 }
 
-function describeReach({ namespaces, except, selector }: Reach): string {
+function describeSelector({ namespaces, except, selector }: NamespaceSelector): string {
   const names = namespaces?.join(', ') ?? (except || !selector ? 'all namespaces' : 'namespaces');
   return `${names}${except ? ` but ${except.join(', ')}` : ''}${selector ? ` with ${selector}` : ''}`;
 }
 
-function describeReaches(list: Reach[]): string {
-  return list.map(describeReach).join(' and ');
+function describeSelectors(list: NamespaceSelector[]): string {
+  return list.map(describeSelector).join(' and ');
 }
 
 function describeAction({ action, overrides = [], match, exclude }: PolicyRule): string {
-  const everywhere = match.some((reach) => Object.keys(reach).length === 0);
+  const everywhere = match.some((selector) => Object.keys(selector).length === 0);
   return [
-    `${action ?? 'refuses nothing'}${everywhere ? '' : ` in ${describeReaches(match)}`}`,
-    ...(exclude ? [`not in ${describeReaches(exclude)}`] : []),
-    ...overrides.map((override) => `${override.action} in ${describeReach(override)}`),
+    `${action ?? 'refuses nothing'}${everywhere ? '' : ` in ${describeSelectors(match)}`}`,
+    ...(exclude ? [`not in ${describeSelectors(exclude)}`] : []),
+    ...overrides.map((override) => `${override.action} in ${describeSelector(override)}`),
   ].join(', ');
 }
 
@@ -74,5 +74,5 @@ export function describeActions({ rules, backgroundOnly }: KyvernoPolicy): strin
 
 export function describeException({ exempts, match, partial, expires }: KyvernoException): string {
   const policies = exempts.map(({ policy, rules }) => (rules.length > 0 ? `${policy} (${formatList(rules)})` : policy));
-  return `${partial ? 'partly ' : ''}exempts from ${policies.join(', ')} in ${describeReaches(match)}${expires ? `, until ${expires}` : ''}`;
+  return `${partial ? 'partly ' : ''}exempts from ${policies.join(', ')} in ${describeSelectors(match)}${expires ? `, until ${expires}` : ''}`;
 }

@@ -30,7 +30,7 @@ export interface GuardrailChange {
 type ObjectId = Pick<GuardrailChange, 'name' | 'namespace'>;
 
 /** One object, reduced to what the diff compares. */
-interface Fact extends ObjectId {
+interface ObjectSummary extends ObjectId {
   kind: string;
   state: string;
   /** Changes with edits that `state` does not show. */
@@ -39,27 +39,32 @@ interface Fact extends ObjectId {
   guardrail?: string;
 }
 
-function factOf(kind: string, { name, namespace }: ObjectId, state: string, more?: Partial<Fact>): Fact {
+function summarize(
+  kind: string,
+  { name, namespace }: ObjectId,
+  state: string,
+  more?: Partial<ObjectSummary>,
+): ObjectSummary {
   return { kind, name, namespace, state, ...more };
 }
 
-const FACTS = {
+const SUMMARIZERS = {
   namespaces: ({ namespaces = [] }) =>
     namespaces.map((each) => {
       const state = describePodSecurity(podSecurityIn(each));
-      return factOf('PodSecurity', { name: each.name, namespace: each.name }, state, { guardrail: 'pod-security' });
+      return summarize('PodSecurity', { name: each.name, namespace: each.name }, state, { guardrail: 'pod-security' });
     }),
   quotas: ({ quotas = [] }) =>
-    quotas.map((each) => factOf('ResourceQuota', each, describeQuota(each), { guardrail: 'quota' })),
+    quotas.map((each) => summarize('ResourceQuota', each, describeQuota(each), { guardrail: 'quota' })),
   limitRanges: ({ limitRanges = [] }) =>
-    limitRanges.map((each) => factOf('LimitRange', each, describeLimitRange(each))),
+    limitRanges.map((each) => summarize('LimitRange', each, describeLimitRange(each))),
   networkPolicies: ({ networkPolicies = [] }) =>
     networkPolicies.map((each) =>
-      factOf('NetworkPolicy', each, describeNetworkPolicy(each), each.allPods ? { guardrail: 'default-deny' } : {}),
+      summarize('NetworkPolicy', each, describeNetworkPolicy(each), each.allPods ? { guardrail: 'default-deny' } : {}),
     ),
   kyvernoPolicies: ({ kyvernoPolicies }) =>
     itemsOf(kyvernoPolicies).map((each) =>
-      factOf(each.kind, each, `${describeActions(each)}${each.ready === false ? ', not ready' : ''}`, {
+      summarize(each.kind, each, `${describeActions(each)}${each.ready === false ? ', not ready' : ''}`, {
         digest: each.rules
           .map(({ digest }) => digest)
           .sort()
@@ -69,17 +74,17 @@ const FACTS = {
     ),
   kyvernoExceptions: ({ kyvernoExceptions }) =>
     itemsOf(kyvernoExceptions).map((each) =>
-      factOf('PolicyException', each, describeException(each), { digest: each.digest }),
+      summarize('PolicyException', each, describeException(each), { digest: each.digest }),
     ),
-} satisfies Partial<Record<GuardrailPart, (context: GuardrailSnapshot) => Fact[]>>;
+} satisfies Partial<Record<GuardrailPart, (snapshot: GuardrailSnapshot) => ObjectSummary[]>>;
 
-export const DIFFED_PARTS = Object.keys(FACTS) as (keyof typeof FACTS)[];
+export const DIFFED_PARTS = Object.keys(SUMMARIZERS) as (keyof typeof SUMMARIZERS)[];
 
-export function guardrailKey({ kind, name, namespace }: Pick<Fact, 'kind' | 'name' | 'namespace'>): string {
+export function guardrailKey({ kind, name, namespace }: Pick<ObjectSummary, 'kind' | 'name' | 'namespace'>): string {
   return `${namespace ?? ''}/${kind}/${name}`;
 }
 
-function differs(old: Fact | undefined, now: Fact | undefined): boolean {
+function differs(old: ObjectSummary | undefined, now: ObjectSummary | undefined): boolean {
   // The deletion of a namespace is not reported as the removal of its Pod Security labels.
   if (old?.kind === 'PodSecurity' && !now) return false;
   return (old?.state ?? '') !== (now?.state ?? '') || old?.digest !== now?.digest;
@@ -90,9 +95,9 @@ export function diffGuardrails(step: GuardrailStep): GuardrailChange[] {
   const parts = DIFFED_PARTS.filter(
     (part) => step.before[part] && step.after[part] && step.before[part] !== step.after[part],
   );
-  const factsOf = (context: GuardrailSnapshot): Map<string, Fact> =>
-    new Map(parts.flatMap((part) => FACTS[part](context)).map((fact) => [guardrailKey(fact), fact]));
-  const [before, after] = [factsOf(step.before), factsOf(step.after)];
+  const summariesByKey = (snapshot: GuardrailSnapshot): Map<string, ObjectSummary> =>
+    new Map(parts.flatMap((part) => SUMMARIZERS[part](snapshot)).map((summary) => [guardrailKey(summary), summary]));
+  const [before, after] = [summariesByKey(step.before), summariesByKey(step.after)];
   const changed = [...new Map([...before, ...after])].filter(([key]) => differs(before.get(key), after.get(key)));
   if (changed.length === 0) return [];
   const weakened = new Set(

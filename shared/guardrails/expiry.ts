@@ -20,7 +20,7 @@ export interface ExpiryMark {
 }
 
 /** A moment, or milliseconds from the binding's creation. Undefined is unreadable. */
-type Reading = DateTime | number | undefined;
+type ParsedExpiry = DateTime | number | undefined;
 
 const DAY = /^\d{4}-\d\d-\d\d$/;
 const UNIT_MS: [RegExp, number][] = [
@@ -32,12 +32,12 @@ const UNIT_MS: [RegExp, number][] = [
   [/^(w|wks?|weeks?)$/, 604_800_000],
 ];
 
-function instantIf(form: RegExp, text: string): Reading {
+function parseInstantAs(form: RegExp, text: string): ParsedExpiry {
   return form.test(text) ? DateTime.fromISO(text, { zone: 'utc' }) : undefined;
 }
 
 /** The units are those of go-openapi/strfmt, by which Kyverno reads a duration. */
-function durationIf(form: RegExp, text: string): Reading {
+function parseDurationAs(form: RegExp, text: string): ParsedExpiry {
   if (!form.test(text)) return undefined;
   const terms = [...text.matchAll(/([\d.]+)([a-z]+)/g)].map(
     ([, count, unit = '']) => Number(count) * (UNIT_MS.find(([name]) => name.test(unit))?.[1] ?? Number.NaN),
@@ -47,37 +47,37 @@ function durationIf(form: RegExp, text: string): Reading {
 }
 
 /** The labels and annotations by which tools expire a binding. Each is read in only the forms that its tool accepts. */
-const MARKS: { key: string; field: 'labels' | 'annotations'; read(text: string): Reading }[] = [
+const MARKS: { key: string; field: 'labels' | 'annotations'; read(text: string): ParsedExpiry }[] = [
   {
     key: ANNOTATIONS.expires,
     field: 'annotations',
     read: (text) =>
       DAY.test(text)
         ? DateTime.fromISO(text, { zone: 'utc' }).endOf('day')
-        : instantIf(/^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/, text),
+        : parseInstantAs(/^\d{4}-\d\d-\d\dT\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/, text),
   },
   {
     key: 'cleanup.kyverno.io/ttl',
     field: 'labels',
     read: (text) =>
-      durationIf(/^(\d+(\.\d+)?[a-z]+)+$/, text) ??
-      instantIf(/^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?$/, text.replace(/T(\d\d)(\d\d)(\d\d)Z$/, 'T$1:$2:$3Z')),
+      parseDurationAs(/^(\d+(\.\d+)?[a-z]+)+$/, text) ??
+      parseInstantAs(/^\d{4}-\d\d-\d\d(T\d\d:\d\d:\d\dZ)?$/, text.replace(/T(\d\d)(\d\d)(\d\d)Z$/, 'T$1:$2:$3Z')),
   },
-  { key: 'janitor/ttl', field: 'annotations', read: (text) => durationIf(/^\d+[smhdw]$/, text) },
+  { key: 'janitor/ttl', field: 'annotations', read: (text) => parseDurationAs(/^\d+[smhdw]$/, text) },
   {
     key: 'janitor/expires',
     field: 'annotations',
-    read: (text) => instantIf(/^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\dZ)?)?$/, text),
+    read: (text) => parseInstantAs(/^\d{4}-\d\d-\d\d(T\d\d:\d\d(:\d\dZ)?)?$/, text),
   },
 ];
 
-export function expiryMarksOf(binding: Pick<Binding, 'labels' | 'annotations' | 'created'>): ExpiryMark[] {
+export function readExpiryMarks(binding: Pick<Binding, 'labels' | 'annotations' | 'created'>): ExpiryMark[] {
   return MARKS.flatMap(({ key, field, read }): ExpiryMark | [] => {
     const value = binding[field]?.[key];
     if (value === undefined || (key === 'janitor/ttl' && value === 'forever')) return [];
-    const reading = read(value.trim());
-    if (typeof reading === 'number' && !binding.created) return { key, value, expires: null, unreadable: false };
-    const time = typeof reading === 'number' ? DateTime.fromISO(binding.created ?? '').plus(reading) : reading;
+    const parsed = read(value.trim());
+    if (typeof parsed === 'number' && !binding.created) return { key, value, expires: null, unreadable: false };
+    const time = typeof parsed === 'number' ? DateTime.fromISO(binding.created ?? '').plus(parsed) : parsed;
     // Instants are compared as text, which holds for four-digit years.
     const expires = time?.isValid && time.toUTC().year <= 9999 ? time.toJSDate().toISOString() : null;
     return { key, value, expires, unreadable: expires === null };

@@ -1,29 +1,35 @@
 import { fits } from '../input/pattern.ts';
-import type { Action, KyvernoException, KyvernoPolicy, PolicyRule, Reach } from '../rbac/guardrail-parts.ts';
+import type {
+  FailureAction,
+  KyvernoException,
+  KyvernoPolicy,
+  NamespaceSelector,
+  PolicyRule,
+} from '../rbac/guardrail-parts.ts';
 
-type Verdict = 'yes' | 'maybe' | 'no';
+type Match = 'yes' | 'maybe' | 'no';
 
 /** `Depends`: it may enforce here, by labels of the namespace that are not collected. */
-export type LocalAction = Action | 'Depends';
+export type LocalAction = FailureAction | 'Depends';
 
-function anyOf(verdicts: Verdict[]): Verdict {
-  return verdicts.includes('yes') ? 'yes' : verdicts.includes('maybe') ? 'maybe' : 'no';
+function strongestMatch(matches: Match[]): Match {
+  return matches.includes('yes') ? 'yes' : matches.includes('maybe') ? 'maybe' : 'no';
 }
 
-function named(pattern: string, namespace: string): Verdict {
+function matchName(pattern: string, namespace: string): Match {
   if (!fits(pattern.replaceAll('?', '*'), namespace)) return 'no';
   // Kyverno's ? stands for exactly one character.
   return pattern.includes('?') && pattern !== '?*' ? 'maybe' : 'yes';
 }
 
-function reaches({ namespaces, except, selector }: Reach, namespace: string): Verdict {
-  const byName = namespaces ? anyOf(namespaces.map((pattern) => named(pattern, namespace))) : 'yes';
+function matchSelector({ namespaces, except, selector }: NamespaceSelector, namespace: string): Match {
+  const byName = namespaces ? strongestMatch(namespaces.map((pattern) => matchName(pattern, namespace))) : 'yes';
   if (byName === 'no' || except?.includes(namespace)) return 'no';
   return selector ? 'maybe' : byName;
 }
 
-function reachesAny(list: Reach[], namespace: string): Verdict {
-  return anyOf(list.map((reach) => reaches(reach, namespace)));
+function matchSelectors(list: NamespaceSelector[], namespace: string): Match {
+  return strongestMatch(list.map((selector) => matchSelector(selector, namespace)));
 }
 
 /** What a rule does to a violation in a namespace, or null if it judges nothing there. */
@@ -33,14 +39,14 @@ export function actionIn(
   namespace: string,
 ): LocalAction | null {
   if (rule.action === null || (policy.namespace ?? namespace) !== namespace) return null;
-  const matched = reachesAny(rule.match, namespace);
-  const excluded = reachesAny(rule.exclude ?? [], namespace);
+  const matched = matchSelectors(rule.match, namespace);
+  const excluded = matchSelectors(rule.exclude ?? [], namespace);
   if (matched === 'no' || excluded === 'yes') return null;
-  const possible = new Set<Action>();
+  const possible = new Set<FailureAction>();
   for (const override of [...(rule.overrides ?? []), { action: rule.action }]) {
-    const verdict = reaches(override, namespace);
-    if (verdict !== 'no') possible.add(override.action);
-    if (verdict === 'yes') break;
+    const match = matchSelector(override, namespace);
+    if (match !== 'no') possible.add(override.action);
+    if (match === 'yes') break;
   }
   if (!possible.has('Enforce')) return 'Audit';
   return possible.size === 1 && matched === 'yes' && excluded === 'no' ? 'Enforce' : 'Depends';
@@ -62,5 +68,5 @@ export function isNamedBy(policy: KyvernoPolicy, reference: string, namespace: s
 }
 
 export function mayExemptIn(exception: KyvernoException, namespace: string): boolean {
-  return reachesAny(exception.match, namespace) !== 'no';
+  return matchSelectors(exception.match, namespace) !== 'no';
 }

@@ -2,30 +2,30 @@ import { compareText, sortedSet } from '../rbac/collections.ts';
 import { itemsOf, type KyvernoPolicy } from '../rbac/guardrail-parts.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import { policyKey } from './kyverno.ts';
-import { type Shortfall, shortfallOf } from './policy-shortfall.ts';
+import { policyShortfalls, type Shortfall } from './policy-shortfall.ts';
 import {
-  type Census,
-  censusOf,
+  type ExistingNamespaces,
+  existingNamespaces,
+  findProtections,
   type GuardrailSnapshot,
   NAMESPACE_GUARDRAILS,
   type NamespaceGuardrail,
-  protectionsOf,
 } from './protections.ts';
 
-interface Dated {
+interface LossTiming {
   /** When the first snapshot that lacked it was taken. */
   since: string;
   /** The whole namespace may have been deleted. The loss is no finding until a snapshot shows that it still exists. */
   unproven?: true;
 }
 
-export interface NamespaceLoss extends Dated {
+export interface NamespaceLoss extends LossTiming {
   guardrail: NamespaceGuardrail;
   namespace: string;
   lost: string[];
 }
 
-export interface PolicyLoss extends Dated {
+export interface PolicyLoss extends LossTiming {
   /** The policy before it was weakened, which is what a restored one has to match. */
   was: KyvernoPolicy;
   lost: Shortfall[];
@@ -53,7 +53,7 @@ export function auditKey(policy: KyvernoPolicy, rule: string): string {
   return `${policyKey(policy)}/${rule}`;
 }
 
-function dated(earlier: Dated | undefined, proven: boolean, takenAt: string): Dated {
+function lossTiming(earlier: LossTiming | undefined, proven: boolean, takenAt: string): LossTiming {
   if (earlier && !earlier.unproven) return { since: earlier.since };
   return proven ? { since: takenAt } : { since: earlier?.since ?? takenAt, unproven: true };
 }
@@ -61,43 +61,47 @@ function dated(earlier: Dated | undefined, proven: boolean, takenAt: string): Da
 function namespaceLosses(
   known: NamespaceLoss[],
   step: GuardrailStep,
-  census: Census,
+  existing: ExistingNamespaces,
   guardrail: NamespaceGuardrail,
 ): NamespaceLoss[] {
-  const before = protectionsOf(step.before, guardrail);
-  const after = protectionsOf(step.after, guardrail);
+  const before = findProtections(step.before, guardrail);
+  const after = findProtections(step.after, guardrail);
   const open = new Map(known.filter((loss) => loss.guardrail === guardrail).map((loss) => [loss.namespace, loss]));
   return sortedSet([...before.namespaces, ...open.keys()]).flatMap((namespace) => {
-    if (census.isGone(namespace)) return [];
+    if (existing.isGone(namespace)) return [];
     const earlier = open.get(namespace);
     const held = after.in(namespace);
     if (!held && earlier) return earlier;
     const lost = sortedSet([...(earlier?.lost ?? []), ...(before.in(namespace) ?? [])]).filter(
       (each) => !held?.includes(each),
     );
-    const proven = held !== undefined && census.present.has(namespace);
-    return lost.length > 0 ? { guardrail, namespace, lost, ...dated(earlier, proven, step.takenAt) } : [];
+    const proven = held !== undefined && existing.present.has(namespace);
+    return lost.length > 0 ? { guardrail, namespace, lost, ...lossTiming(earlier, proven, step.takenAt) } : [];
   });
 }
 
-function policyLosses(known: PolicyLoss[], { before, after, takenAt }: GuardrailStep, census: Census): PolicyLoss[] {
+function policyLosses(
+  known: PolicyLoss[],
+  { before, after, takenAt }: GuardrailStep,
+  existing: ExistingNamespaces,
+): PolicyLoss[] {
   if (!after.kyvernoPolicies) return known;
   const current = itemsOf(after.kyvernoPolicies);
-  const textOf = (policy: KyvernoPolicy): string => JSON.stringify([policyKey(policy), policy.rules]);
-  const accounted = new Set([...current, ...known.map(({ was }) => was)].map(textOf));
-  const edited = itemsOf(before.kyvernoPolicies).filter((policy) => !accounted.has(textOf(policy)));
+  const contentKey = (policy: KyvernoPolicy): string => JSON.stringify([policyKey(policy), policy.rules]);
+  const accounted = new Set([...current, ...known.map(({ was }) => was)].map(contentKey));
+  const edited = itemsOf(before.kyvernoPolicies).filter((policy) => !accounted.has(contentKey(policy)));
   const listed = (after.namespaces ?? []).map(({ name }) => name);
-  const namespaces = sortedSet([...census.present, ...listed]).filter((name) => !census.isGone(name));
+  const namespaces = sortedSet([...existing.present, ...listed]).filter((name) => !existing.isGone(name));
   const candidates = [
     ...known.map((loss) => ({ was: loss.was, loss })),
     ...edited.map((was) => ({ was, loss: undefined })),
   ];
   return candidates
     .flatMap(({ was, loss }): PolicyLoss | [] => {
-      if (was.namespace !== null && census.isGone(was.namespace)) return [];
-      const lost = shortfallOf(was, current, namespaces);
-      const proven = was.namespace === null || census.present.has(was.namespace);
-      return lost.length > 0 ? { was, lost, ...dated(loss, proven, takenAt) } : [];
+      if (was.namespace !== null && existing.isGone(was.namespace)) return [];
+      const lost = policyShortfalls(was, current, namespaces);
+      const proven = was.namespace === null || existing.present.has(was.namespace);
+      return lost.length > 0 ? { was, lost, ...lossTiming(loss, proven, takenAt) } : [];
     })
     .sort((a, b) => compareText(policyKey(a.was), policyKey(b.was)) || compareText(a.since, b.since));
 }
@@ -113,12 +117,12 @@ function inAudit(known: GuardrailMemory['inAudit'], { after, takenAt }: Guardrai
 
 /** A loss is remembered until the guardrail is as strong as it was, or its namespace is gone. */
 export function remember(memory: GuardrailMemory, step: GuardrailStep): GuardrailMemory {
-  const census = censusOf(step.after, step.carried);
+  const existing = existingNamespaces(step.after, step.carried);
   return {
     namespaces: NAMESPACE_GUARDRAILS.flatMap((guardrail) =>
-      namespaceLosses(memory.namespaces, step, census, guardrail),
+      namespaceLosses(memory.namespaces, step, existing, guardrail),
     ),
-    policies: policyLosses(memory.policies, step, census),
+    policies: policyLosses(memory.policies, step, existing),
     inAudit: inAudit(memory.inAudit, step),
   };
 }

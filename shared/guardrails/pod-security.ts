@@ -1,8 +1,8 @@
 import type { Namespace } from '../rbac/snapshot.ts';
 
 /** Weakest first. */
-export const LEVELS = ['privileged', 'baseline', 'restricted'] as const;
-export type Level = (typeof LEVELS)[number];
+export const POD_SECURITY_LEVELS = ['privileged', 'baseline', 'restricted'] as const;
+export type Level = (typeof POD_SECURITY_LEVELS)[number];
 
 const MODES = ['enforce', 'audit', 'warn'] as const;
 
@@ -15,7 +15,7 @@ export function podSecurityIn(namespace: Namespace | undefined): PodSecurity {
     const label = namespace?.labels?.[`pod-security.kubernetes.io/${mode}`];
     if (label === undefined) continue;
     // The API server reads a level that it does not know as restricted.
-    const level = LEVELS.find((each) => each === label) ?? 'restricted';
+    const level = POD_SECURITY_LEVELS.find((each) => each === label) ?? 'restricted';
     found[mode] = { level, version: namespace?.labels?.[`pod-security.kubernetes.io/${mode}-version`] ?? 'latest' };
   }
   return found;

@@ -7,14 +7,14 @@ export type Shortfall =
   /** No namespace means wherever the rule applied. */
   | { how: 'rule-removed' | 'not-enforced'; rule: string; namespace?: string };
 
-type Heir = { policy: KyvernoPolicy; rule: PolicyRule };
+type Successor = { policy: KyvernoPolicy; rule: PolicyRule };
 
-function strengthOf(action: LocalAction | null): number {
+function actionStrength(action: LocalAction | null): number {
   return action === 'Enforce' ? 2 : action === 'Depends' ? 1 : 0;
 }
 
 /** The rules that replace an old one: the same name, the same content, or the same policy moved to a newer kind. */
-function heirsOf(was: KyvernoPolicy, old: PolicyRule, current: KyvernoPolicy[]): Heir[] {
+function findSuccessors(was: KyvernoPolicy, old: PolicyRule, current: KyvernoPolicy[]): Successor[] {
   return current
     .filter(({ namespace }) => namespace === null || namespace === was.namespace)
     .flatMap((policy) => {
@@ -28,29 +28,36 @@ function heirsOf(was: KyvernoPolicy, old: PolicyRule, current: KyvernoPolicy[]):
     });
 }
 
-function ruleShortfall(was: KyvernoPolicy, old: PolicyRule, heirs: Heir[], namespaces: string[]): Shortfall[] {
+function ruleShortfalls(
+  was: KyvernoPolicy,
+  old: PolicyRule,
+  successors: Successor[],
+  namespaces: string[],
+): Shortfall[] {
   const { name: rule } = old;
   const enforced = old.action === 'Enforce' || old.overrides?.some(({ action }) => action === 'Enforce');
   if (!enforced) return [];
   // Both are listed, so that an exception for a move to Audit does not cover the removal.
-  if (heirs.length === 0)
+  if (successors.length === 0)
     return [
       { how: 'not-enforced', rule },
       { how: 'rule-removed', rule },
     ];
-  if (old.action === 'Enforce' && heirs.every((heir) => heir.rule.action !== 'Enforce'))
+  if (old.action === 'Enforce' && successors.every((successor) => successor.rule.action !== 'Enforce'))
     return [{ how: 'not-enforced', rule }];
   return namespaces
     .filter((namespace) => {
-      const before = strengthOf(actionIn(was, old, namespace));
-      return heirs.every((heir) => strengthOf(actionIn(heir.policy, heir.rule, namespace)) < before);
+      const before = actionStrength(actionIn(was, old, namespace));
+      return successors.every(
+        (successor) => actionStrength(actionIn(successor.policy, successor.rule, namespace)) < before,
+      );
     })
     .map((namespace) => ({ how: 'not-enforced', rule, namespace }));
 }
 
-export function shortfallOf(was: KyvernoPolicy, current: KyvernoPolicy[], namespaces: string[]): Shortfall[] {
-  const heirs = was.rules.map((rule) => heirsOf(was, rule, current));
-  const lost = was.rules.flatMap((rule, index) => ruleShortfall(was, rule, heirs[index] ?? [], namespaces));
-  const deleted = heirs.flat().length === 0 && current.every((policy) => policyKey(policy) !== policyKey(was));
+export function policyShortfalls(was: KyvernoPolicy, current: KyvernoPolicy[], namespaces: string[]): Shortfall[] {
+  const successors = was.rules.map((rule) => findSuccessors(was, rule, current));
+  const lost = was.rules.flatMap((rule, index) => ruleShortfalls(was, rule, successors[index] ?? [], namespaces));
+  const deleted = successors.flat().length === 0 && current.every((policy) => policyKey(policy) !== policyKey(was));
   return deleted ? [{ how: 'deleted' }, ...lost] : lost;
 }

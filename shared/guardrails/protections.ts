@@ -2,7 +2,7 @@ import { groupBy } from '../rbac/collections.ts';
 import type { Quota } from '../rbac/guardrail-parts.ts';
 import type { Part, Snapshot } from '../rbac/snapshot.ts';
 import { deniedByDefault } from './network.ts';
-import { enforcedLevel, LEVELS } from './pod-security.ts';
+import { enforcedLevel, POD_SECURITY_LEVELS } from './pod-security.ts';
 
 export type GuardrailSnapshot = Omit<Snapshot, 'rbac'> & Partial<Pick<Snapshot, 'rbac'>>;
 
@@ -17,7 +17,7 @@ export interface Protections {
 }
 
 /** A quota on `cpu` is one on `requests.cpu`. A cap on all pods also caps those of any scope. */
-function capsOf({ hard, scopes }: Quota): string[] {
+function cappedResources({ hard, scopes }: Quota): string[] {
   const resources = Object.keys(hard).map((name) => name.replace(/^(cpu|memory|ephemeral-storage)$/, 'requests.$1'));
   return scopes ? resources : resources.flatMap((name) => [name, `${name}${ON_ALL_PODS}`]);
 }
@@ -32,28 +32,28 @@ function fromObjects<T extends { namespace: string }>(
   return { in: (namespace) => objects && give(byNamespace.get(namespace) ?? []), namespaces: [...byNamespace.keys()] };
 }
 
-export function protectionsOf(context: GuardrailSnapshot, guardrail: NamespaceGuardrail): Protections {
-  if (guardrail === 'quota') return fromObjects(context.quotas, (quotas) => quotas.flatMap(capsOf));
-  if (guardrail === 'default-deny') return fromObjects(context.networkPolicies, deniedByDefault);
+export function findProtections(snapshot: GuardrailSnapshot, guardrail: NamespaceGuardrail): Protections {
+  if (guardrail === 'quota') return fromObjects(snapshot.quotas, (quotas) => quotas.flatMap(cappedResources));
+  if (guardrail === 'default-deny') return fromObjects(snapshot.networkPolicies, deniedByDefault);
   const levels = new Map(
-    context.namespaces?.map((each) => [
+    snapshot.namespaces?.map((each) => [
       each.name,
-      LEVELS.slice(1, LEVELS.indexOf(enforcedLevel(each) ?? 'privileged') + 1),
+      POD_SECURITY_LEVELS.slice(1, POD_SECURITY_LEVELS.indexOf(enforcedLevel(each) ?? 'privileged') + 1),
     ]),
   );
   return { in: (namespace) => levels.get(namespace), namespaces: [...levels.keys()] };
 }
 
-export interface Census {
+export interface ExistingNamespaces {
   /** The namespaces that are known to be there. */
   present: Set<string>;
   isGone(namespace: string): boolean;
 }
 
 /** Imported files may lack Namespace objects, so any object in a namespace also shows that it exists. */
-export function censusOf(context: GuardrailSnapshot, carried: readonly Part[] = []): Census {
+export function existingNamespaces(snapshot: GuardrailSnapshot, carried: readonly Part[] = []): ExistingNamespaces {
   const fresh: GuardrailSnapshot = Object.fromEntries(
-    Object.entries(context).filter(([part]) => !carried.includes(part as Part)),
+    Object.entries(snapshot).filter(([part]) => !carried.includes(part as Part)),
   );
   const { namespaces, rbac, serviceAccounts, quotas, limitRanges, networkPolicies } = fresh;
   const present = new Set(namespaces?.map(({ name }) => name));

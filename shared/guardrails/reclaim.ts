@@ -2,7 +2,7 @@ import { DEFAULTS } from '../rbac/defaults.ts';
 import { grantKey } from '../rbac/grants.ts';
 import type { Binding } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
-import { ANNOTATIONS, expiryMarksOf } from './expiry.ts';
+import { ANNOTATIONS, readExpiryMarks } from './expiry.ts';
 import { digestOf } from './grant.ts';
 
 /** A binding whose rbac-ledger.io/expires annotation is in the past, or cannot be read. */
@@ -26,9 +26,9 @@ export interface OwnAccess {
 }
 
 const DEFAULT_BINDINGS = [...DEFAULTS.rbac.bindings, ...DEFAULTS.otherVersions.bindings];
-const grantsOf = ({ subjects, role, namespace }: Binding): string[] =>
+const grantKeys = ({ subjects, role, namespace }: Binding): string[] =>
   subjects.map((subject) => grantKey({ subject, role, namespace }));
-const DEFAULT_GRANTS = new Set(DEFAULT_BINDINGS.flatMap(grantsOf));
+const DEFAULT_GRANTS = new Set(DEFAULT_BINDINGS.flatMap(grantKeys));
 
 /** Distributions use these prefixes for their own bindings. Such a name prevents deletion, but hides no finding. */
 const RESERVED_NAME = /^(system|eks|kubeadm):/;
@@ -37,7 +37,7 @@ export function isDefaultBinding(binding: Binding): boolean {
   return (
     RESERVED_NAME.test(binding.name) ||
     DEFAULT_BINDINGS.some(({ name, namespace }) => name === binding.name && namespace === binding.namespace) ||
-    grantsOf(binding).some((key) => DEFAULT_GRANTS.has(key))
+    grantKeys(binding).some((key) => DEFAULT_GRANTS.has(key))
   );
 }
 
@@ -59,14 +59,14 @@ const MANAGERS: [string, RegExp][] = [
   ['Helm', /^meta\.helm\.sh\/|^helm$/i],
 ];
 
-function managerOf({ labels = {}, annotations = {}, manager = '' }: Binding): string | null {
+function detectManager({ labels = {}, annotations = {}, manager = '' }: Binding): string | null {
   const managedBy = labels['app.kubernetes.io/managed-by'] ?? '';
   const signs = [...Object.keys(labels), ...Object.keys(annotations), managedBy, manager];
   return MANAGERS.find(([, sign]) => signs.some((each) => sign.test(each)))?.[0] ?? null;
 }
 
 export function asExpired(found: Binding, own: OwnAccess, now: Date): Expired | undefined {
-  const mark = expiryMarksOf(found).find(({ key }) => key === ANNOTATIONS.expires);
+  const mark = readExpiryMarks(found).find(({ key }) => key === ANNOTATIONS.expires);
   if (!mark || (mark.expires !== null && mark.expires > now.toISOString())) return undefined;
   const { name, namespace, role, subjects, annotations = {} } = found;
   const ours = Object.entries(annotations).filter(([key]) => Object.values<string>(ANNOTATIONS).includes(key));
@@ -74,6 +74,6 @@ export function asExpired(found: Binding, own: OwnAccess, now: Date): Expired | 
     binding: { name, namespace, role, subjects, annotations: Object.fromEntries(ours) },
     expires: mark.expires,
     spared: mark.unreadable ? 'its expiry is unreadable' : whySpared(found, own),
-    managedBy: managerOf(found),
+    managedBy: detectManager(found),
   };
 }

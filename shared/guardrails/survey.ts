@@ -14,7 +14,7 @@ import { actionIn, isNamedBy } from './kyverno.ts';
 import { auditKey, type GuardrailMemory } from './memory.ts';
 import { deniedByDefault } from './network.ts';
 import { type PodSecurity, podSecurityIn } from './pod-security.ts';
-import { censusOf, type GuardrailSnapshot } from './protections.ts';
+import { existingNamespaces, type GuardrailSnapshot } from './protections.ts';
 import { type Weakening, weakeningsIn } from './weakenings.ts';
 
 /** Null stands for what was not collected or is not installed. The cluster's `sources` say which. */
@@ -55,7 +55,7 @@ export function failingIn(failures: PolicyFailures[]): number {
   return failures.reduce((sum, { fail, error }) => sum + fail + error, 0);
 }
 
-function standingOf(
+function withPolicyStatus(
   policy: KyvernoPolicy,
   memory: GuardrailMemory,
   reports: PolicyReports | undefined,
@@ -72,7 +72,7 @@ function standingOf(
   };
 }
 
-function tally(policies: KyvernoPolicy[], namespace: string): NamespaceGuardrails['policies'] {
+function countPolicies(policies: KyvernoPolicy[], namespace: string): NamespaceGuardrails['policies'] {
   const counts = { enforce: 0, depends: 0, audit: 0 };
   for (const policy of policies) {
     const actions = policy.rules.map((rule) => actionIn(policy, rule, namespace));
@@ -91,35 +91,37 @@ function byNamespace<T extends { namespace: string | null }>(
 }
 
 /** `policiesReadAt` is when the policies were last really read: time in Audit is not counted past it. */
-export function surveyGuardrails(context: GuardrailSnapshot, memory: GuardrailMemory, policiesReadAt: string): Survey {
-  const reports = typeof context.policyReports === 'object' ? context.policyReports : undefined;
-  const policies = Array.isArray(context.kyvernoPolicies) ? context.kyvernoPolicies : undefined;
-  const labelled = new Map(context.namespaces?.map((each) => [each.name, each]));
-  const quotasIn = byNamespace(context.quotas);
-  const limitsIn = byNamespace(context.limitRanges);
-  const networkIn = byNamespace(context.networkPolicies);
+export function surveyGuardrails(snapshot: GuardrailSnapshot, memory: GuardrailMemory, policiesReadAt: string): Survey {
+  const reports = typeof snapshot.policyReports === 'object' ? snapshot.policyReports : undefined;
+  const policies = Array.isArray(snapshot.kyvernoPolicies) ? snapshot.kyvernoPolicies : undefined;
+  const labelled = new Map(snapshot.namespaces?.map((each) => [each.name, each]));
+  const quotasIn = byNamespace(snapshot.quotas);
+  const limitsIn = byNamespace(snapshot.limitRanges);
+  const networkIn = byNamespace(snapshot.networkPolicies);
   const failuresIn = byNamespace(reports?.failures);
-  const pluginsIn = byNamespace(itemsOf(context.pluginPolicies));
+  const pluginsIn = byNamespace(itemsOf(snapshot.pluginPolicies));
   const mentioned = [...(reports?.failures ?? []), ...(policies ?? [])].flatMap(({ namespace }) => namespace ?? []);
 
-  const namespaces = sortedSet([...censusOf(context).present, ...mentioned]).map((namespace): NamespaceGuardrails => {
-    const networkPolicies = networkIn(namespace);
-    return {
-      namespace,
-      podSecurity: labelled.has(namespace) ? podSecurityIn(labelled.get(namespace)) : null,
-      quotas: quotasIn(namespace),
-      limitRanges: limitsIn(namespace),
-      networkPolicies,
-      defaultDeny: networkPolicies && deniedByDefault(networkPolicies),
-      notJudged: sortedSet([namespace, null].flatMap((scope) => pluginsIn(scope) ?? []).map(({ plugin }) => plugin)),
-      policies: policies ? tally(policies, namespace) : null,
-      failures: failuresIn(namespace),
-    };
-  });
+  const namespaces = sortedSet([...existingNamespaces(snapshot).present, ...mentioned]).map(
+    (namespace): NamespaceGuardrails => {
+      const networkPolicies = networkIn(namespace);
+      return {
+        namespace,
+        podSecurity: labelled.has(namespace) ? podSecurityIn(labelled.get(namespace)) : null,
+        quotas: quotasIn(namespace),
+        limitRanges: limitsIn(namespace),
+        networkPolicies,
+        defaultDeny: networkPolicies && deniedByDefault(networkPolicies),
+        notJudged: sortedSet([namespace, null].flatMap((scope) => pluginsIn(scope) ?? []).map(({ plugin }) => plugin)),
+        policies: policies ? countPolicies(policies, namespace) : null,
+        failures: failuresIn(namespace),
+      };
+    },
+  );
   return {
     namespaces,
-    policies: (policies ?? []).map((policy) => standingOf(policy, memory, reports, policiesReadAt)),
-    exceptions: itemsOf(context.kyvernoExceptions),
+    policies: (policies ?? []).map((policy) => withPolicyStatus(policy, memory, reports, policiesReadAt)),
+    exceptions: itemsOf(snapshot.kyvernoExceptions),
     clusterFailures: failuresIn(null) ?? [],
     weakened: weakeningsIn(memory),
   };

@@ -1,7 +1,7 @@
 import { compareText } from '../rbac/collections.ts';
 import { type Binding, bindingName } from '../rbac/snapshot.ts';
 import { type Subject, subjectName } from '../rbac/subject.ts';
-import { ANNOTATIONS, type ExpiryMark, expiryMarksOf } from './expiry.ts';
+import { ANNOTATIONS, type ExpiryMark, readExpiryMarks } from './expiry.ts';
 
 /** A binding that is marked or named as temporary. Its owner, approver and ticket are unverified annotations. */
 export interface TemporaryBinding {
@@ -24,7 +24,7 @@ function isNamedTemporary(name: string): boolean {
   return name.split(/[^A-Za-z0-9]+|(?<=[a-z])(?=[A-Z])/).some((word) => /^(te?mp|temporary)\d*$/i.test(word));
 }
 
-function faultsOf({ marks, owner, approver, subjects }: Omit<TemporaryBinding, 'faults'>): string[] {
+function findFaults({ marks, owner, approver, subjects }: Omit<TemporaryBinding, 'faults'>): string[] {
   const isApprover = (name: string | null): boolean => name?.toLowerCase() === approver?.toLowerCase();
   return [
     marks.length === 0 && 'no expiry',
@@ -39,7 +39,7 @@ function faultsOf({ marks, owner, approver, subjects }: Omit<TemporaryBinding, '
 
 export function asTemporary(binding: Binding): TemporaryBinding | undefined {
   const { name, namespace, role, subjects, labels, annotations } = binding;
-  const marks = labels || annotations ? expiryMarksOf(binding) : [];
+  const marks = labels || annotations ? readExpiryMarks(binding) : [];
   const flag = annotations?.[ANNOTATIONS.temporary] ?? labels?.[ANNOTATIONS.temporary];
   // rbac-ledger.io/expires works only as an annotation, but as a label it still shows that the binding is temporary.
   const flagged = (flag !== undefined && !/^(false|no)$/i.test(flag)) || labels?.[ANNOTATIONS.expires] !== undefined;
@@ -56,5 +56,5 @@ export function asTemporary(binding: Binding): TemporaryBinding | undefined {
     approver: claim('approver'),
     ticket: claim('ticket'),
   };
-  return { ...facts, faults: faultsOf(facts) };
+  return { ...facts, faults: findFaults(facts) };
 }

@@ -4,7 +4,7 @@ import { InputError } from './errors.ts';
 // Dates are read and written in the same way whatever the machine's locale.
 Settings.defaultLocale = 'en-US';
 
-const CLEAR_FORMATS = [
+const UNAMBIGUOUS_FORMATS = [
   'yyyy M d',
   'yyyyMMdd',
   'd MMM yyyy',
@@ -14,7 +14,7 @@ const CLEAR_FORMATS = [
   'd MMM yy',
   'yyyy MMM d',
 ];
-const EITHER_ORDER = ['d M yyyy', 'M d yyyy', 'd M yy', 'M d yy'];
+const AMBIGUOUS_FORMATS = ['d M yyyy', 'M d yyyy', 'd M yy', 'M d yy'];
 const WEEKDAY = /^(mon|tue|wed|thu|fri|sat|sun)[a-z]*,?\s+/i;
 const TIME_OF_DAY = /[T\s]+\d{1,2}:\d\d(:\d\d(\.\d+)?)?\s*([AP]M|Z|UTC|[+-]\d\d:?\d\d)?$/i;
 
@@ -29,11 +29,11 @@ export function parseDay(text: string): string {
     .replace(/[-/.,\s年月日]+/g, ' ')
     .trim();
   const read = (format: string): string | [] => DateTime.fromFormat(words, format, { zone: 'utc' }).toISODate() ?? [];
-  for (const format of CLEAR_FORMATS) {
+  for (const format of UNAMBIGUOUS_FORMATS) {
     const day = read(format);
     if (typeof day === 'string') return day;
   }
-  const [day, other] = new Set([...EITHER_ORDER, 'yy M d'].flatMap(read));
+  const [day, other] = new Set([...AMBIGUOUS_FORMATS, 'yy M d'].flatMap(read));
   if (day && other)
     throw new InputError(`"${text}" is ambiguous: it may be ${day} or ${other}. Write it as YYYY-MM-DD.`);
   if (!day) throw new InputError(`"${text}" is not a date. Write it as YYYY-MM-DD.`);

@@ -33,7 +33,7 @@ const KINDS: Record<string, string> = {
   int: 'a whole number',
 };
 
-function explain(issue: z.core.$ZodRawIssue): string | undefined {
+function describeIssue(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === 'unrecognized_keys') {
     const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
     return `unknown field "${issue.keys.join('", "')}". The fields here are ${known.join(', ')}.`;
@@ -58,7 +58,7 @@ function withoutNulls(value: unknown): unknown {
 export function parseWith<T extends z.ZodType>(schema: T, file: TextFile): z.output<T> {
   const [document, ...more] = parseYaml(file);
   if (more.length > 0) throw new InputError(`${file.name} holds several YAML documents. Remove the --- between them.`);
-  const result = schema.safeParse(withoutNulls(document), { error: explain });
+  const result = schema.safeParse(withoutNulls(document), { error: describeIssue });
   if (result.success) return result.data;
   const faults = result.error.issues.map(({ path, message }) =>
     [file.name, toDotPath(path), message].filter(Boolean).join(': '),

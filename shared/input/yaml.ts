@@ -38,7 +38,7 @@ function lineListener(onValue: NonNullable<YamlOptions['onValue']>): LoadOptions
 function refuseAliasBomb(name: string, documents: unknown[]): void {
   const sizes = new Map<object, number>();
   let repeated = 0;
-  function sizeOf(value: unknown): number {
+  function countValues(value: unknown): number {
     if (typeof value !== 'object' || value === null) return 1;
     const known = sizes.get(value);
     repeated += known ?? 0;
@@ -47,11 +47,11 @@ function refuseAliasBomb(name: string, documents: unknown[]): void {
     if (known) return known;
     // If the value is met again while it is being measured, it contains itself, and counts as infinite.
     sizes.set(value, Number.POSITIVE_INFINITY);
-    const size = Object.values(value).reduce((sum: number, each) => sum + sizeOf(each), 1);
+    const size = Object.values(value).reduce((sum: number, each) => sum + countValues(each), 1);
     sizes.set(value, size);
     return size;
   }
-  sizeOf(documents);
+  countValues(documents);
 }
 
 /** The documents of a file, without the empty ones. */

@@ -1,26 +1,25 @@
 import { ALL_RESOURCES, ALL_URLS, CHANGE, READ, rule } from './rules.ts';
-import type { Rule } from './snapshot.ts';
-import { RBAC_GROUP } from './snapshot.ts';
+import { RBAC_GROUP, type Rule } from './snapshot.ts';
 
 // No API returns an access policy's rules. These are from the Amazon EKS user guide of December 2024.
 
-const SCALED = (names: string): string => names.replace(/\S+/g, '$& $&/scale $&/status');
-const WITH_STATUS = (names: string): string => names.replace(/\S+/g, '$& $&/status');
+const withScale = (names: string): string => names.replace(/\S+/g, '$& $&/scale $&/status');
+const withStatus = (names: string): string => names.replace(/\S+/g, '$& $&/status');
 const TUNNELS = 'pods/attach pods/exec pods/portforward pods/proxy services/proxy';
 const DEPLOYMENTS = 'daemonsets deployments deployments/rollback deployments/scale replicasets replicasets/scale';
 
 const VIEW: Rule[] = [
   rule(READ, '', 'bindings configmaps endpoints events limitranges pods/log serviceaccounts'),
-  rule(READ, '', WITH_STATUS('namespaces persistentvolumeclaims pods resourcequotas services')),
-  rule(READ, '', SCALED('replicationcontrollers')),
-  rule(READ, 'apps', `controllerrevisions ${SCALED('statefulsets')}`),
-  rule(READ, 'apps extensions', `${WITH_STATUS('daemonsets')} ${SCALED('deployments replicasets')}`),
-  rule(READ, 'autoscaling', WITH_STATUS('horizontalpodautoscalers')),
-  rule(READ, 'batch', WITH_STATUS('cronjobs jobs')),
+  rule(READ, '', withStatus('namespaces persistentvolumeclaims pods resourcequotas services')),
+  rule(READ, '', withScale('replicationcontrollers')),
+  rule(READ, 'apps', `controllerrevisions ${withScale('statefulsets')}`),
+  rule(READ, 'apps extensions', `${withStatus('daemonsets')} ${withScale('deployments replicasets')}`),
+  rule(READ, 'autoscaling', withStatus('horizontalpodautoscalers')),
+  rule(READ, 'batch', withStatus('cronjobs jobs')),
   rule(READ, 'discovery.k8s.io', 'endpointslices'),
   rule(READ, 'extensions', 'replicationcontrollers/scale'),
-  rule(READ, 'extensions networking.k8s.io', `${WITH_STATUS('ingresses')} networkpolicies`),
-  rule(READ, 'policy', WITH_STATUS('poddisruptionbudgets')),
+  rule(READ, 'extensions networking.k8s.io', `${withStatus('ingresses')} networkpolicies`),
+  rule(READ, 'policy', withStatus('poddisruptionbudgets')),
 ];
 
 const EDIT: Rule[] = [

@@ -21,7 +21,7 @@ const spec = z.object({
   nonResourceAttributes: z.object({ verb: text, path: text }).nullish(),
 });
 
-function reviewOf(line: string): AccessReview | string {
+function parseReview(line: string): AccessReview | string {
   const json: unknown = JSON.parse(line);
   const parsed = spec.safeParse(typeof json === 'object' && json && 'spec' in json ? json.spec : json);
   if (!parsed.success) return `${toDotPath(parsed.error.issues[0]?.path ?? []) || 'it'} has the wrong type`;
@@ -44,7 +44,7 @@ export function parseAccessReviews({ name, text: lines }: TextFile): AccessRevie
     if (line.trim() === '') return [];
     let review: AccessReview | string;
     try {
-      review = reviewOf(line);
+      review = parseReview(line);
     } catch {
       review = 'it is not JSON';
     }

@@ -4,7 +4,7 @@ import { allows, intersect, type Request } from './rules.ts';
 import type { Rule } from './snapshot.ts';
 import { AUTHENTICATED, implicitGroups, MASTERS, type Subject, UNAUTHENTICATED } from './subject.ts';
 
-export interface Decision {
+export interface AuthorizerDecision {
   allowed: boolean;
   /** Every grant that allows it. system:masters needs none. */
   grants: Grant[];
@@ -12,13 +12,13 @@ export interface Decision {
   unknown: Grant[];
 }
 
-function namespaceOf(request: Request): string | null {
+function requestNamespace(request: Request): string | null {
   return 'path' in request ? null : request.namespace;
 }
 
 /** Decides as a SubjectAccessReview does: it adds no implicit groups, and ignores whether a resource is namespaced. */
-export function authorize(access: Access, subjects: Subject[], request: Request): Decision {
-  const inForce = grantsInForce(access, subjects, namespaceOf(request));
+export function authorize(access: Access, subjects: Subject[], request: Request): AuthorizerDecision {
+  const inForce = grantsInForce(access, subjects, requestNamespace(request));
   const grants = inForce.filter((grant) => grant.rules.some((rule) => allows(rule, request)));
   return {
     allowed: grants.length > 0 || subjects.includes(MASTERS),
@@ -41,7 +41,7 @@ export function impersonated(user: Subject, groups: Subject[]): Subject[] {
 export function whoCan(access: Access, request: Request): Grant[] {
   const allowsRequest = remembered((rules: Rule[]) => rules.some((rule) => allows(rule, request)));
   return access.grants.filter(
-    (grant) => reaches(grant, namespaceOf(request)) && (grant.doubt === 'unknown' || allowsRequest(grant.rules)),
+    (grant) => reaches(grant, requestNamespace(request)) && (grant.doubt === 'unknown' || allowsRequest(grant.rules)),
   );
 }
 

@@ -38,9 +38,9 @@ export function compareGrants(a: GrantId, b: GrantId): number {
   return compareText(a.subject, b.subject) || compareText(a.role, b.role) || compareText(a.namespace, b.namespace);
 }
 
-type Edit = Required<Pick<GrantChange, 'gained' | 'lost'>>;
+type RuleChanges = Required<Pick<GrantChange, 'gained' | 'lost'>>;
 
-function editOf(before: Rule[], after: Rule[]): Edit | null {
+function diffRules(before: Rule[], after: Rule[]): RuleChanges | null {
   if (identical(before, after)) return null;
   const edit = { gained: subtract(after, before), lost: subtract(before, after) };
   return edit.gained.length + edit.lost.length > 0 ? edit : null;
@@ -57,17 +57,17 @@ export function diffAccess(before: Access, after: Access, listKept = false): Dif
 
   // One role may have 20,000 holders, so rules are compared once for each pair of lists, not for each grant.
   const ids = new Map<Rule[], number>();
-  const idOf = (rules: Rule[]): number => memo(ids, rules, () => ids.size);
-  const editBetween = remembered((old: Rule[]) => remembered((rules: Rule[]) => editOf(old, rules)));
+  const listId = (rules: Rule[]): number => memo(ids, rules, () => ids.size);
+  const changesBetween = remembered((old: Rule[]) => remembered((rules: Rule[]) => diffRules(old, rules)));
   const covered = new Map<string, boolean>();
   const isRedundant = ({ subject, namespace, rules, doubt }: Grant): boolean => {
     const held = grantsInForce(before, [subject, ...implicitGroups(subject)], namespace).map((grant) => grant.rules);
-    return doubt !== 'unknown' && memo(covered, [rules, ...held].map(idOf).join(), () => covers(held.flat(), rules));
+    return doubt !== 'unknown' && memo(covered, [rules, ...held].map(listId).join(), () => covers(held.flat(), rules));
   };
 
   for (const grant of after.grants) {
     const old = findGrant(before, grant);
-    const edit = old && editBetween(old.rules)(grant.rules);
+    const edit = old && changesBetween(old.rules)(grant.rules);
     if (!old) record('added', grant, isRedundant(grant) ? { redundant: true } : {});
     else if (edit) record('changed', grant, edit);
     else record('kept', grant);

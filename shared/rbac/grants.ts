@@ -1,12 +1,10 @@
 import { fits } from '../input/pattern.ts';
 import { ACCESS_POLICIES } from './access-policies.ts';
 import { addTo, groupBy, memo } from './collections.ts';
-import type { Mapping } from './iam.ts';
-import { MASTERS_ROLE, mappedSubjects, mappingsInForce } from './iam.ts';
+import { MASTERS_ROLE, type Mapping, mappedSubjects, mappingsInForce } from './iam.ts';
 import { ALL_RESOURCES, ALL_URLS } from './rules.ts';
 import { type Binding, bindingName, type Role, type Rule, roleKey, roleRefKey, type Snapshot } from './snapshot.ts';
-import type { Subject } from './subject.ts';
-import { implicitGroups, MASTERS } from './subject.ts';
+import { implicitGroups, MASTERS, type Subject } from './subject.ts';
 
 /** One subject holding one role in one scope. No namespace means cluster-wide. */
 export interface GrantId {
@@ -49,7 +47,7 @@ export function grantKey({ subject, role, namespace }: GrantId): string {
 const NO_RULES: Rule[] = [];
 
 /** Returns the rules that a binding grants, or nothing if its role does not exist. */
-function rulesOfBindings(roles: Role[]): (binding: Binding) => Rule[] | undefined {
+function indexRoles(roles: Role[]): (binding: Binding) => Rule[] | undefined {
   const shared = new Map<string, Rule[]>();
   const share = (rules: Rule[]): Rule[] => memo(shared, JSON.stringify(rules), () => rules);
   const byKey = new Map<string, { all: Rule[]; confined: Rule[] }>();
@@ -89,7 +87,7 @@ function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
   const subjects = [...bySubject.keys()];
   return mappings.flatMap((mapping) => {
     const subject: Subject = `iam:${mapping.arn}`;
-    const borrowed = mappedSubjects(mapping, subjects).flatMap((through): Grant[] => {
+    const inherited = mappedSubjects(mapping, subjects).flatMap((through): Grant[] => {
       if (implicitGroups(subject).includes(through)) return [];
       if (through === MASTERS) {
         const via = [{ role: MASTERS_ROLE, binding: mapping.source, through }];
@@ -98,7 +96,7 @@ function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
       const grants = bySubject.get(through) ?? [];
       return grants.map((grant) => ({ ...grant, subject, via: grant.via.map((via) => ({ ...via, through })) }));
     });
-    return [...policyGrants(subject, mapping), ...borrowed];
+    return [...policyGrants(subject, mapping), ...inherited];
   });
 }
 
@@ -122,7 +120,7 @@ export function buildAccess(snapshot: Snapshot): Access {
     }
   }
 
-  const boundRules = rulesOfBindings(snapshot.rbac.roles);
+  const boundRules = indexRoles(snapshot.rbac.roles);
   for (const binding of snapshot.rbac.bindings) {
     const { role, namespace } = binding;
     const rules = boundRules(binding);

@@ -41,7 +41,7 @@ export interface PluginPolicies {
 }
 
 /** A selection of namespaces. An empty object selects all of them. */
-export interface Reach {
+export interface NamespaceSelector {
   /** Patterns. */
   namespaces?: string[];
   except?: string[];
@@ -49,17 +49,17 @@ export interface Reach {
   selector?: string;
 }
 
-export type Action = 'Enforce' | 'Audit';
+export type FailureAction = 'Enforce' | 'Audit';
 
 export interface PolicyRule {
   name: string;
   /** What applies where no override does. Null for a rule that refuses nothing, such as one that mutates. */
-  action: Action | null;
+  action: FailureAction | null;
   /** The first override that selects a namespace applies there. */
-  overrides?: (Reach & { action: Action })[];
+  overrides?: (NamespaceSelector & { action: FailureAction })[];
   kinds: string[];
-  match: Reach[];
-  exclude?: Reach[];
+  match: NamespaceSelector[];
+  exclude?: NamespaceSelector[];
   /** As its author wrote it, with no variable filled in. */
   message?: string;
   /** Its message is filled in from the object that failed. */
@@ -86,7 +86,7 @@ export interface KyvernoException {
   namespace: string;
   /** No rules means the whole policy. */
   exempts: { policy: string; rules: string[] }[];
-  match: Reach[];
+  match: NamespaceSelector[];
   /** It exempts only some objects there, or from only some demands. */
   partial?: true;
   expires?: string;

@@ -1,5 +1,4 @@
-import type { Binding, Role } from './snapshot.ts';
-import { RBAC_GROUP } from './snapshot.ts';
+import { type Binding, RBAC_GROUP, type Role } from './snapshot.ts';
 import { parseAccount, type Subject, subjectKind, subjectName } from './subject.ts';
 
 /** A stored role as an object that kubectl reads. */

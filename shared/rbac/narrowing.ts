@@ -22,8 +22,8 @@ function sameBinding(a: Binding, b: Binding): boolean {
 }
 
 /** The keys under which two lists, each in its stored order, hold different things. */
-function differing<T, K>(before: T[], after: T[], keyOf: (item: T) => K, alike: (a: T, b: T) => boolean): Set<K> {
-  const [earlier, later] = [groupBy(before, keyOf), groupBy(after, keyOf)];
+function differing<T, K>(before: T[], after: T[], getKey: (item: T) => K, alike: (a: T, b: T) => boolean): Set<K> {
+  const [earlier, later] = [groupBy(before, getKey), groupBy(after, getKey)];
   const differs = (key: K): boolean => {
     const [a = [], b = []] = [earlier.get(key), later.get(key)];
     return a.length !== b.length || a.some((item, index) => !alike(item, b[index] as T));
@@ -37,16 +37,16 @@ function differing<T, K>(before: T[], after: T[], keyOf: (item: T) => K, alike: 
  */
 export function narrowedToChanges(before: Snapshot, after: Snapshot): [Snapshot, Snapshot] {
   if (!same(before.accessEntries, after.accessEntries) || !same(before.awsAuth, after.awsAuth)) return [before, after];
-  const scopeOf = ({ namespace }: Role | Binding): string | null => namespace;
+  const scope = ({ namespace }: Role | Binding): string | null => namespace;
   const clusterRoles = ({ rbac }: Snapshot): Role[] => rbac.roles.filter(({ namespace }) => namespace === null);
   const edited = differing(clusterRoles(before), clusterRoles(after), roleName, sameRole);
   const touched = new Set([
     // Cluster-wide grants decide whether an added one is redundant.
     null,
-    ...differing(before.rbac.roles, after.rbac.roles, scopeOf, sameRole),
-    ...differing(before.rbac.bindings, after.rbac.bindings, scopeOf, sameBinding),
+    ...differing(before.rbac.roles, after.rbac.roles, scope, sameRole),
+    ...differing(before.rbac.bindings, after.rbac.bindings, scope, sameBinding),
     // Wherever system:masters is bound, a mapping's template can make an IAM principal a member.
-    ...after.rbac.bindings.filter(({ role, subjects }) => edited.has(role) || subjects.includes(MASTERS)).map(scopeOf),
+    ...after.rbac.bindings.filter(({ role, subjects }) => edited.has(role) || subjects.includes(MASTERS)).map(scope),
   ]);
   const isTouched = (object: Role | Binding): boolean => touched.has(object.namespace);
   const narrow = ({ rbac, ...rest }: Snapshot): Snapshot => ({

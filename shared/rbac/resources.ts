@@ -23,17 +23,17 @@ export interface Resolved {
   unknown?: string;
 }
 
-function bare(group: string, name: string, namespaced: boolean, subresources: string[] = []): ApiResource {
+function unlistedResource(group: string, name: string, namespaced: boolean, subresources: string[] = []): ApiResource {
   return { group, name, kind: '', aliases: [], namespaced, subresources };
 }
 
 /** The API server authorizes these, though it serves none of them. */
 export const AUTHORIZATION_ONLY: ApiResource[] = [
-  bare('', 'users', false),
-  bare('', 'groups', false),
-  bare('authentication.k8s.io', 'uids', false),
-  bare('authentication.k8s.io', 'userextras', false),
-  bare('certificates.k8s.io', 'signers', false),
+  unlistedResource('', 'users', false),
+  unlistedResource('', 'groups', false),
+  unlistedResource('authentication.k8s.io', 'uids', false),
+  unlistedResource('authentication.k8s.io', 'userextras', false),
+  unlistedResource('certificates.k8s.io', 'signers', false),
 ];
 
 /** Subresources that discovery leaves out, such as those that the kubelet asks about. */
@@ -59,19 +59,19 @@ function namedByRules({ rbac }: Snapshot, name: string): ApiResource[] {
     );
   return [...groupBy(named, ({ group }) => group)].map(([group, uses]) => {
     const subresources = uses.flatMap((use) => use.subresources);
-    return bare(group, name, true, subresources);
+    return unlistedResource(group, name, true, subresources);
   });
 }
 
 function findResource(snapshot: Snapshot, name: string, group: string | undefined): ApiResource | undefined {
   const builtIn = DEFAULTS.discovery;
-  const answersTo = (resource: ApiResource): boolean =>
+  const hasName = (resource: ApiResource): boolean =>
     (resource.name === name || resource.kind.toLowerCase() === name || resource.aliases.includes(name)) &&
     (group === undefined || resource.group === group);
-  const served = [...AUTHORIZATION_ONLY, ...(snapshot.discovery?.resources ?? [])].filter(answersTo);
+  const served = [...AUTHORIZATION_ONLY, ...(snapshot.discovery?.resources ?? [])].filter(hasName);
   const found =
-    [served, builtIn.resources.filter(answersTo)].find((each) => each.length > 0) ??
-    namedByRules(snapshot, name).filter(answersTo);
+    [served, builtIn.resources.filter(hasName)].find((each) => each.length > 0) ??
+    namedByRules(snapshot, name).filter(hasName);
   const specific = found.length > 1 ? found.filter((each) => each.group !== '*') : found;
   const best =
     specific.find((each) => each.group === '') ?? specific.find((each) => builtIn.groups.includes(each.group));
@@ -99,8 +99,8 @@ export function resolve(snapshot: Snapshot, question: Question): Resolved {
   // kubectl accepts NAME, NAME.GROUP and NAME.VERSION.GROUP.
   const [, typed = '', group] =
     /^([^.]*)(?:(?:\.v\d+(?:(?:alpha|beta)\d+)?)?(?:\.(.*))?)$/s.exec(type.toLowerCase()) ?? [];
-  const found = typed === '*' ? bare(group ?? '', '*', true) : findResource(snapshot, typed, group);
-  const resource = found ?? bare(group ?? '', typed, true);
+  const found = typed === '*' ? unlistedResource(group ?? '', '*', true) : findResource(snapshot, typed, group);
+  const resource = found ?? unlistedResource(group ?? '', typed, true);
 
   const after = tail.join('/');
   const subresource = question.subresource ?? (after && isSubresource(snapshot, resource, after) ? after : '');

@@ -79,7 +79,7 @@ const RESOURCE_FIELDS: Field[] = ['apiGroups', 'resources', 'resourceNames', 've
 const URL_FIELDS: Field[] = ['nonResourceURLs', 'verbs'];
 const ALL_FIELDS: Field[] = [...RESOURCE_FIELDS, 'nonResourceURLs'];
 
-function fieldsOf({ nonResourceURLs }: Rule): Field[] {
+function ruleFields({ nonResourceURLs }: Rule): Field[] {
   return nonResourceURLs ? URL_FIELDS : RESOURCE_FIELDS;
 }
 
@@ -131,23 +131,23 @@ export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
     owners.length > 50 && rules.length > 1 ? new Set(owners.map((owner) => JSON.stringify(owner))) : undefined;
   const left = rules.flatMap((each) => {
     if (owned?.has(JSON.stringify(each))) return [];
-    const meeting = owners.filter((owner) => meets(owner, each));
-    return meeting.length > 0 ? (uncovered(each, meeting, fieldsOf(each)) as Rule[]) : each;
+    const overlapping = owners.filter((owner) => rulesOverlap(owner, each));
+    return overlapping.length > 0 ? (uncovered(each, overlapping, ruleFields(each)) as Rule[]) : each;
   });
   return merge(left);
 }
 
 function coversAlone(owner: Rule, wanted: Rule): boolean {
-  return fieldsOf(wanted).every((field) => {
+  return ruleFields(wanted).every((field) => {
     const values = wanted[field];
     return values ? matching(owner[field], field, values).length === values.length : !owner[field];
   });
 }
 
 function isCovered(wanted: Rule, owners: Rule[]): boolean {
-  const meeting = owners.filter((owner) => meets(owner, wanted));
-  if (meeting.some((owner) => coversAlone(owner, wanted))) return true;
-  return meeting.length !== 1 && uncovered(wanted, meeting, fieldsOf(wanted)).length === 0;
+  const overlapping = owners.filter((owner) => rulesOverlap(owner, wanted));
+  if (overlapping.some((owner) => coversAlone(owner, wanted))) return true;
+  return overlapping.length !== 1 && uncovered(wanted, overlapping, ruleFields(wanted)).length === 0;
 }
 
 export function covers(owners: Rule[], rules: Rule[]): boolean {
@@ -172,26 +172,26 @@ function matchesAny(owned: string[], field: Field, values: string[]): boolean {
   return values.some((value) => matches(list, field, value));
 }
 
-function overlap(a: string[] | undefined, b: string[] | undefined, field: Field): boolean {
+function valuesOverlap(a: string[] | undefined, b: string[] | undefined, field: Field): boolean {
   return a && b ? matchesAny(a, field, b) || matchesAny(b, field, a) : field === 'resourceNames';
 }
 
-function meets(a: Rule, b: Rule): boolean {
-  return fieldsOf(b).every((field) => overlap(a[field], b[field], field));
+function rulesOverlap(a: Rule, b: Rule): boolean {
+  return ruleFields(b).every((field) => valuesOverlap(a[field], b[field], field));
 }
 
-function common(a: string[] | undefined, b: string[] | undefined, field: Field): string[] {
+function commonValues(a: string[] | undefined, b: string[] | undefined, field: Field): string[] {
   return sortedSet([...matching(b, field, a ?? []), ...matching(a, field, b ?? [])]);
 }
 
 /** What both the rules and the question allow. */
 export function intersect(rules: Rule[], question: Rule): Rule[] {
   return rules
-    .filter((each) => meets(each, question))
+    .filter((each) => rulesOverlap(each, question))
     .map((each) => {
       const both: Rule = { verbs: [] };
-      for (const field of fieldsOf(question))
-        if (each[field] || question[field]) both[field] = common(each[field], question[field], field);
+      for (const field of ruleFields(question))
+        if (each[field] || question[field]) both[field] = commonValues(each[field], question[field], field);
       return both;
     });
 }
@@ -204,7 +204,7 @@ export function indexByResource(lists: Iterable<Rule[]>): (questions: Rule[]) =>
   }
   return (questions) => {
     const asked = questions.flatMap(({ resources = [] }) => resources);
-    const resources = [...byResource.keys()].filter((resource) => overlap([resource], asked, 'resources'));
+    const resources = [...byResource.keys()].filter((resource) => valuesOverlap([resource], asked, 'resources'));
     return [...new Set(resources.flatMap((resource) => byResource.get(resource) ?? []))];
   };
 }

@@ -7,7 +7,7 @@ import type { Report } from './model/report.ts';
 import { reportBody, WORDS } from './sections/outline.ts';
 import { describeSpan, pageOne, reportTitle } from './sections/summary.ts';
 
-function definitionOf(report: Report, typeset: Typeset): TDocumentDefinitions {
+function documentDefinition(report: Report, typeset: Typeset): TDocumentDefinitions {
   const title = reportTitle(report);
   const { seq, hash } = report.provenance.head;
   const content: Content[] = [
@@ -41,7 +41,7 @@ function definitionOf(report: Report, typeset: Typeset): TDocumentDefinitions {
 
 export function reportPdf(report: Report): Promise<Uint8Array> {
   const fonts = openFonts();
-  const definition = definitionOf(report, fonts.typeset);
+  const definition = documentDefinition(report, fonts.typeset);
   pdfmake.setFonts(fonts.files);
   pdfmake.setUrlAccessPolicy(() => false);
   pdfmake.setLocalAccessPolicy(() => false);

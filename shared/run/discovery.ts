@@ -4,8 +4,7 @@ import { InputError } from '../input/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type ClusterRecord, fleetAfter } from '../records/fleet.ts';
 import { discoverEks } from '../sources/read-cluster.ts';
-import type { EksCluster } from '../sources/source.ts';
-import { UnreadableError } from '../sources/source.ts';
+import { type EksCluster, UnreadableError } from '../sources/source.ts';
 import { recordClusterEvent } from './cluster-records.ts';
 import type { Target } from './plan.ts';
 

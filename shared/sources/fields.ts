@@ -1,20 +1,20 @@
 import { compareText } from '../rbac/collections.ts';
 
-export type Fields = Record<string, unknown>;
+export type JsonObject = Record<string, unknown>;
 
 /** An object is not what Kubernetes would hold. The message names the field; the catcher adds where it came from. */
 export class MalformedError extends Error {
   override readonly name = 'MalformedError';
 }
 
-export function isFields(value: unknown): value is Fields {
+export function isJsonObject(value: unknown): value is JsonObject {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
 // As in the API server, a field that is null or missing has its type's empty value.
 
-export function fieldsAt(value: unknown, field: string): Fields {
-  if (isFields(value)) return value;
+export function objectAt(value: unknown, field: string): JsonObject {
+  if (isJsonObject(value)) return value;
   if (value === null || value === undefined) return {};
   throw new MalformedError(`${field} must be a mapping`);
 }
@@ -35,11 +35,11 @@ export function textsAt(value: unknown, field: string): string[] {
   return listAt(value, field).map((item) => textAt(item, field));
 }
 
-export function mappingsAt(value: unknown, field: string): Fields[] {
-  return listAt(value, field).map((item) => fieldsAt(item, `each item of ${field}`));
+export function objectsAt(value: unknown, field: string): JsonObject[] {
+  return listAt(value, field).map((item) => objectAt(item, `each item of ${field}`));
 }
 
-export function demand(condition: boolean, problem: string): asserts condition {
+export function validate(condition: boolean, problem: string): asserts condition {
   if (!condition) throw new MalformedError(problem);
 }
 

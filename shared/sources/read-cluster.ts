@@ -16,7 +16,7 @@ export async function connect(source: Source, options: ConnectOptions): Promise<
   if (source.kind === 'files' || source.kind === 'inbox') {
     throw new InputError('This cluster is read from files, so there is no server to connect to.');
   }
-  return (await (await import('./api/read-server.ts')).reach(source, options)).connection;
+  return (await (await import('./api/read-server.ts')).connectToServer(source, options)).connection;
 }
 
 export async function listContexts(file?: string): Promise<{ contexts: string[]; current: string | null }> {

@@ -1,6 +1,6 @@
 import { load } from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { expiryMarksOf } from '../../shared/guardrails/expiry.ts';
+import { readExpiryMarks } from '../../shared/guardrails/expiry.ts';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { openLedger } from '../../shared/ledger/ledger.ts';
 import { temporaryGrantsIn } from '../../shared/queries/temporary.ts';
@@ -36,7 +36,7 @@ test.each([
   ['janitor/expires', '2026-11-02T15:30:01Z', '2026-11-02T15:30:01.000Z'],
 ])('%s: "%s" ends at %s', (key, value, expires) => {
   const marks = { [key === KYVERNO ? 'labels' : 'annotations']: { [key]: value }, created: '2026-11-01T00:00:00Z' };
-  expect(expiryMarksOf(marks)).toEqual([{ key, value, expires, unreadable: expires === null }]);
+  expect(readExpiryMarks(marks)).toEqual([{ key, value, expires, unreadable: expires === null }]);
 });
 
 describe('the checks', () => {

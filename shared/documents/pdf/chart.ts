@@ -6,7 +6,7 @@ const LINE = 12;
 const LEGEND = 76;
 const LABEL = 48;
 /** With more bars than this, only some are labelled. */
-const MOST_LABELS = 8;
+const MAX_LABELS = 8;
 
 function label(text: string, x: number, y: number, alignment: 'left' | 'center'): Content {
   const cell = { text, width: alignment === 'left' ? LEGEND : LABEL, alignment };
@@ -19,7 +19,7 @@ export function drawChart({ series, bars }: Chart, width: number): Content {
   const step = plot / Math.max(bars.length, 7);
   const most = Math.max(1, ...bars.map(({ values }) => sum(values)));
   const floor = LINE + HEIGHT;
-  const every = Math.ceil(bars.length / MOST_LABELS);
+  const every = Math.ceil(bars.length / MAX_LABELS);
   const shapes: CanvasElement[] = [];
   const labels: Content[] = [];
   for (const [index, bar] of bars.entries()) {

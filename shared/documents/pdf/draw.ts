@@ -9,12 +9,12 @@ const WIDTH = 595.28 - 2 * MARGIN;
 const GAP = 3;
 
 /** A row is never split, so it must stay shorter than a page. The CSV files have the whole of a longer text. */
-const LONGEST_CELL = 400;
+const MAX_CELL_LENGTH = 400;
 
 const HEADING = { fontSize: 10.5, bold: true };
 
 /** Lines between rows, and a shaded row of column titles, which is the last header row. */
-function ruled(headerRows: number): CustomTableLayout {
+function ruledLayout(headerRows: number): CustomTableLayout {
   return {
     hLineWidth: (line) => (line < headerRows ? 0 : 0.5),
     vLineWidth: () => 0,
@@ -28,8 +28,8 @@ function ruled(headerRows: number): CustomTableLayout {
 }
 
 function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'right', typeset: Typeset): TableCell {
-  const main = { text: typeset(text, LONGEST_CELL), color: COLOURS[tone ?? 'ink'], bold, alignment };
-  return note ? { stack: [main, { text: typeset(note, LONGEST_CELL), color: COLOURS.muted, alignment }] } : main;
+  const main = { text: typeset(text, MAX_CELL_LENGTH), color: COLOURS[tone ?? 'ink'], bold, alignment };
+  return note ? { stack: [main, { text: typeset(note, MAX_CELL_LENGTH), color: COLOURS.muted, alignment }] } : main;
 }
 
 /**
@@ -48,7 +48,7 @@ function drawTable({ columns, rows }: Table, typeset: Typeset, heading?: string)
   const headerRows = heading ? 2 : 1;
   return {
     table: { headerRows, keepWithHeaderRows: 1, dontBreakRows: true, widths, body },
-    layout: ruled(headerRows),
+    layout: ruledLayout(headerRows),
     margin: [0, 2, 0, 6],
   };
 }
@@ -86,7 +86,7 @@ function drawVerdict(text: string, tone: Tone, typeset: Typeset): Content {
  * An invisible spacer that breaks the page unless this much of it is left, so that no heading ends a page. pdfmake's
  * own `pageBreakBefore` lays the whole document out again for each break.
  */
-function roomFor(height: number): Content {
+function reserveSpace(height: number): Content {
   return {
     canvas: [{ type: 'line', x1: 0, y1: height, x2: 0, y2: height, lineWidth: 0.01, lineColor: '#ffffff' }],
     margin: [0, 0, 0, -height],
@@ -97,11 +97,11 @@ function drawBlock(block: Block, typeset: Typeset): Content {
   switch (block.kind) {
     case 'section':
       return [
-        roomFor(200),
+        reserveSpace(200),
         { text: block.text, fontSize: 14, bold: true, margin: [0, 18, 0, 4], tocItem: true, outline: true },
       ];
     case 'heading':
-      return [roomFor(120), { text: block.text, ...HEADING, margin: [0, 8, 0, 2] }];
+      return [reserveSpace(120), { text: block.text, ...HEADING, margin: [0, 8, 0, 2] }];
     case 'text':
       return {
         text: typeset(block.text),

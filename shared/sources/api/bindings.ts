@@ -1,12 +1,11 @@
-import type { Binding } from '../../rbac/snapshot.ts';
-import { RBAC_GROUP } from '../../rbac/snapshot.ts';
-import { byPlace, demand, isFields, textAt } from '../fields.ts';
+import { type Binding, RBAC_GROUP } from '../../rbac/snapshot.ts';
+import { byPlace, isJsonObject, textAt, validate } from '../fields.ts';
 import { type Item, versionPath } from '../parts/part.ts';
 import { RBAC } from '../parts/rbac.ts';
 import { UnreadableError } from '../source.ts';
 import { type Api, attempt } from './api.ts';
 import type { Connection } from './connection.ts';
-import { listOnce, withFreshStarts } from './list.ts';
+import { listOnce, restartIfExpired } from './list.ts';
 
 export interface LiveBinding {
   binding: Binding;
@@ -23,7 +22,7 @@ export interface Deletion {
 function liveBinding(item: Item): LiveBinding {
   const uid = textAt(item.metadata.uid, 'metadata.uid');
   const resourceVersion = textAt(item.metadata.resourceVersion, 'metadata.resourceVersion');
-  demand(uid !== '' && resourceVersion !== '', 'it has no uid or no resourceVersion');
+  validate(uid !== '' && resourceVersion !== '', 'it has no uid or no resourceVersion');
   const binding = RBAC.reduce(item, { ownerKey: '', identify() {} }) as Binding;
   return { binding, preconditions: { uid, resourceVersion } };
 }
@@ -31,7 +30,7 @@ function liveBinding(item: Item): LiveBinding {
 export async function listBindings(api: Api): Promise<LiveBinding[]> {
   const kinds = RBAC.kinds.filter(({ kind }) => kind.endsWith('Binding'));
   const listings = await Promise.all(
-    kinds.map((kind) => withFreshStarts(() => listOnce(api, { ...kind, version: 'v1' }, liveBinding))),
+    kinds.map((kind) => restartIfExpired(() => listOnce(api, { ...kind, version: 'v1' }, liveBinding))),
   );
   return listings.flatMap(({ reduced }) => reduced).sort((a, b) => byPlace(a.binding, b.binding));
 }
@@ -56,7 +55,7 @@ export async function deleteBinding(
   if (status === 403)
     return { outcome: 'failed', reason: 'the server forbade it (403). See "rbac-ledger reclaim --manifest"' };
   if (status !== 200 && status !== 202) return { outcome: 'failed', reason: `the server answered ${status}` };
-  const held = isFields(body) && isFields(body.metadata) && body.metadata.finalizers;
+  const held = isJsonObject(body) && isJsonObject(body.metadata) && body.metadata.finalizers;
   return held
     ? { outcome: 'failed', reason: 'a finalizer holds it, and until that is removed it still grants access' }
     : { outcome: 'deleted', reason: null };

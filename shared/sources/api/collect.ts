@@ -1,15 +1,15 @@
 import { NOT_INSTALLED } from '../../rbac/guardrail-parts.ts';
 import type { AccessEntries, IamMapping, Server } from '../../rbac/snapshot.ts';
-import { isFields } from '../fields.ts';
-import { type Gathered, gathered, type Outcomes } from '../gathered.ts';
-import { ACCESS_ENTRIES_GAP, AWS_AUTH_PATH, awsAuthOf } from '../parts/aws-auth.ts';
+import { assembleSnapshot, type PartResults, type SnapshotContent } from '../assemble.ts';
+import { isJsonObject } from '../fields.ts';
+import { ACCESS_ENTRIES_GAP, AWS_AUTH_PATH, parseAwsAuth } from '../parts/aws-auth.ts';
 import { OPENSHIFT_USERS } from '../parts/groups.ts';
 import type { PartReader, ReduceContext } from '../parts/part.ts';
 import { CONTEXT_PARTS } from '../parts/table.ts';
 import { UnreadableError } from '../source.ts';
 import { type Api, attempt, hasStatus } from './api.ts';
-import { discover, type Served } from './discovery.ts';
-import { listOnce, withFreshStarts } from './list.ts';
+import { discoverApi, type ServedApi } from './discovery.ts';
+import { listOnce, restartIfExpired } from './list.ts';
 import { listRbac } from './rbac-lists.ts';
 
 /** What the EKS API knows about a cluster. */
@@ -18,20 +18,20 @@ export interface EksAccess {
   entries(): Promise<IamMapping[]>;
 }
 
-export interface Target {
+export interface ApiTarget {
   api: Api;
   /** The server's host name, which shows some platforms. */
   host: string;
   eks?: EksAccess;
 }
 
-export interface Collected extends Gathered {
+export interface ApiContent extends SnapshotContent {
   resourceVersion: string;
   oneInstant: boolean;
 }
 
 /** Only the RBAC kinds make it throw. Any other part that fails becomes a gap. */
-export async function collect(target: Target, ownerKey: string): Promise<Collected> {
+export async function collectParts(target: ApiTarget, ownerKey: string): Promise<ApiContent> {
   const { api } = target;
   let uid: string | null = null;
   const context: ReduceContext = {
@@ -40,36 +40,36 @@ export async function collect(target: Target, ownerKey: string): Promise<Collect
       uid = found;
     },
   };
-  const served = attempt(() => discover(api));
+  const served = attempt(() => discoverApi(api));
   const [{ rbac, ...instant }, platform, ...parts] = await Promise.all([
     listRbac(api, context),
     platformParts(target, served),
     ...CONTEXT_PARTS.map(
-      async (reader): Promise<Outcomes> => ({
+      async (reader): Promise<PartResults> => ({
         [reader.part]: await attempt(() => readPart(api, reader, served, context)),
       }),
     ),
   ]);
-  return { ...gathered(rbac, Object.assign(platform, ...parts), uid), ...instant };
+  return { ...assembleSnapshot(rbac, Object.assign(platform, ...parts), uid), ...instant };
 }
 
 async function readPart(
   api: Api,
   reader: PartReader,
-  discovering: Promise<Served | UnreadableError>,
+  discovering: Promise<ServedApi | UnreadableError>,
   context: ReduceContext,
 ): Promise<unknown> {
   const served = await discovering;
   const kinds = reader.kinds.flatMap((kind) => {
     if (served instanceof UnreadableError && !kind.version) throw served;
-    const version = (served instanceof UnreadableError ? undefined : served.versionOf(kind)) ?? kind.version;
+    const version = (served instanceof UnreadableError ? undefined : served.preferredVersion(kind)) ?? kind.version;
     return version ? [{ ...kind, version }] : [];
   });
   if (kinds.length === 0) return reader.addOn && NOT_INSTALLED;
   // All lists are awaited and the first failure in table order is reported, so the message is the same on every run.
   const listings = await Promise.all(
     kinds.map((kind) =>
-      attempt(() => withFreshStarts(() => listOnce(api, kind, (item) => reader.reduce(item, context)))),
+      attempt(() => restartIfExpired(() => listOnce(api, kind, (item) => reader.reduce(item, context)))),
     ),
   );
   const reduced = listings.flatMap((listing) => {
@@ -79,12 +79,15 @@ async function readPart(
   return reader.assemble(reduced);
 }
 
-async function platformParts(target: Target, discovering: Promise<Served | UnreadableError>): Promise<Outcomes> {
+async function platformParts(
+  target: ApiTarget,
+  discovering: Promise<ServedApi | UnreadableError>,
+): Promise<PartResults> {
   const { api, eks } = target;
   const [version, served] = await Promise.all([attempt(() => serverVersion(api)), discovering]);
   const groups = served instanceof UnreadableError ? [] : served.discovery.groups;
-  const platform = platformOf(target, version instanceof UnreadableError ? '' : version, groups);
-  const outcomes: Outcomes = {
+  const platform = detectPlatform(target, version instanceof UnreadableError ? '' : version, groups);
+  const outcomes: PartResults = {
     server: version instanceof UnreadableError ? version : { version, platform },
     discovery: served instanceof UnreadableError ? served : served.discovery,
   };
@@ -101,11 +104,11 @@ async function platformParts(target: Target, discovering: Promise<Served | Unrea
 
 async function serverVersion(api: Api): Promise<string> {
   const body = await api.get('/version', 'get /version');
-  if (isFields(body) && typeof body.gitVersion === 'string') return body.gitVersion;
+  if (isJsonObject(body) && typeof body.gitVersion === 'string') return body.gitVersion;
   throw new UnreadableError('The reply to "get /version" names no version.');
 }
 
-function platformOf({ host, eks }: Target, version: string, groups: string[]): Server['platform'] {
+function detectPlatform({ host, eks }: ApiTarget, version: string, groups: string[]): Server['platform'] {
   if (eks || version.includes('-eks-') || /\.eks\.amazonaws\.com(\.cn)?$/.test(host)) return 'eks';
   if (version.includes('-gke.')) return 'gke';
   if (host.endsWith('.azmk8s.io')) return 'aks';
@@ -117,6 +120,6 @@ async function readAwsAuth(api: Api): Promise<IamMapping[]> {
   const body = await attempt(() => api.get(AWS_AUTH_PATH, action));
   if (hasStatus(body, 404)) return [];
   if (body instanceof UnreadableError) throw body;
-  if (isFields(body) && body.kind === 'ConfigMap') return awsAuthOf(body);
+  if (isJsonObject(body) && body.kind === 'ConfigMap') return parseAwsAuth(body);
   throw new UnreadableError(`The reply to "${action}" is not a ConfigMap.`);
 }

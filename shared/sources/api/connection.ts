@@ -7,11 +7,11 @@ import type { Deadline } from '../deadline.ts';
 import { UnreadableError } from '../source.ts';
 import type { Api } from './api.ts';
 import { exchange, type Reply } from './exchange.ts';
-import { mayPass, networkFailure, statusFailure } from './failures.ts';
+import { isTransient, networkFailure, statusFailure } from './failures.ts';
 
-const LONGEST_SILENCE_MS = 30_000;
+const MAX_IDLE_MS = 30_000;
 /** About twenty lists start at once. Most take less time than a TLS handshake, so they share a few connections. */
-const MOST_CONNECTIONS = 6;
+const MAX_CONNECTIONS = 6;
 const RETRIES = 4;
 const THROTTLED_RETRIES = 20;
 /** Well inside the 15 minutes for which an EKS token holds. */
@@ -43,13 +43,13 @@ export function openConnection({ url, compress, authorize }: Endpoint, deadline:
   const server = origin + pathname.replace(/\/+$/, '');
   const { signal } = deadline;
   // A quarter of the limit leaves time to try again after a stall.
-  const timeout = Math.min(LONGEST_SILENCE_MS, deadline.limitMs / 4);
+  const timeout = Math.min(MAX_IDLE_MS, deadline.limitMs / 4);
   const agents: Agent[] = [];
   let session: { since: number; accepted: boolean; options: Promise<RequestOptions> } | undefined;
 
   async function signIn(): Promise<RequestOptions> {
     const options = await authorize();
-    agents.push(Object.assign(options.agent, { keepAlive: true, maxSockets: MOST_CONNECTIONS }));
+    agents.push(Object.assign(options.agent, { keepAlive: true, maxSockets: MAX_CONNECTIONS }));
     return options;
   }
 
@@ -94,7 +94,7 @@ export function openConnection({ url, compress, authorize }: Endpoint, deadline:
         retries: method === 'GET' ? RETRIES : 0,
         minTimeout: 100,
         signal,
-        shouldRetry: ({ error }) => error instanceof BusyError || mayPass(error),
+        shouldRetry: ({ error }) => error instanceof BusyError || isTransient(error),
         shouldConsumeRetry: ({ error, attemptNumber }) => !throttled(error) || attemptNumber > THROTTLED_RETRIES,
         async onFailedAttempt({ error, retriesLeft }) {
           if (!(error instanceof BusyError) || retriesLeft === 0) return;

@@ -1,7 +1,7 @@
 import pMap from 'p-map';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import type { ApiResource, Discovery } from '../../rbac/snapshot.ts';
-import { demand, type Fields, fieldsAt, MalformedError, mappingsAt, textAt, textsAt } from '../fields.ts';
+import { type JsonObject, MalformedError, objectAt, objectsAt, textAt, textsAt, validate } from '../fields.ts';
 import { type Kind, versionPath } from '../parts/part.ts';
 import { UnreadableError } from '../source.ts';
 import { type Api, attempt } from './api.ts';
@@ -12,10 +12,10 @@ const AGGREGATED = ['v2', 'v2beta1']
   .concat('application/json');
 const ACTION = 'read API discovery';
 
-export interface Served {
+export interface ServedApi {
   discovery: Discovery;
   /** The preferred version of a kind, or nothing if it is not served. Throws if its group could not be listed. */
-  versionOf(kind: Kind): string | undefined;
+  preferredVersion(kind: Kind): string | undefined;
 }
 
 interface GroupVersion {
@@ -25,9 +25,9 @@ interface GroupVersion {
   resources: ApiResource[] | null;
 }
 
-export async function discover(api: Api): Promise<Served> {
+export async function discoverApi(api: Api): Promise<ServedApi> {
   try {
-    return served((await Promise.all(['/api', '/apis'].map((root) => versionsUnder(api, root)))).flat());
+    return indexVersions((await Promise.all(['/api', '/apis'].map((root) => versionsUnder(api, root)))).flat());
   } catch (cause) {
     if (!(cause instanceof MalformedError)) throw cause;
     throw new UnreadableError(`API discovery is malformed: ${cause.message}.`, { cause });
@@ -36,38 +36,38 @@ export async function discover(api: Api): Promise<Served> {
 
 /** Both forms of discovery list the versions of a group in order of preference. */
 async function versionsUnder(api: Api, root: string): Promise<GroupVersion[]> {
-  const body = fieldsAt(await api.get(root, ACTION, AGGREGATED), root);
-  if (body.kind === 'APIGroupDiscoveryList') return mappingsAt(body.items, 'items').flatMap(aggregatedGroup);
+  const body = objectAt(await api.get(root, ACTION, AGGREGATED), root);
+  if (body.kind === 'APIGroupDiscoveryList') return objectsAt(body.items, 'items').flatMap(aggregatedGroup);
   if (body.kind === 'APIVersions') return [await plainVersion(api, '', 'v1')];
-  demand(body.kind === 'APIGroupList', `${root} is not a list of API groups`);
-  const pairs = mappingsAt(body.groups, 'groups').flatMap(({ name, versions }) =>
-    mappingsAt(versions, 'versions').map(({ version }) => [textAt(name, 'name'), textAt(version, 'version')] as const),
+  validate(body.kind === 'APIGroupList', `${root} is not a list of API groups`);
+  const pairs = objectsAt(body.groups, 'groups').flatMap(({ name, versions }) =>
+    objectsAt(versions, 'versions').map(({ version }) => [textAt(name, 'name'), textAt(version, 'version')] as const),
   );
   return pMap(pairs, ([group, version]) => plainVersion(api, group, version), { concurrency: 8 });
 }
 
-function aggregatedGroup({ metadata, versions }: Fields): GroupVersion[] {
-  const group = textAt(fieldsAt(metadata, 'metadata').name, 'name');
-  const resourceOf = (raw: Fields): ApiResource => ({
+function aggregatedGroup({ metadata, versions }: JsonObject): GroupVersion[] {
+  const group = textAt(objectAt(metadata, 'metadata').name, 'name');
+  const toResource = (raw: JsonObject): ApiResource => ({
     group,
     name: textAt(raw.resource, 'resource'),
-    kind: textAt(fieldsAt(raw.responseKind, 'responseKind').kind, 'kind'),
+    kind: textAt(objectAt(raw.responseKind, 'responseKind').kind, 'kind'),
     aliases: [textAt(raw.singularResource, 'singularResource'), ...textsAt(raw.shortNames, 'shortNames')],
     namespaced: raw.scope === 'Namespaced',
-    subresources: mappingsAt(raw.subresources, 'subresources').map((each) => textAt(each.subresource, 'subresource')),
+    subresources: objectsAt(raw.subresources, 'subresources').map((each) => textAt(each.subresource, 'subresource')),
   });
-  return mappingsAt(versions, 'versions').map(({ version, freshness, resources }) => ({
+  return objectsAt(versions, 'versions').map(({ version, freshness, resources }) => ({
     group,
     version: textAt(version, 'version'),
-    resources: freshness === 'Stale' ? null : mappingsAt(resources, 'resources').map(resourceOf),
+    resources: freshness === 'Stale' ? null : objectsAt(resources, 'resources').map(toResource),
   }));
 }
 
 async function plainVersion(api: Api, group: string, version: string): Promise<GroupVersion> {
   const reply = await attempt(() => api.get(versionPath(group, version), ACTION));
-  const body = reply instanceof UnreadableError ? {} : fieldsAt(reply, 'a list of resources');
+  const body = reply instanceof UnreadableError ? {} : objectAt(reply, 'a list of resources');
   if (body.kind !== 'APIResourceList') return { group, version, resources: null };
-  const resources = mappingsAt(body.resources, 'resources').map((raw): ApiResource => {
+  const resources = objectsAt(body.resources, 'resources').map((raw): ApiResource => {
     const [name = '', ...subresources] = textAt(raw.name, 'name').split('/');
     const own = subresources.length === 0 ? raw : {};
     const aliases = [textAt(own.singularName, 'singularName'), ...textsAt(own.shortNames, 'shortNames')];
@@ -83,7 +83,7 @@ function mergeResources(first: ApiResource, other: ApiResource): ApiResource {
   return { ...first, kind: first.kind || other.kind, aliases, subresources };
 }
 
-function served(versions: GroupVersion[]): Served {
+function indexVersions(versions: GroupVersion[]): ServedApi {
   const found = new Map<string, { version: string; resource: ApiResource }>();
   for (const { group, version, resources } of versions) {
     for (const each of resources ?? []) {
@@ -96,14 +96,14 @@ function served(versions: GroupVersion[]): Served {
     .map(({ resource }) => resource)
     .sort((a, b) => compareText(a.group, b.group) || compareText(a.name, b.name));
   const hasCore = resources.some(({ group }) => group === '');
-  demand(hasCore, 'the core group is not listed');
+  validate(hasCore, 'the core group is not listed');
 
-  function versionOf({ group, plural }: Kind): string | undefined {
+  function preferredVersion({ group, plural }: Kind): string | undefined {
     const version = found.get(`${group}/${plural}`)?.version;
     if (!version && versions.some((each) => each.group === group && each.resources === null)) {
       throw new UnreadableError(`The API group ${group} is registered, but its resources could not be listed.`);
     }
     return version;
   }
-  return { discovery: { groups: sortedSet(versions.map(({ group }) => group)), resources }, versionOf };
+  return { discovery: { groups: sortedSet(versions.map(({ group }) => group)), resources }, preferredVersion };
 }

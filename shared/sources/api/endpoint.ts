@@ -3,21 +3,21 @@ import { Agent as PlainAgent } from 'node:http';
 import { Agent, type RequestOptions } from 'node:https';
 import { resolve } from 'node:path';
 import { errorCode, InputError } from '../../input/errors.ts';
-import { type Fields, isFields } from '../fields.ts';
+import { isJsonObject, type JsonObject } from '../fields.ts';
 import type { Endpoint } from './connection.ts';
 import type { Credential } from './exec-plugin.ts';
-import type { Context, Entry } from './kubeconfig.ts';
+import type { KubeContext, KubeconfigEntry } from './kubeconfig.ts';
 
 /** The fields that name a file. Each has another that holds the same thing inline. */
 export const FILE_FIELDS = ['certificate-authority', 'client-certificate', 'client-key', 'tokenFile'] as const;
 
 type FileField = (typeof FILE_FIELDS)[number];
 
-function textOf(value: unknown): string | undefined {
+function optionalText(value: unknown): string | undefined {
   return value ? String(value) : undefined;
 }
 
-function fileAt({ name }: Context, { fields, folder }: Entry, field: FileField): string | undefined {
+function fileAt({ name }: KubeContext, { fields, folder }: KubeconfigEntry, field: FileField): string | undefined {
   try {
     return fields[field] ? readFileSync(resolve(folder, String(fields[field])), 'utf8') : undefined;
   } catch (cause) {
@@ -27,18 +27,20 @@ function fileAt({ name }: Context, { fields, folder }: Entry, field: FileField):
   }
 }
 
-function pemAt(context: Context, entry: Entry, field: FileField): string | undefined {
-  const inline = textOf(entry.fields[`${field}-data`]);
+function pemAt(context: KubeContext, entry: KubeconfigEntry, field: FileField): string | undefined {
+  const inline = optionalText(entry.fields[`${field}-data`]);
   return inline ? Buffer.from(inline, 'base64').toString() : fileAt(context, entry, field);
 }
 
 /** The OIDC token is used as it is. Refreshing it could invalidate the refresh token that kubectl has stored. */
-function providerToken({ 'auth-provider': provider }: Fields): string | undefined {
-  return isFields(provider) && isFields(provider.config) ? textOf(provider.config['id-token']) : undefined;
+function providerToken({ 'auth-provider': provider }: JsonObject): string | undefined {
+  return isJsonObject(provider) && isJsonObject(provider.config)
+    ? optionalText(provider.config['id-token'])
+    : undefined;
 }
 
-async function identityOf(
-  context: Context,
+async function credentialOptions(
+  context: KubeContext,
   server: string,
   ca: string | undefined,
   signal: AbortSignal,
@@ -46,7 +48,7 @@ async function identityOf(
   const { user } = context;
   const { fields } = user;
   const credential: Credential = {
-    token: fileAt(context, user, 'tokenFile') ?? textOf(fields.token) ?? providerToken(fields),
+    token: fileAt(context, user, 'tokenFile') ?? optionalText(fields.token) ?? providerToken(fields),
     cert: pemAt(context, user, 'client-certificate'),
     key: pemAt(context, user, 'client-key'),
   };
@@ -56,7 +58,7 @@ async function identityOf(
     : credential;
   const headers = {
     authorization: token && `Bearer ${token.trim()}`,
-    'impersonate-user': textOf(fields.as),
+    'impersonate-user': optionalText(fields.as),
     'impersonate-group': Array.isArray(fields['as-groups']) ? fields['as-groups'].map(String) : undefined,
   };
   return {
@@ -72,7 +74,7 @@ async function agentFor(proxy: string | undefined, plain: boolean): Promise<Plai
   return new (await import('https-proxy-agent')).HttpsProxyAgent(proxy);
 }
 
-export function endpointOf(context: Context, signal: AbortSignal): Endpoint {
+export function toEndpoint(context: KubeContext, signal: AbortSignal): Endpoint {
   const { fields } = context.cluster;
   const { server } = fields;
   const url = typeof server === 'string' && !server.includes('://') ? `https://${server}` : String(server);
@@ -81,7 +83,7 @@ export function endpointOf(context: Context, signal: AbortSignal): Endpoint {
       `${context.name} has no usable server. Give its cluster a "server" such as https://host:6443.`,
     );
   }
-  const proxy = textOf(fields['proxy-url']);
+  const proxy = optionalText(fields['proxy-url']);
   if (proxy && !(/^(https?|socks5h?):\/\//.test(proxy) && URL.canParse(proxy)))
     throw new InputError(`${context.name} has a proxy-url that is not an http, https or socks5 URL.`);
   const plain = url.startsWith('http:');
@@ -91,9 +93,9 @@ export function endpointOf(context: Context, signal: AbortSignal): Endpoint {
     if (plain) return { agent: await agentFor(proxy, plain) };
     const ca = pemAt(context, context.cluster, 'certificate-authority');
     return {
-      ...(await identityOf(context, url, ca, signal)),
+      ...(await credentialOptions(context, url, ca, signal)),
       ca,
-      servername: textOf(fields['tls-server-name']),
+      servername: optionalText(fields['tls-server-name']),
       rejectUnauthorized: fields['insecure-skip-tls-verify'] !== true,
       agent: await agentFor(proxy, plain),
     };

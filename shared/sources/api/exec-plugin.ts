@@ -2,9 +2,9 @@ import { execFile } from 'node:child_process';
 import { basename, resolve } from 'node:path';
 import { promisify } from 'node:util';
 import { errorCode, InputError } from '../../input/errors.ts';
-import { demand, fieldsAt, isFields, mappingsAt, textAt } from '../fields.ts';
+import { isJsonObject, objectAt, objectsAt, textAt, validate } from '../fields.ts';
 import { UnreadableError } from '../source.ts';
-import type { Context } from './kubeconfig.ts';
+import type { KubeContext } from './kubeconfig.ts';
 
 export interface Credential {
   token?: string;
@@ -14,11 +14,11 @@ export interface Credential {
 
 /** Runs a kubeconfig's credential plugin, by the protocol of client.authentication.k8s.io. */
 export async function runPlugin(
-  { name, user }: Context,
+  { name, user }: KubeContext,
   { server, ca }: { server: string; ca?: string },
   signal: AbortSignal,
 ): Promise<Credential> {
-  const exec = isFields(user.fields.exec) ? user.fields.exec : {};
+  const exec = isJsonObject(user.fields.exec) ? user.fields.exec : {};
   if (typeof exec.command !== 'string') throw new InputError(`${name} has an exec plugin with no command.`);
   const command = basename(exec.command) === exec.command ? exec.command : resolve(user.folder, exec.command);
   const cluster = { server, 'certificate-authority-data': ca && Buffer.from(ca).toString('base64') };
@@ -26,17 +26,17 @@ export async function runPlugin(
   try {
     const env = {
       ...process.env,
-      ...Object.fromEntries(mappingsAt(exec.env, 'env').map((each) => [each.name, String(each.value ?? '')])),
+      ...Object.fromEntries(objectsAt(exec.env, 'env').map((each) => [each.name, String(each.value ?? '')])),
       KUBERNETES_EXEC_INFO: JSON.stringify({ apiVersion: exec.apiVersion, kind: 'ExecCredential', spec }),
     };
     const args = Array.isArray(exec.args) ? exec.args.map(String) : [];
     const running = promisify(execFile)(command, args, { env, signal, killSignal: 'SIGKILL' });
     running.child.stdin?.end();
-    const status = fieldsAt(fieldsAt(JSON.parse((await running).stdout), 'its output').status, 'status');
+    const status = objectAt(objectAt(JSON.parse((await running).stdout), 'its output').status, 'status');
     const [token, cert, key] = ['token', 'clientCertificateData', 'clientKeyData'].map(
       (field) => textAt(status[field], field) || undefined,
     );
-    demand(Boolean(token || (cert && key)), 'it has no token and no certificate');
+    validate(Boolean(token || (cert && key)), 'it has no token and no certificate');
     return { token, cert, key };
   } catch (cause) {
     // Its output is neither quoted nor kept as the cause, since it may hold the credential.

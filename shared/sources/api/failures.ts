@@ -4,7 +4,7 @@ import { StatusError } from './api.ts';
 
 // These messages end up in the ledger. None quotes a reply, since a proxy's error page may echo the request's token.
 
-const PASSING: Record<string, string> = {
+const TRANSIENT_ERRORS: Record<string, string> = {
   ECONNREFUSED: 'refused the connection. Check that it is running, and the address',
   ECONNRESET: 'cut the connection before its reply was complete',
   EPIPE: 'cut the connection before the request was sent',
@@ -13,8 +13,8 @@ const PASSING: Record<string, string> = {
   Z_BUF_ERROR: 'sent a compressed reply that was cut short',
 };
 
-export function mayPass(error: unknown): boolean {
-  return (errorCode(error) ?? '') in PASSING;
+export function isTransient(error: unknown): boolean {
+  return (errorCode(error) ?? '') in TRANSIENT_ERRORS;
 }
 
 function networkCause(code: string): string {
@@ -27,7 +27,7 @@ function networkCause(code: string): string {
   if (/CERT|UNABLE_TO_VERIFY/.test(code))
     return `has an untrusted certificate (${code}). Check the certificate authority in the kubeconfig`;
   if (code.startsWith('ERR_OSSL')) return `cannot be called with this client certificate and key (${code})`;
-  return PASSING[code] ?? `could not be reached${code && ` (${code})`}. Check the address, and any proxy`;
+  return TRANSIENT_ERRORS[code] ?? `could not be reached${code && ` (${code})`}. Check the address, and any proxy`;
 }
 
 export function networkFailure(server: string, cause: unknown): UnreadableError {

@@ -6,11 +6,11 @@ import { decode, type TextFile } from '../../input/text.ts';
 import { parseYaml } from '../../input/yaml.ts';
 import { memo } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
-import { demand, type Fields, fieldsAt, MalformedError, mappingsAt, textAt } from '../fields.ts';
+import { type JsonObject, MalformedError, objectAt, objectsAt, textAt, validate } from '../fields.ts';
 
 /** A cluster, user or context, with the folder that its relative paths start from. */
-export interface Entry {
-  fields: Fields;
+export interface KubeconfigEntry {
+  fields: JsonObject;
   folder: string;
 }
 
@@ -18,28 +18,28 @@ export interface Kubeconfig {
   /** For messages. */
   name: string;
   current: string | null;
-  clusters: Map<string, Entry>;
-  users: Map<string, Entry>;
-  contexts: Map<string, Entry>;
+  clusters: Map<string, KubeconfigEntry>;
+  users: Map<string, KubeconfigEntry>;
+  contexts: Map<string, KubeconfigEntry>;
 }
 
 /** All that one context needs. */
-export interface Context {
+export interface KubeContext {
   /** For messages. */
   name: string;
-  cluster: Entry;
-  user: Entry;
+  cluster: KubeconfigEntry;
+  user: KubeconfigEntry;
 }
 
 export function parseKubeconfig(file: TextFile, folder: string): Kubeconfig {
   try {
-    const config = fieldsAt(parseYaml(file)[0], 'its top level');
-    demand((config.kind ?? 'Config') === 'Config', 'its kind is not Config');
-    const entries = (key: string): Map<string, Entry> =>
+    const config = objectAt(parseYaml(file)[0], 'its top level');
+    validate((config.kind ?? 'Config') === 'Config', 'its kind is not Config');
+    const entries = (key: string): Map<string, KubeconfigEntry> =>
       new Map(
-        mappingsAt(config[`${key}s`], `${key}s`).map((entry) => [
+        objectsAt(config[`${key}s`], `${key}s`).map((entry) => [
           textAt(entry.name, `the name of a ${key}`),
-          { fields: fieldsAt(entry[key], key), folder },
+          { fields: objectAt(entry[key], key), folder },
         ]),
       );
     const current = textAt(config['current-context'], 'current-context') || null;
@@ -92,14 +92,14 @@ export function loadKubeconfig(file?: string, parsed: ParsedKubeconfigs = new Ma
   }));
 }
 
-export function contextOf(config: Kubeconfig, context: string): Context {
+export function resolveContext(config: Kubeconfig, context: string): KubeContext {
   const entry = config.contexts.get(context);
   if (!entry) {
     const list = formatList([...config.contexts.keys()].sort(), 10);
     throw new InputError(`There is no context "${context}" in ${config.name}. It has ${list || 'none'}.`);
   }
   const name = `The context "${context}" in ${config.name}`;
-  const named = (key: 'cluster' | 'user'): Entry => {
+  const named = (key: 'cluster' | 'user'): KubeconfigEntry => {
     const found = config[`${key}s`].get(String(entry.fields[key]));
     if (!found) throw new InputError(`${name} names a ${key} that is not defined. Add it under "${key}s".`);
     return found;

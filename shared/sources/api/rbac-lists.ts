@@ -3,7 +3,7 @@ import type { Item, ReduceContext } from '../parts/part.ts';
 import { RBAC } from '../parts/rbac.ts';
 import { UnreadableError } from '../source.ts';
 import { type Api, hasStatus } from './api.ts';
-import { currentVersion, listOnce, type ServedKind, withFreshStarts } from './list.ts';
+import { currentVersion, listOnce, restartIfExpired, type ServedKind } from './list.ts';
 
 const KINDS = RBAC.kinds as [ServedKind, ...ServedKind[]];
 
@@ -18,12 +18,12 @@ export interface RbacLists {
 
 export async function listRbac(api: Api, context: ReduceContext): Promise<RbacLists> {
   const reduce = (item: Item) => RBAC.reduce(item, context);
-  const listings = await withFreshStarts(async () => {
+  const listings = await restartIfExpired(async () => {
     const at = await currentVersion(api, KINDS[0]);
     return Promise.all(KINDS.map((kind) => listOnce(api, kind, reduce, at)));
   }).catch((error: unknown) => {
     if (!hasStatus(error, ...CANNOT_PIN)) throw error;
-    return Promise.all(KINDS.map((kind) => withFreshStarts(() => listOnce(api, kind, reduce))));
+    return Promise.all(KINDS.map((kind) => restartIfExpired(() => listOnce(api, kind, reduce))));
   });
 
   const objects = listings.flatMap(({ reduced }) => reduced);

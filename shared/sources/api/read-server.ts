@@ -1,14 +1,12 @@
 import { RBAC_KINDS } from '../../rbac/snapshot.ts';
 import { type Deadline, startDeadline } from '../deadline.ts';
-import { isFields } from '../fields.ts';
-import type { ConnectOptions } from '../source.ts';
-import { type Reading, type ReadOptions, type Source, UnreadableError } from '../source.ts';
+import { isJsonObject } from '../fields.ts';
+import { type ConnectOptions, type Reading, type ReadOptions, type Source, UnreadableError } from '../source.ts';
 import { attempt } from './api.ts';
-import { collect, type EksAccess } from './collect.ts';
+import { collectParts, type EksAccess } from './collect.ts';
 import { type Connection, type Endpoint, openConnection } from './connection.ts';
-import { endpointOf } from './endpoint.ts';
-import type { ParsedKubeconfigs } from './kubeconfig.ts';
-import { contextOf, loadKubeconfig } from './kubeconfig.ts';
+import { toEndpoint } from './endpoint.ts';
+import { loadKubeconfig, type ParsedKubeconfigs, resolveContext } from './kubeconfig.ts';
 
 export type ServerSource = Exclude<Source, { kind: 'files' | 'inbox' }>;
 
@@ -21,11 +19,11 @@ async function locate(
   const context =
     source.kind === 'secret'
       ? await (await import('../aws/secret.ts')).secretContext(source, deadline)
-      : contextOf(loadKubeconfig(source.file, kubeconfigs), source.context);
-  return { endpoint: endpointOf(context, deadline.signal) };
+      : resolveContext(loadKubeconfig(source.file, kubeconfigs), source.context);
+  return { endpoint: toEndpoint(context, deadline.signal) };
 }
 
-export async function reach(
+export async function connectToServer(
   source: ServerSource,
   { timeoutMs, kubeconfigs }: ConnectOptions,
 ): Promise<{ connection: Connection; eks?: EksAccess }> {
@@ -40,12 +38,12 @@ export async function reach(
 }
 
 export async function readServer(source: ServerSource, options: ReadOptions): Promise<Reading> {
-  const { connection, eks } = await reach(source, options);
+  const { connection, eks } = await connectToServer(source, options);
   try {
     const { server } = connection;
     const takenAt = options.now().toISOString();
     const [{ resourceVersion, oneInstant, ...collected }, user] = await Promise.all([
-      collect({ api: connection, host: new URL(server).hostname, eks }, options.ownerKey),
+      collectParts({ api: connection, host: new URL(server).hostname, eks }, options.ownerKey),
       whoAmI(connection),
     ]);
     const origin = { kind: 'api', server, user, resourceVersion, oneInstant } as const;
@@ -61,7 +59,7 @@ async function whoAmI(connection: Connection): Promise<string | null> {
   const reply = await attempt(() =>
     connection.request('POST', `/apis/${review.apiVersion}/selfsubjectreviews`, review),
   );
-  if (reply instanceof UnreadableError || !isFields(reply.body) || !isFields(reply.body.status)) return null;
+  if (reply instanceof UnreadableError || !isJsonObject(reply.body) || !isJsonObject(reply.body.status)) return null;
   const { userInfo } = reply.body.status;
-  return isFields(userInfo) && typeof userInfo.username === 'string' ? userInfo.username : null;
+  return isJsonObject(userInfo) && typeof userInfo.username === 'string' ? userInfo.username : null;
 }

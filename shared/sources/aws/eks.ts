@@ -2,10 +2,9 @@ import { type Cluster, DescribeClusterCommand, EKSClient, paginateListClusters }
 import { fromTemporaryCredentials } from '@aws-sdk/credential-providers';
 import type { EksAccess } from '../api/collect.ts';
 import type { Endpoint } from '../api/connection.ts';
-import { endpointOf } from '../api/endpoint.ts';
+import { toEndpoint } from '../api/endpoint.ts';
 import { type Deadline, startDeadline } from '../deadline.ts';
-import type { EksCluster } from '../source.ts';
-import { type Source, UnreadableError } from '../source.ts';
+import { type EksCluster, type Source, UnreadableError } from '../source.ts';
 import { listAccessEntries } from './access-entries.ts';
 import { callAws } from './call.ts';
 import { eksToken } from './eks-token.ts';
@@ -42,7 +41,7 @@ export async function locateEks(
   }
   const cluster = { fields: { server, 'certificate-authority-data': certificateAuthority.data }, folder: '' };
   const withToken = (token?: string): Endpoint =>
-    endpointOf({ name: `The EKS cluster ${name}`, cluster, user: { fields: { token }, folder: '' } }, deadline.signal);
+    toEndpoint({ name: `The EKS cluster ${name}`, cluster, user: { fields: { token }, folder: '' } }, deadline.signal);
   const authorize: Endpoint['authorize'] = async () =>
     withToken(await callAws(deadline, `sign a token for ${name}`, () => eksToken(client, name, region))).authorize();
 

@@ -9,7 +9,7 @@ import { NoDumpError, type Reading, type ReadOptions, type Source } from '../sou
 import { callAws } from './call.ts';
 
 /** A file that someone put in the inbox. */
-export interface Dropped {
+export interface InboxFile {
   /** Its s3:// address. */
   name: string;
   key: string;
@@ -18,10 +18,10 @@ export interface Dropped {
 }
 
 /** The files under a location, oldest first. */
-export async function listDropped(location: string, deadline: Deadline): Promise<Dropped[]> {
+export async function listDropped(location: string, deadline: Deadline): Promise<InboxFile[]> {
   const { bucket: Bucket, prefix: Prefix } = parseS3Url(location);
   const client = s3Client();
-  const dropped = ({ Key = '', Size = 0, LastModified }: _Object): Dropped => {
+  const toInboxFile = ({ Key = '', Size = 0, LastModified }: _Object): InboxFile => {
     const name = `s3://${Bucket}/${Key}`;
     const read = async (): Promise<Uint8Array> => {
       checkSize(name, Size);
@@ -33,9 +33,9 @@ export async function listDropped(location: string, deadline: Deadline): Promise
     return { name, key: Key, modified: Number(LastModified), read };
   };
   return callAws(deadline, `list ${location}`, async (abort) => {
-    const files: Dropped[] = [];
+    const files: InboxFile[] = [];
     for await (const { Contents = [] } of paginateListObjectsV2({ client }, { Bucket, Prefix }, abort)) {
-      files.push(...Contents.map(dropped));
+      files.push(...Contents.map(toInboxFile));
     }
     return files.filter(({ key }) => !key.endsWith('/')).sort((a, b) => a.modified - b.modified);
   });

@@ -2,7 +2,7 @@ import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-sec
 import { InputError } from '../../input/errors.ts';
 import { decode } from '../../input/text.ts';
 import { FILE_FIELDS } from '../api/endpoint.ts';
-import { type Context, contextOf, parseKubeconfig } from '../api/kubeconfig.ts';
+import { type KubeContext, parseKubeconfig, resolveContext } from '../api/kubeconfig.ts';
 import type { Deadline } from '../deadline.ts';
 import type { Source } from '../source.ts';
 import { callAws } from './call.ts';
@@ -13,7 +13,7 @@ const REFUSED = ['exec', 'auth-provider', ...FILE_FIELDS];
 export async function secretContext(
   { secretId, context }: Extract<Source, { kind: 'secret' }>,
   deadline: Deadline,
-): Promise<Context> {
+): Promise<KubeContext> {
   const region = secretId.startsWith('arn:') ? secretId.split(':')[3] : undefined;
   const { SecretString, SecretBinary } = await callAws(deadline, `read the secret ${secretId}`, async (options) =>
     new SecretsManagerClient({ region }).send(new GetSecretValueCommand({ SecretId: secretId }), options),
@@ -25,7 +25,7 @@ export async function secretContext(
   if (chosen === undefined) {
     throw new InputError(`The ${name} has no current context. Store a kubeconfig that has one, or set "context".`);
   }
-  const found = contextOf(config, chosen);
+  const found = resolveContext(config, chosen);
   const refused = REFUSED.find((field) => found.user.fields[field] || found.cluster.fields[field]);
   if (refused) {
     throw new InputError(

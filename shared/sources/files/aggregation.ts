@@ -1,6 +1,6 @@
 import { DEFAULTS } from '../../rbac/defaults.ts';
 import { RBAC_GROUP, type Rbac, type Role, type Rule, roleKey, roleRefKey } from '../../rbac/snapshot.ts';
-import { byPlace, canonical, demand, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
+import { byPlace, canonical, type JsonObject, objectAt, objectsAt, textAt, textsAt, validate } from '../fields.ts';
 import type { Item } from '../parts/part.ts';
 
 interface Requirement {
@@ -23,32 +23,32 @@ export interface FileRole extends Aggregation {
 }
 
 function labelsAt(value: unknown, field: string): [string, string][] {
-  const labels = fieldsAt(value, field);
+  const labels = objectAt(value, field);
   return Object.keys(labels)
     .sort()
     .map((key) => [key, textAt(labels[key], `the label ${key}`)]);
 }
 
-export function aggregationOf({ metadata, body }: Item): Aggregation {
-  const { clusterRoleSelectors } = fieldsAt(body.aggregationRule, 'aggregationRule');
-  const raw = mappingsAt(clusterRoleSelectors, 'clusterRoleSelectors');
-  demand(!body.aggregationRule || raw.length > 0, 'aggregationRule has no clusterRoleSelectors');
+export function parseAggregation({ metadata, body }: Item): Aggregation {
+  const { clusterRoleSelectors } = objectAt(body.aggregationRule, 'aggregationRule');
+  const raw = objectsAt(clusterRoleSelectors, 'clusterRoleSelectors');
+  validate(!body.aggregationRule || raw.length > 0, 'aggregationRule has no clusterRoleSelectors');
   const selectors = raw.map(({ matchLabels, matchExpressions }) => [
     ...labelsAt(matchLabels, 'matchLabels').map(([key, value]) => ({ key, values: [value], wanted: true })),
-    ...mappingsAt(matchExpressions, 'matchExpressions').map(requirementOf),
+    ...objectsAt(matchExpressions, 'matchExpressions').map(parseRequirement),
   ]);
   return { labels: Object.fromEntries(labelsAt(metadata.labels, 'metadata.labels')), selectors };
 }
 
-function requirementOf(raw: Fields): Requirement {
+function parseRequirement(raw: JsonObject): Requirement {
   const [key, values] = [textAt(raw.key, 'key'), textsAt(raw.values, 'values')];
   if (raw.operator === 'In' || raw.operator === 'NotIn') {
-    demand(values.length > 0, `the operator ${raw.operator} needs values`);
+    validate(values.length > 0, `the operator ${raw.operator} needs values`);
     return { key, values, wanted: raw.operator === 'In' };
   }
   const testsPresence = raw.operator === 'Exists' || raw.operator === 'DoesNotExist';
-  demand(testsPresence, 'an operator must be In, NotIn, Exists or DoesNotExist');
-  demand(values.length === 0, `the operator ${raw.operator} takes no values`);
+  validate(testsPresence, 'an operator must be In, NotIn, Exists or DoesNotExist');
+  validate(values.length === 0, `the operator ${raw.operator} takes no values`);
   return { key, wanted: raw.operator === 'Exists' };
 }
 
@@ -59,7 +59,7 @@ function selects({ selectors }: Aggregation, { labels }: Aggregation): boolean {
 }
 
 /** The role that each default role aggregates to, from plugin/pkg/auth/authorizer/rbac/bootstrappolicy/policy.go. */
-const FEEDS = new Map([
+const AGGREGATES_TO = new Map([
   ['edit', 'admin'],
   ['view', 'edit'],
   ['system:aggregate-to-admin', 'admin'],
@@ -69,7 +69,7 @@ const FEEDS = new Map([
 
 function defaultAggregation({ name, aggregated }: Role): FileRole {
   const label = (target: string): string => `${RBAC_GROUP}/aggregate-to-${target}`;
-  const target = FEEDS.get(name);
+  const target = AGGREGATES_TO.get(name);
   return {
     labels: { 'kubernetes.io/bootstrapping': 'rbac-defaults', ...(target && { [label(target)]: 'true' }) },
     selectors: aggregated ? [[{ key: label(name), values: ['true'], wanted: true }]] : [],
@@ -81,7 +81,7 @@ interface Member extends FileRole {
   role: Role;
 }
 
-function gatheredRules(start: Member, members: Member[]): Rule[] {
+function aggregatedRules(start: Member, members: Member[]): Rule[] {
   const rules: Rule[][] = [];
   const visited = { taken: new Set<Member>(), settled: new Set<Member>() };
 
@@ -92,11 +92,11 @@ function gatheredRules(start: Member, members: Member[]): Rule[] {
     const seen = settled ? visited.settled : visited.taken;
     if (seen.has(member)) return;
     seen.add(member);
-    const feeds = members.filter((other) => other !== member && selects(member, other));
+    const selected = members.filter((other) => other !== member && selects(member, other));
     // The controller overwrites a role's own rules only when it has some to put in their place.
-    const overwritten = !member.stored && feeds.some(({ role }) => role.rules.length > 0 || role.aggregated);
+    const overwritten = !member.stored && selected.some(({ role }) => role.rules.length > 0 || role.aggregated);
     if (!settled && !overwritten) rules.push(member.role.rules);
-    for (const other of feeds) visit(other, settled || member.stored);
+    for (const other of selected) visit(other, settled || member.stored);
   }
   visit(start, false);
   return canonical(rules.flat());
@@ -118,7 +118,7 @@ export function asApplied({ roles, bindings }: Rbac, clusterRoles: Map<string, F
   const aggregated = new Map(members.filter(({ role }) => role.aggregated).map((member) => [member.role, member]));
   const applied = [...roles, ...[...defaults, ...former].filter((role) => named.has(roleKey(role)))].map((role) => {
     const member = aggregated.get(role);
-    return member ? { ...role, rules: gatheredRules(member, members) } : role;
+    return member ? { ...role, rules: aggregatedRules(member, members) } : role;
   });
   return { roles: applied.sort(byPlace), bindings };
 }

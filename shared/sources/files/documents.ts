@@ -2,7 +2,7 @@ import { InputError } from '../../input/errors.ts';
 import { parseJson } from '../../input/json.ts';
 import type { TextFile } from '../../input/text.ts';
 import { parseYaml } from '../../input/yaml.ts';
-import { type Fields, isFields } from '../fields.ts';
+import { isJsonObject, type JsonObject } from '../fields.ts';
 
 export const TEMPLATE = /\{\{-?\s*(?:[.$]|\/\*|(?:include|template|tpl|if|range|with|define|default|printf|toYaml)\b)/;
 export const RENDER_FIRST = 'looks like an unrendered Helm template. Render it first, with "helm template".';
@@ -16,7 +16,7 @@ function yamlDocuments(file: TextFile): unknown[] {
   return documents;
 }
 
-export function documentsOf(file: TextFile): unknown[] {
+export function parseDocuments(file: TextFile): unknown[] {
   const { name, text } = file;
   if (/^\s*[{[]/.test(text)) {
     try {
@@ -38,14 +38,14 @@ export function documentsOf(file: TextFile): unknown[] {
 export function* objectsIn(
   name: string,
   value: unknown,
-  onList: (type: Fields) => void,
-  type: Fields = {},
-): Generator<Fields> {
+  onList: (type: JsonObject) => void,
+  type: JsonObject = {},
+): Generator<JsonObject> {
   if (Array.isArray(value)) {
     for (const item of value) yield* objectsIn(name, item, onList, type);
     return;
   }
-  if (!isFields(value)) return;
+  if (!isJsonObject(value)) return;
   const { apiVersion, kind, items, metadata } = value;
   if (kind === 'Status' && value.status === 'Failure') {
     throw new InputError(`${name} holds an error from the API server in place of a list. Take the dump again.`);
@@ -57,10 +57,10 @@ export function* objectsIn(
   }
   // kubectl writes a list's kind after its items, so a dump that was cut short lacks it.
   if (!isList) throw new InputError(`${name} is cut short: its list has no "kind: List". Take the dump again.`);
-  if (isFields(metadata) && (metadata.continue || metadata.remainingItemCount)) {
+  if (isJsonObject(metadata) && (metadata.continue || metadata.remainingItemCount)) {
     throw new InputError(`${name} is one page of a longer list (metadata.continue is set). Take the whole list.`);
   }
-  if (items !== null && !(Array.isArray(items) && items.every(isFields))) {
+  if (items !== null && !(Array.isArray(items) && items.every(isJsonObject))) {
     throw new InputError(`${name} has a list whose items are not a list of objects.`);
   }
   const itemType = kind === 'List' ? {} : { apiVersion, kind: kind.slice(0, -'List'.length) };

@@ -1,21 +1,23 @@
 import { InputError } from '../../input/errors.ts';
 import { type Api, StatusError } from '../api/api.ts';
-import { collect } from '../api/collect.ts';
-import { type Fields, isFields } from '../fields.ts';
-import type { Gathered } from '../gathered.ts';
+import { collectParts } from '../api/collect.ts';
+import type { SnapshotContent } from '../assemble.ts';
+import { isJsonObject, type JsonObject } from '../fields.ts';
 import { UnreadableError } from '../source.ts';
 
 /** What the dump script writes: a server's replies by path, so that a dump is read by the code that reads servers. */
 export const DUMP = { apiVersion: 'rbac-ledger.io/v1', kind: 'Dump' };
 
-export function isDump(document: unknown): document is Fields {
-  return isFields(document) && document.kind === DUMP.kind && String(document.apiVersion).startsWith('rbac-ledger.io/');
+export function isDump(document: unknown): document is JsonObject {
+  return (
+    isJsonObject(document) && document.kind === DUMP.kind && String(document.apiVersion).startsWith('rbac-ledger.io/')
+  );
 }
 
-export async function readDump(file: string, dump: Fields, ownerKey: string): Promise<Gathered> {
+export async function readDump(file: string, dump: JsonObject, ownerKey: string): Promise<SnapshotContent> {
   const { apiVersion, replies, host, complete } = dump;
   if (apiVersion !== DUMP.apiVersion) throw new InputError(`${file} is a dump of a newer format. Upgrade rbac-ledger.`);
-  if (complete !== true || !isFields(replies)) throw new InputError(`${file} is cut short. Take the dump again.`);
+  if (complete !== true || !isJsonObject(replies)) throw new InputError(`${file} is cut short. Take the dump again.`);
   const api: Api = {
     async get(path, action) {
       const reply = replies[path.replace(/\?.*/, '')];
@@ -25,7 +27,7 @@ export async function readDump(file: string, dump: Fields, ownerKey: string): Pr
     },
   };
   try {
-    const { snapshot, gaps, uid, kindsFound } = await collect({ api, host: String(host) }, ownerKey);
+    const { snapshot, gaps, uid, kindsFound } = await collectParts({ api, host: String(host) }, ownerKey);
     return { snapshot, gaps, uid, kindsFound };
   } catch (cause) {
     if (!(cause instanceof UnreadableError)) throw cause;

@@ -2,21 +2,21 @@ import { InputError } from '../../input/errors.ts';
 import { addTo, memo } from '../../rbac/collections.ts';
 import { type Binding, RBAC_GROUP, RBAC_KINDS, type RbacKind, type Role } from '../../rbac/snapshot.ts';
 import { attempt } from '../api/api.ts';
-import { type Fields, isFields, MalformedError } from '../fields.ts';
-import { type Gathered, gathered, type Outcomes } from '../gathered.ts';
-import { ACCESS_ENTRIES_GAP, AWS_AUTH, awsAuthOf } from '../parts/aws-auth.ts';
-import { type Item, itemOf, type Kind, type PartReader, type ReduceContext } from '../parts/part.ts';
+import { assembleSnapshot, type PartResults, type SnapshotContent } from '../assemble.ts';
+import { isJsonObject, type JsonObject, MalformedError } from '../fields.ts';
+import { ACCESS_ENTRIES_GAP, AWS_AUTH, parseAwsAuth } from '../parts/aws-auth.ts';
+import { type Item, type Kind, type PartReader, parseItem, type ReduceContext } from '../parts/part.ts';
 import { RBAC } from '../parts/rbac.ts';
 import { ALL_PARTS, CONTEXT_PARTS } from '../parts/table.ts';
 import { UnreadableError } from '../source.ts';
-import { aggregationOf, asApplied, type FileRole } from './aggregation.ts';
+import { asApplied, type FileRole, parseAggregation } from './aggregation.ts';
 import { objectsIn, RENDER_FIRST, TEMPLATE } from './documents.ts';
-import { kindOfObject, validateRbac } from './validation.ts';
+import { findKind, validateRbac } from './validation.ts';
 
 /** Takes files one at a time, and keeps only what they reduce to. */
 export interface Manifests {
   add(file: string, documents: unknown[]): void;
-  finish(path: string): Promise<Gathered & { kindsListed: RbacKind[]; plainDump: boolean }>;
+  finish(path: string): Promise<SnapshotContent & { kindsListed: RbacKind[]; plainDump: boolean }>;
 }
 
 export function readManifests(defaultNamespace: string, ownerKey: string): Manifests {
@@ -25,7 +25,7 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
   const seen = new Map<string, { file: string; content: unknown }>();
   const listed = new Set<unknown>();
   let plainDump = true;
-  let awsAuth: Fields | undefined;
+  let awsAuth: JsonObject | undefined;
   let uid: string | null = null;
   const context: ReduceContext = {
     ownerKey,
@@ -45,22 +45,22 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
     return !earlier;
   }
 
-  function addObject(file: string, object: Fields): void {
+  function addObject(file: string, object: JsonObject): void {
     if (isAwsAuth(object, defaultNamespace) && isFirst(file, 'ConfigMap aws-auth', object.data)) awsAuth = object;
-    const kind = kindOfObject(object);
+    const kind = findKind(object);
     if (!kind) return;
-    const item = itemOf(kind, object, defaultNamespace);
+    const item = parseItem(kind, object, defaultNamespace);
     const stored = Boolean(item.metadata.uid || item.metadata.resourceVersion);
     if (kind.group === RBAC_GROUP) {
       if (!stored && isTemplated(object)) throw new InputError(`${file} ${RENDER_FIRST}`);
       validateRbac(item);
       plainDump &&= stored;
     }
-    const aggregation = kind.kind === 'ClusterRole' ? aggregationOf(item) : undefined;
+    const aggregation = kind.kind === 'ClusterRole' ? parseAggregation(item) : undefined;
     if (aggregation) clusterRoles.set(item.name, { ...aggregation, stored });
     for (const reader of ALL_PARTS.filter(({ kinds }) => kinds.includes(kind))) {
       const value = reader.reduce(item, context);
-      const label = `${labelOf(item)}${kind.version ? '' : ` of ${kind.group}`}`;
+      const label = `${itemLabel(item)}${kind.version ? '' : ` of ${kind.group}`}`;
       // The server gives each object with a generateName a name of its own.
       if (!item.metadata.name || isFirst(file, label, [value, aggregation])) addTo(reduced, reader, value);
     }
@@ -73,9 +73,9 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
   }
 
   function add(file: string, documents: unknown[]): void {
-    const onList = ({ apiVersion, kind }: Fields): void => {
+    const onList = ({ apiVersion, kind }: JsonObject): void => {
       if (String(apiVersion).startsWith(`${RBAC_GROUP}/`)) listed.add(kind);
-      else noteListed(kindOfObject({ apiVersion, kind }));
+      else noteListed(findKind({ apiVersion, kind }));
     };
     for (const object of objectsIn(file, documents, onList)) {
       try {
@@ -95,7 +95,7 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
         `${path} holds no Role, ClusterRole, RoleBinding or ClusterRoleBinding. Give a dump or rendered manifests, as .yaml, .yml or .json.`,
       );
     }
-    const outcomes: Outcomes = {};
+    const outcomes: PartResults = {};
     for (const reader of CONTEXT_PARTS) {
       const values = reduced.get(reader);
       const expected = reader.kinds.filter(({ version }) => version).map(({ plural }) => plural);
@@ -104,32 +104,36 @@ export function readManifests(defaultNamespace: string, ownerKey: string): Manif
     }
     const configMap = awsAuth;
     if (configMap) {
-      outcomes.awsAuth = await attempt(() => awsAuthOf(configMap));
+      outcomes.awsAuth = await attempt(() => parseAwsAuth(configMap));
       outcomes.accessEntries = new UnreadableError(ACCESS_ENTRIES_GAP);
     }
     const rbac = asApplied(RBAC.assemble(objects), clusterRoles);
-    return { ...gathered(rbac, outcomes, uid), kindsListed: RBAC_KINDS.filter((kind) => listed.has(kind)), plainDump };
+    return {
+      ...assembleSnapshot(rbac, outcomes, uid),
+      kindsListed: RBAC_KINDS.filter((kind) => listed.has(kind)),
+      plainDump,
+    };
   };
   return { add, finish };
 }
 
-function isAwsAuth({ apiVersion, kind, metadata }: Fields, defaultNamespace: string): boolean {
-  if (apiVersion !== 'v1' || kind !== 'ConfigMap' || !isFields(metadata)) return false;
+function isAwsAuth({ apiVersion, kind, metadata }: JsonObject, defaultNamespace: string): boolean {
+  if (apiVersion !== 'v1' || kind !== 'ConfigMap' || !isJsonObject(metadata)) return false;
   return metadata.name === AWS_AUTH.name && (metadata.namespace || defaultNamespace) === AWS_AUTH.namespace;
 }
 
 /** An unrendered {{ … }} can be valid YAML: a string if it is quoted, and otherwise a mapping used as a key. */
-function isTemplated({ metadata, rules, roleRef, subjects }: Fields): boolean {
-  const { name, namespace } = isFields(metadata) ? metadata : ({} as Fields);
+function isTemplated({ metadata, rules, roleRef, subjects }: JsonObject): boolean {
+  const { name, namespace } = isJsonObject(metadata) ? metadata : ({} as JsonObject);
   const text = JSON.stringify([name, namespace, rules, roleRef, subjects]);
   return TEMPLATE.test(text) || text.includes('{"[object Object]":');
 }
 
-function labelOf({ kind, namespace, name }: Item): string {
+function itemLabel({ kind, namespace, name }: Item): string {
   return `${kind} ${namespace === null ? '' : `${namespace}/`}${name}`;
 }
 
-function describe({ kind, metadata }: Fields): string {
-  const name = isFields(metadata) && typeof metadata.name === 'string' ? ` "${metadata.name}"` : '';
+function describe({ kind, metadata }: JsonObject): string {
+  const name = isJsonObject(metadata) && typeof metadata.name === 'string' ? ` "${metadata.name}"` : '';
   return `the ${typeof kind === 'string' ? kind : 'object'}${name}`;
 }

@@ -3,9 +3,9 @@ import { basename, resolve } from 'node:path';
 import { InputError } from '../../input/errors.ts';
 import { decode } from '../../input/text.ts';
 import { RBAC_KINDS } from '../../rbac/snapshot.ts';
-import type { Fields } from '../fields.ts';
-import type { Reading, ReadOptions, Source } from '../source.ts';
-import { documentsOf } from './documents.ts';
+import type { JsonObject } from '../fields.ts';
+import type { Origin, Reading, ReadOptions, Source } from '../source.ts';
+import { parseDocuments } from './documents.ts';
 import { isDump, readDump } from './dump.ts';
 import { filesAt, type InputFile } from './folder.ts';
 import { readManifests } from './manifests.ts';
@@ -32,11 +32,11 @@ export async function importFiles(files: InputFile[], input: Import, options: Re
 
   const hash = createHash('sha256');
   const manifests = readManifests(namespace, options.ownerKey);
-  let dump: Fields | undefined;
+  let dump: JsonObject | undefined;
   for (const file of files) {
     const bytes = file.read();
     hash.update(JSON.stringify([file.key, file.modified, bytes.length])).update(bytes);
-    const documents = documentsOf(decode(file.name, bytes));
+    const documents = parseDocuments(decode(file.name, bytes));
     dump = documents.find(isDump);
     if (!dump) manifests.add(file.name, documents);
     else if (files.length > 1 || documents.filter(Boolean).length > 1) {

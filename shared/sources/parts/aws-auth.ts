@@ -4,14 +4,14 @@ import { sortedSet } from '../../rbac/collections.ts';
 import type { IamMapping } from '../../rbac/snapshot.ts';
 import {
   canonical,
-  demand,
-  type Fields,
-  fieldsAt,
+  type JsonObject,
   listAt,
   MalformedError,
-  mappingsAt,
+  objectAt,
+  objectsAt,
   textAt,
   textsAt,
+  validate,
 } from '../fields.ts';
 import { UnreadableError } from '../source.ts';
 
@@ -21,13 +21,13 @@ export const ACCESS_ENTRIES_GAP =
   'EKS access entries come only from the EKS API. Give this cluster an eks source to collect them.';
 
 /** Follows aws-iam-authenticator, pkg/mapper/configmap: the three keys are case-sensitive and the fields in them are not. */
-export function awsAuthOf(configMap: Fields): IamMapping[] {
+export function parseAwsAuth(configMap: JsonObject): IamMapping[] {
   try {
-    const data = fieldsAt(configMap.data, 'data');
+    const data = objectAt(configMap.data, 'data');
     const parse = (key: string): unknown => parseYaml({ name: key, text: textAt(data[key], key) })[0];
     const mappings = [
-      ...mappingsAt(parse('mapRoles'), 'mapRoles').map((item) => mappingOf(item, 'rolearn')),
-      ...mappingsAt(parse('mapUsers'), 'mapUsers').map((item) => mappingOf(item, 'userarn')),
+      ...objectsAt(parse('mapRoles'), 'mapRoles').map((item) => parseMapping(item, 'rolearn')),
+      ...objectsAt(parse('mapUsers'), 'mapUsers').map((item) => parseMapping(item, 'userarn')),
       ...listAt(parse('mapAccounts'), 'mapAccounts').map(accountMapping),
     ];
     // Of two items for one principal the later is in force.
@@ -39,10 +39,10 @@ export function awsAuthOf(configMap: Fields): IamMapping[] {
   }
 }
 
-function mappingOf(item: Fields, arnKey: string): IamMapping {
+function parseMapping(item: JsonObject, arnKey: string): IamMapping {
   const fields = Object.fromEntries(Object.entries(item).map(([key, value]) => [key.toLowerCase(), value]));
   const arn = textAt(fields[arnKey], arnKey);
-  demand(arn !== '', `an item has no ${arnKey}`);
+  validate(arn !== '', `an item has no ${arnKey}`);
   const groups = sortedSet(textsAt(fields.groups, 'groups'));
   return { arn, username: textAt(fields.username, 'username'), groups, policies: [] };
 }

@@ -1,7 +1,7 @@
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import type { KyvernoException, KyvernoPolicy, PolicyRule } from '../../rbac/guardrail-parts.ts';
-import { byPlace, canonical, type Fields, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
-import { celRule, classicRule, contentDigest, filtersOf } from './kyverno-rules.ts';
+import { byPlace, canonical, type JsonObject, objectAt, objectsAt, textAt, textsAt } from '../fields.ts';
+import { celRule, classicRule, contentDigest, matchedNamespaces, parseFilters } from './kyverno-rules.ts';
 import type { Item, Kind, PartReader } from './part.ts';
 
 const CLASSIC = 'kyverno.io';
@@ -21,37 +21,37 @@ const POLICY_KINDS: Kind[] = [
 ];
 
 /** The Ready condition of the older kinds, `conditionStatus` of the newer, or the `ready` field that both replaced. */
-function readinessOf(status: Fields): boolean | null {
-  const condition = mappingsAt(status.conditions, 'status.conditions').find(({ type }) => type === 'Ready');
+function parseReadiness(status: JsonObject): boolean | null {
+  const condition = objectsAt(status.conditions, 'status.conditions').find(({ type }) => type === 'Ready');
   if (condition) return condition.status === 'True';
-  const ready = fieldsAt(status.conditionStatus, 'status.conditionStatus').ready ?? status.ready;
+  const ready = objectAt(status.conditionStatus, 'status.conditionStatus').ready ?? status.ready;
   return typeof ready === 'boolean' ? ready : null;
 }
 
-function neverRefusing({ overrides: _, ...rule }: PolicyRule): PolicyRule {
+function asAuditOnly({ overrides: _, ...rule }: PolicyRule): PolicyRule {
   return { ...rule, action: rule.action && 'Audit' };
 }
 
-function policyOf({ kind, name, namespace, metadata, body }: Item): KyvernoPolicy {
-  const spec = fieldsAt(body.spec, 'spec');
+function parsePolicy({ kind, name, namespace, metadata, body }: Item): KyvernoPolicy {
+  const spec = objectAt(body.spec, 'spec');
   const rules =
     kind === 'ClusterPolicy' || kind === 'Policy'
-      ? mappingsAt(spec.rules, 'spec.rules').map((raw) => classicRule(raw, spec))
+      ? objectsAt(spec.rules, 'spec.rules').map((raw) => classicRule(raw, spec))
       : [celRule(kind, name, spec)];
-  const { admission, mode } = fieldsAt(spec.evaluation, 'spec.evaluation');
+  const { admission, mode } = objectAt(spec.evaluation, 'spec.evaluation');
   const backgroundOnly =
     spec.admission === false ||
-    fieldsAt(admission, 'admission').enabled === false ||
+    objectAt(admission, 'admission').enabled === false ||
     (mode ?? 'Kubernetes') !== 'Kubernetes';
   const created = Date.parse(textAt(metadata.creationTimestamp, 'metadata.creationTimestamp'));
   return {
     kind,
     name,
     namespace,
-    ready: readinessOf(fieldsAt(body.status, 'status')),
+    ready: parseReadiness(objectAt(body.status, 'status')),
     ...(backgroundOnly && { backgroundOnly }),
     ...(metadata.generation === 1 && created > 0 && { uneditedSince: new Date(created).toISOString() }),
-    rules: (backgroundOnly ? rules.map(neverRefusing) : rules).sort(byPlace),
+    rules: (backgroundOnly ? rules.map(asAuditOnly) : rules).sort(byPlace),
   };
 }
 
@@ -59,21 +59,21 @@ export const KYVERNO_POLICIES: PartReader<'kyvernoPolicies', KyvernoPolicy> = {
   part: 'kyvernoPolicies',
   kinds: POLICY_KINDS,
   addOn: true,
-  reduce: policyOf,
+  reduce: parsePolicy,
   assemble: (policies) => policies.toSorted((a, b) => byPlace(a, b) || compareText(a.kind, b.kind)),
 };
 
-function exceptionOf({ name, namespace, body }: Item): KyvernoException {
-  const spec = fieldsAt(body.spec, 'spec');
-  const byRule = mappingsAt(spec.exceptions, 'spec.exceptions').map(({ policyName, ruleNames }) => ({
+function parsePolicyException({ name, namespace, body }: Item): KyvernoException {
+  const spec = objectAt(body.spec, 'spec');
+  const byRule = objectsAt(spec.exceptions, 'spec.exceptions').map(({ policyName, ruleNames }) => ({
     policy: textAt(policyName, 'policyName'),
     rules: sortedSet(textsAt(ruleNames, 'ruleNames')),
   }));
-  const whole = mappingsAt(spec.policyRefs, 'spec.policyRefs').map((ref) => ({
+  const whole = objectsAt(spec.policyRefs, 'spec.policyRefs').map((ref) => ({
     policy: textAt(ref.name, 'policyRefs'),
     rules: [],
   }));
-  const filters = filtersOf(spec.match);
+  const filters = parseFilters(spec.match);
   const expires = textAt(spec.expiresAt, 'spec.expiresAt');
   const conditional = spec.matchConditions || spec.conditions || spec.podSecurity || spec.images;
   const partial = Boolean(conditional) || (filters.length > 0 && filters.every(({ narrower }) => narrower));
@@ -92,6 +92,6 @@ export const KYVERNO_EXCEPTIONS: PartReader<'kyvernoExceptions', KyvernoExceptio
   part: 'kyvernoExceptions',
   kinds: [CLASSIC, CEL].map((group) => kindIn(group, 'PolicyException', true)),
   addOn: true,
-  reduce: exceptionOf,
+  reduce: parsePolicyException,
   assemble: (exceptions) => canonical(exceptions).toSorted(byPlace),
 };

@@ -1,5 +1,5 @@
 import type { Marks } from '../../rbac/snapshot.ts';
-import { type Fields, fieldsAt, textAt } from '../fields.ts';
+import { type JsonObject, objectAt, textAt } from '../fields.ts';
 
 const POD_SECURITY_MODES = ['enforce', 'audit', 'warn'].flatMap((mode) => [mode, `${mode}-version`]);
 
@@ -21,11 +21,11 @@ const KEPT = new Set([
   'app.kubernetes.io/managed-by',
 ]);
 
-export function marksOf(metadata: Fields, ownerKey: string): Marks {
+export function keptMetadata(metadata: JsonObject, ownerKey: string): Marks {
   const marks: Marks = {};
   for (const field of ['labels', 'annotations'] as const) {
     if (metadata[field] === undefined) continue;
-    const all = fieldsAt(metadata[field], `metadata.${field}`);
+    const all = objectAt(metadata[field], `metadata.${field}`);
     const keys = Object.keys(all).filter((key) => KEPT.has(key) || key === ownerKey);
     if (keys.length > 0) marks[field] = Object.fromEntries(keys.sort().map((key) => [key, textAt(all[key], key)]));
   }

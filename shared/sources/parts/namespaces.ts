@@ -1,14 +1,18 @@
 import type { Namespace } from '../../rbac/snapshot.ts';
 import { byPlace, textAt } from '../fields.ts';
-import { marksOf } from './marks.ts';
-import type { PartReader } from './part.ts';
+import { keptMetadata } from './marks.ts';
+import { builtInKind, type PartReader } from './part.ts';
 
 export const NAMESPACES: PartReader<'namespaces', Namespace> = {
   part: 'namespaces',
   kinds: [builtInKind('Namespace', '', 'namespaces', { namespaced: false, metadataOnly: true })],
   reduce({ name, metadata }, { ownerKey, identify }) {
     if (name === 'kube-system' && metadata.uid) identify(textAt(metadata.uid, 'metadata.uid'));
-    return { name, ...(Boolean(metadata.deletionTimestamp) && { terminating: true }), ...marksOf(metadata, ownerKey) };
+    return {
+      name,
+      ...(Boolean(metadata.deletionTimestamp) && { terminating: true }),
+      ...keptMetadata(metadata, ownerKey),
+    };
   },
   assemble: (namespaces) => namespaces.toSorted(byPlace),
 };

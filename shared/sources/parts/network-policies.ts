@@ -1,18 +1,19 @@
 import type { Direction, NetworkPolicy, PluginPolicies } from '../../rbac/guardrail-parts.ts';
-import { byPlace, canonical, type Fields, fieldsAt, isFields, mappingsAt, textsAt } from '../fields.ts';
-import type { Kind, PartReader } from './part.ts';
+import { byPlace, canonical, isJsonObject, type JsonObject, objectAt, objectsAt, textsAt } from '../fields.ts';
+import { builtInKind, type Kind, type PartReader } from './part.ts';
 import { selectsAll } from './selectors.ts';
 
-function isAnyone({ ipBlock, namespaceSelector, podSelector }: Fields): boolean {
-  if (isFields(ipBlock)) return String(ipBlock.cidr).endsWith('/0') && textsAt(ipBlock.except, 'except').length === 0;
-  return isFields(namespaceSelector) && selectsAll(namespaceSelector) && selectsAll(podSelector);
+function isAnyone({ ipBlock, namespaceSelector, podSelector }: JsonObject): boolean {
+  if (isJsonObject(ipBlock))
+    return String(ipBlock.cidr).endsWith('/0') && textsAt(ipBlock.except, 'except').length === 0;
+  return isJsonObject(namespaceSelector) && selectsAll(namespaceSelector) && selectsAll(podSelector);
 }
 
 /** A rule that names no port, and no peer or one that is every address or every pod, holds nothing back. */
-function allowedBy(rules: Fields[], peerField: 'from' | 'to'): NetworkPolicy['allows'][Direction] {
-  const isOpen = (rule: Fields): boolean => {
-    const peers = mappingsAt(rule[peerField], peerField);
-    return mappingsAt(rule.ports, 'ports').length === 0 && (peers.length === 0 || peers.some(isAnyone));
+function allowedBy(rules: JsonObject[], peerField: 'from' | 'to'): NetworkPolicy['allows'][Direction] {
+  const isOpen = (rule: JsonObject): boolean => {
+    const peers = objectsAt(rule[peerField], peerField);
+    return objectsAt(rule.ports, 'ports').length === 0 && (peers.length === 0 || peers.some(isAnyone));
   };
   return rules.length === 0 ? 'nothing' : rules.some(isOpen) ? 'everything' : 'some';
 }
@@ -21,8 +22,8 @@ export const NETWORK_POLICIES: PartReader<'networkPolicies', NetworkPolicy> = {
   part: 'networkPolicies',
   kinds: [builtInKind('NetworkPolicy', 'networking.k8s.io', 'networkpolicies', { formerGroup: 'extensions' })],
   reduce({ name, namespace, body }) {
-    const spec = fieldsAt(body.spec, 'spec');
-    const [ingress, egress] = [mappingsAt(spec.ingress, 'spec.ingress'), mappingsAt(spec.egress, 'spec.egress')];
+    const spec = objectAt(body.spec, 'spec');
+    const [ingress, egress] = [objectsAt(spec.ingress, 'spec.ingress'), objectsAt(spec.egress, 'spec.egress')];
     const types = textsAt(spec.policyTypes, 'spec.policyTypes');
     // The server's default: always ingress, and egress if there is a rule for it.
     if (types.length === 0) types.push('Ingress', ...(egress.length > 0 ? ['Egress'] : []));

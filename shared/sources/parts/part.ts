@@ -1,5 +1,5 @@
 import type { Part, Snapshot } from '../../rbac/snapshot.ts';
-import { demand, type Fields, fieldsAt, textAt } from '../fields.ts';
+import { type JsonObject, objectAt, textAt, validate } from '../fields.ts';
 
 /** A kind of object that the collector lists. */
 export interface Kind {
@@ -28,8 +28,8 @@ export interface Item {
   name: string;
   /** Null for a cluster-scoped kind. */
   namespace: string | null;
-  metadata: Fields;
-  body: Fields;
+  metadata: JsonObject;
+  body: JsonObject;
 }
 
 export interface ReduceContext {
@@ -51,7 +51,7 @@ export interface PartReader<P extends Part = Part, Reduced = unknown> {
 }
 
 /** The name by which kubectl knows the kind, such as `deployments.apps`. */
-export function resourceOf({ plural, group }: Kind): string {
+export function qualifiedResource({ plural, group }: Kind): string {
   return group ? `${plural}.${group}` : plural;
 }
 
@@ -59,12 +59,12 @@ export function versionPath(group: string, version: string): string {
   return group ? `/apis/${group}/${version}` : `/api/${version}`;
 }
 
-export function itemOf(kind: Kind, object: unknown, defaultNamespace = ''): Item {
-  const body = fieldsAt(object, 'the object');
-  const metadata = fieldsAt(body.metadata, 'metadata');
+export function parseItem(kind: Kind, object: unknown, defaultNamespace = ''): Item {
+  const body = objectAt(object, 'the object');
+  const metadata = objectAt(body.metadata, 'metadata');
   const name = textAt(metadata.name, 'metadata.name') || textAt(metadata.generateName, 'metadata.generateName');
   const namespace = kind.namespaced ? textAt(metadata.namespace, 'metadata.namespace') || defaultNamespace : null;
-  demand(name !== '', 'metadata.name is missing');
-  demand(namespace !== '', 'metadata.namespace is missing');
+  validate(name !== '', 'metadata.name is missing');
+  validate(namespace !== '', 'metadata.namespace is missing');
   return { kind: kind.kind, name, namespace, metadata, body };
 }

@@ -2,7 +2,7 @@ import { isNamedBy } from '../../guardrails/kyverno.ts';
 import { compareText, groupBy, sortedSet } from '../../rbac/collections.ts';
 import { itemsOf, type PolicyFailures, type PolicyReports } from '../../rbac/guardrail-parts.ts';
 import type { Snapshot } from '../../rbac/snapshot.ts';
-import { demand, type Fields, fieldsAt, mappingsAt, textAt } from '../fields.ts';
+import { type JsonObject, objectAt, objectsAt, textAt, validate } from '../fields.ts';
 import { shortMessage } from './kyverno-rules.ts';
 import type { Item, Kind, PartReader } from './part.ts';
 
@@ -13,22 +13,22 @@ const KINDS: Kind[] = [
   { kind: 'ClusterReport', group: 'openreports.io', plural: 'clusterreports', namespaced: false },
 ];
 
-const BAD = ['fail', 'warn', 'error'] as const;
+const FAILING_OUTCOMES = ['fail', 'warn', 'error'] as const;
 const UNLISTED = '(not listed in its report)';
-const MOST_RULES = 10;
+const MAX_RULES = 10;
 
 /** An object's name changes with every rollout, and would make the part change too. */
-function anonymous(message: string, name: string): string {
+function withoutObjectName(message: string, name: string): string {
   return name === '' ? message : message.replace(/[\w.-]*\w/g, (word) => (word === name ? 'NAME' : word));
 }
 
-function failureOf(result: Fields, subject: Fields, home: string | null): PolicyFailures {
+function parseFailure(result: JsonObject, subject: JsonObject, home: string | null): PolicyFailures {
   const name = textAt(subject.name, "a resource's name");
   const namespace = subject.kind === 'Namespace' ? name : textAt(subject.namespace, "a resource's namespace");
   const outcome = result.result ?? result.status;
   // Only Kyverno's own failure messages are kept. Errors and other engines' messages may quote a credential.
   const isPlain = outcome !== 'error' && /^(kyverno|$)/i.test(textAt(result.source, 'source'));
-  const message = isPlain ? shortMessage(anonymous(textAt(result.message, 'message'), name)) : '';
+  const message = isPlain ? shortMessage(withoutObjectName(textAt(result.message, 'message'), name)) : '';
   const rule = textAt(result.rule, 'rule').replace(/^autogen-(cronjob-)?/, '');
   return {
     policy: textAt(result.policy, 'policy'),
@@ -41,36 +41,42 @@ function failureOf(result: Fields, subject: Fields, home: string | null): Policy
 }
 
 function reduce({ namespace, body }: Item): PolicyReports {
-  const results = mappingsAt(body.results, 'results');
+  const results = objectsAt(body.results, 'results');
   const failures = results.flatMap((result) => {
-    if (!BAD.some((outcome) => outcome === (result.result ?? result.status))) return [];
-    const resources = mappingsAt(result.resources, 'resources');
-    const subjects = resources.length > 0 ? resources : [fieldsAt(body.scope, 'scope')];
-    return subjects.map((subject) => failureOf({ source: body.source, ...result }, subject, namespace));
+    if (!FAILING_OUTCOMES.some((outcome) => outcome === (result.result ?? result.status))) return [];
+    const resources = objectsAt(result.resources, 'resources');
+    const subjects = resources.length > 0 ? resources : [objectAt(body.scope, 'scope')];
+    return subjects.map((subject) => parseFailure({ source: body.source, ...result }, subject, namespace));
   });
   // A report may be limited to some of its results, and its summary then counts more than it lists.
-  const summary = fieldsAt(body.summary, 'summary');
-  const [fail = 0, warn = 0, error = 0] = BAD.map((outcome) => {
+  const summary = objectAt(body.summary, 'summary');
+  const [fail = 0, warn = 0, error = 0] = FAILING_OUTCOMES.map((outcome) => {
     const counted = summary[outcome] ?? 0;
-    demand(typeof counted === 'number', `summary.${outcome} must be a number`);
-    return Math.max(0, counted - totalOf(failures, outcome));
+    validate(typeof counted === 'number', `summary.${outcome} must be a number`);
+    return Math.max(0, counted - countOutcome(failures, outcome));
   });
   if (fail + warn + error > 0) failures.push({ policy: UNLISTED, namespace, fail, warn, error, rules: [] });
   const named = results.map(({ policy }) => textAt(policy, 'policy'));
   return { reported: [...new Set([...named, ...failures.map(({ policy }) => policy)])], failures };
 }
 
-function totalOf(failures: PolicyFailures[], outcome: (typeof BAD)[number]): number {
+function countOutcome(failures: PolicyFailures[], outcome: (typeof FAILING_OUTCOMES)[number]): number {
   return failures.reduce((sum, each) => sum + each[outcome], 0);
 }
 
-function summed(same: [PolicyFailures, ...PolicyFailures[]]): PolicyFailures {
+function mergeFailures(same: [PolicyFailures, ...PolicyFailures[]]): PolicyFailures {
   const all = same
     .flatMap(({ rules }) => rules)
     .sort((a, b) => compareText(a.rule, b.rule) || compareText(a.message, b.message));
   // A rule keeps the message that sorts last, so that the part does not depend on the order of the reports.
-  const rules = [...new Map(all.map((each) => [each.rule, each])).values()].slice(0, MOST_RULES);
-  return { ...same[0], fail: totalOf(same, 'fail'), warn: totalOf(same, 'warn'), error: totalOf(same, 'error'), rules };
+  const rules = [...new Map(all.map((each) => [each.rule, each])).values()].slice(0, MAX_RULES);
+  return {
+    ...same[0],
+    fail: countOutcome(same, 'fail'),
+    warn: countOutcome(same, 'warn'),
+    error: countOutcome(same, 'error'),
+    rules,
+  };
 }
 
 export const POLICY_REPORTS: PartReader<'policyReports', PolicyReports> = {
@@ -83,7 +89,7 @@ export const POLICY_REPORTS: PartReader<'policyReports', PolicyReports> = {
     const groups = groupBy(failures, ({ namespace, policy }) => `${namespace ?? ''}/${policy}`);
     return {
       reported: sortedSet(reports.flatMap(({ reported }) => reported)),
-      failures: [...groups].sort(([a], [b]) => compareText(a, b)).map(([, same]) => summed(same)),
+      failures: [...groups].sort(([a], [b]) => compareText(a, b)).map(([, same]) => mergeFailures(same)),
     };
   },
 };
@@ -92,7 +98,7 @@ export const POLICY_REPORTS: PartReader<'policyReports', PolicyReports> = {
  * A policy's message can quote the object that failed it, its environment included, and evidence cannot be deleted.
  * So a report's messages are dropped for a policy that does so, and for all when the policies could not be read.
  */
-export function withoutQuotes(
+export function withoutSensitiveMessages(
   reports: PolicyReports,
   policies: Snapshot['kyvernoPolicies'],
   unreadable: boolean,

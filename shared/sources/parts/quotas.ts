@@ -1,11 +1,11 @@
 import { sortedSet } from '../../rbac/collections.ts';
 import { type Amounts, BOUNDS, type LimitRange, type Quota } from '../../rbac/guardrail-parts.ts';
-import { byPlace, demand, fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
-import type { PartReader } from './part.ts';
+import { byPlace, objectAt, objectsAt, textAt, textsAt, validate } from '../fields.ts';
+import { builtInKind, type PartReader } from './part.ts';
 
 const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
 
-function sizeOf(quantity: string): number {
+function parseQuantity(quantity: string): number {
   const [, count, binary, decimal = ' '] = QUANTITY.exec(quantity) ?? [];
   const unit = binary ? 1024 ** ' KMGTPE'.indexOf(binary) : 1000 ** ('num kMGTPE'.indexOf(decimal) - 3);
   // Rounded, so that 300m equals 0.3.
@@ -14,10 +14,10 @@ function sizeOf(quantity: string): number {
 
 /** In a manifest a quantity may be a bare number. */
 function amountsAt(value: unknown, field: string): Amounts {
-  const given = fieldsAt(value, field);
+  const given = objectAt(value, field);
   const amounts = sortedSet(Object.keys(given)).map((resource) => {
     const quantity = String(given[resource] ?? 0);
-    demand(QUANTITY.test(quantity), `each amount in ${field} must be a quantity, such as 500m or 2Gi`);
+    validate(QUANTITY.test(quantity), `each amount in ${field} must be a quantity, such as 500m or 2Gi`);
     return [resource, quantity];
   });
   return Object.fromEntries(amounts);
@@ -27,17 +27,17 @@ export const QUOTAS: PartReader<'quotas', Quota> = {
   part: 'quotas',
   kinds: [builtInKind('ResourceQuota', '', 'resourcequotas')],
   reduce({ name, namespace, body }) {
-    const spec = fieldsAt(body.spec, 'spec');
+    const spec = objectAt(body.spec, 'spec');
     const quota: Quota = { name, namespace: namespace ?? '', hard: amountsAt(spec.hard, 'spec.hard') };
-    const { matchExpressions } = fieldsAt(spec.scopeSelector, 'spec.scopeSelector');
-    const selected = mappingsAt(matchExpressions, 'matchExpressions').map(({ scopeName, operator, values }) =>
+    const { matchExpressions } = objectAt(spec.scopeSelector, 'spec.scopeSelector');
+    const selected = objectsAt(matchExpressions, 'matchExpressions').map(({ scopeName, operator, values }) =>
       [textAt(scopeName, 'scopeName'), textAt(operator, 'operator'), ...textsAt(values, 'values')].join(' '),
     );
     const scopes = sortedSet([...textsAt(spec.scopes, 'spec.scopes'), ...selected]);
     if (scopes.length > 0) quota.scopes = scopes;
-    const used = amountsAt(fieldsAt(body.status, 'status').used, 'status.used');
+    const used = amountsAt(objectAt(body.status, 'status').used, 'status.used');
     const isUsedUp = (resource: string): boolean =>
-      sizeOf(used[resource] ?? '0') >= sizeOf(quota.hard[resource] ?? '0');
+      parseQuantity(used[resource] ?? '0') >= parseQuantity(quota.hard[resource] ?? '0');
     const exhausted = Object.keys(quota.hard).filter(isUsedUp);
     if (exhausted.length > 0) quota.exhausted = exhausted;
     return quota;
@@ -49,7 +49,7 @@ export const LIMIT_RANGES: PartReader<'limitRanges', LimitRange> = {
   part: 'limitRanges',
   kinds: [builtInKind('LimitRange', '', 'limitranges')],
   reduce({ name, namespace, body }) {
-    const limits = mappingsAt(fieldsAt(body.spec, 'spec').limits, 'spec.limits').map((raw) => {
+    const limits = objectsAt(objectAt(body.spec, 'spec').limits, 'spec.limits').map((raw) => {
       const limit: LimitRange['limits'][number] = { type: textAt(raw.type, 'type') };
       for (const bound of BOUNDS) if (raw[bound]) limit[bound] = amountsAt(raw[bound], bound);
       return limit;

@@ -1,6 +1,6 @@
 import { sortedSet } from '../../rbac/collections.ts';
-import type { Reach } from '../../rbac/guardrail-parts.ts';
-import { fieldsAt, mappingsAt, textAt, textsAt } from '../fields.ts';
+import type { NamespaceSelector } from '../../rbac/guardrail-parts.ts';
+import { objectAt, objectsAt, textAt, textsAt } from '../fields.ts';
 
 /** The server gives every namespace this label, so it is the one that can be judged without collecting labels. */
 const NAME_LABEL = 'kubernetes.io/metadata.name';
@@ -11,12 +11,12 @@ interface Requirement {
   values: string[];
 }
 
-function requirementsOf(selector: unknown): Requirement[] {
-  const { matchLabels, matchExpressions } = fieldsAt(selector, 'a selector');
-  const labels = Object.entries(fieldsAt(matchLabels, 'matchLabels'));
+function parseRequirements(selector: unknown): Requirement[] {
+  const { matchLabels, matchExpressions } = objectAt(selector, 'a selector');
+  const labels = Object.entries(objectAt(matchLabels, 'matchLabels'));
   return [
     ...labels.map(([key, value]) => ({ key, operator: 'In', values: [textAt(value, 'matchLabels')] })),
-    ...mappingsAt(matchExpressions, 'matchExpressions').map(({ key, operator, values }) => ({
+    ...objectsAt(matchExpressions, 'matchExpressions').map(({ key, operator, values }) => ({
       key: textAt(key, 'key'),
       operator: textAt(operator, 'operator'),
       values: sortedSet(textsAt(values, 'values')),
@@ -25,20 +25,20 @@ function requirementsOf(selector: unknown): Requirement[] {
 }
 
 export function selectsAll(selector: unknown): boolean {
-  return requirementsOf(selector).length === 0;
+  return parseRequirements(selector).length === 0;
 }
 
 /** The namespaces that fit one of the patterns, if there are any, and the selector. */
-export function reachOf(patterns: unknown, namespaceSelector: unknown): Reach {
-  const reach: Reach = {};
+export function parseNamespaceSelector(patterns: unknown, namespaceSelector: unknown): NamespaceSelector {
+  const result: NamespaceSelector = {};
   const named = sortedSet(textsAt(patterns, 'namespaces'));
-  if (named.length > 0) reach.namespaces = named;
+  if (named.length > 0) result.namespaces = named;
   const others: string[] = [];
-  for (const { key, operator, values } of requirementsOf(namespaceSelector)) {
-    if (key === NAME_LABEL && operator === 'NotIn') reach.except = sortedSet([...(reach.except ?? []), ...values]);
-    else if (key === NAME_LABEL && operator === 'In' && !reach.namespaces) reach.namespaces = values;
+  for (const { key, operator, values } of parseRequirements(namespaceSelector)) {
+    if (key === NAME_LABEL && operator === 'NotIn') result.except = sortedSet([...(result.except ?? []), ...values]);
+    else if (key === NAME_LABEL && operator === 'In' && !result.namespaces) result.namespaces = values;
     else others.push(`${key} ${operator} ${values.join(',')}`.trim());
   }
-  if (others.length > 0) reach.selector = others.sort().join(' and ');
-  return reach;
+  if (others.length > 0) result.selector = others.sort().join(' and ');
+  return result;
 }

@@ -1,6 +1,6 @@
 import type { ServiceAccount } from '../../rbac/snapshot.ts';
 import { byPlace } from '../fields.ts';
-import type { PartReader } from './part.ts';
+import { builtInKind, type PartReader } from './part.ts';
 
 export const SERVICE_ACCOUNTS: PartReader<'serviceAccounts', ServiceAccount> = {
   part: 'serviceAccounts',

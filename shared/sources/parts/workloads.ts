@@ -1,5 +1,5 @@
 import type { Workload } from '../../rbac/snapshot.ts';
-import { canonical, type Fields, fieldsAt, mappingsAt, textAt } from '../fields.ts';
+import { canonical, type JsonObject, objectAt, objectsAt, textAt } from '../fields.ts';
 import type { Item, Kind, PartReader } from './part.ts';
 
 interface Reference {
@@ -8,20 +8,20 @@ interface Reference {
   uid: string;
 }
 
-interface Candidate {
+interface OwnedWorkload {
   workload: Workload;
   uid: string;
   owner: Reference | undefined;
 }
 
 const APPLICATION_LABELS = ['app.kubernetes.io/part-of', 'app.kubernetes.io/name', 'app', 'k8s-app'];
-const LONGEST_CHAIN = 8;
+const MAX_OWNER_CHAIN = 8;
 
 function workloadKind(kind: string, group: string, formerGroup?: string): Kind {
   return { kind, group, version: 'v1', plural: `${kind.toLowerCase()}s`, namespaced: true, formerGroup };
 }
 
-export const WORKLOADS: PartReader<'workloads', Candidate> = {
+export const WORKLOADS: PartReader<'workloads', OwnedWorkload> = {
   part: 'workloads',
   kinds: [
     workloadKind('Deployment', 'apps', 'extensions'),
@@ -33,31 +33,31 @@ export const WORKLOADS: PartReader<'workloads', Candidate> = {
     workloadKind('CronJob', 'batch'),
     workloadKind('Pod', ''),
   ],
-  reduce: candidateOf,
+  reduce: parseWorkload,
   assemble,
 };
 
-function podOf({ kind, body }: Item): Fields {
+function podTemplate({ kind, body }: Item): JsonObject {
   if (kind === 'Pod') return body;
-  const controller = kind === 'CronJob' ? fieldsAt(fieldsAt(body.spec, 'spec').jobTemplate, 'jobTemplate') : body;
-  return fieldsAt(fieldsAt(controller.spec, 'spec').template, 'template');
+  const controller = kind === 'CronJob' ? objectAt(objectAt(body.spec, 'spec').jobTemplate, 'jobTemplate') : body;
+  return objectAt(objectAt(controller.spec, 'spec').template, 'template');
 }
 
-function candidateOf(item: Item): Candidate {
+function parseWorkload(item: Item): OwnedWorkload {
   const { kind, namespace, name, metadata } = item;
-  const pod = podOf(item);
-  const spec = fieldsAt(pod.spec, 'spec');
+  const pod = podTemplate(item);
+  const spec = objectAt(pod.spec, 'spec');
   const serviceAccount = textAt(spec.serviceAccountName || spec.serviceAccount, 'serviceAccountName') || 'default';
   const workload: Workload = { kind, namespace: namespace ?? '', name, serviceAccount };
 
   const labels = {
-    ...fieldsAt(fieldsAt(pod.metadata, 'metadata').labels, 'labels'),
-    ...fieldsAt(metadata.labels, 'metadata.labels'),
+    ...objectAt(objectAt(pod.metadata, 'metadata').labels, 'labels'),
+    ...objectAt(metadata.labels, 'metadata.labels'),
   };
   const label = APPLICATION_LABELS.find((key) => labels[key]);
   if (label) workload.application = textAt(labels[label], label);
 
-  const owners = mappingsAt(metadata.ownerReferences, 'metadata.ownerReferences');
+  const owners = objectsAt(metadata.ownerReferences, 'metadata.ownerReferences');
   const raw = owners.find(({ controller }) => controller === true) ?? owners[0];
   const owner = raw && { kind: textAt(raw.kind, 'kind'), name: textAt(raw.name, 'name'), uid: textAt(raw.uid, 'uid') };
   return { workload, uid: textAt(metadata.uid, 'metadata.uid'), owner };
@@ -67,17 +67,17 @@ function candidateOf(item: Item): Candidate {
  * Leaves out objects that a listed owner represents. Anyone can forge ownerReferences, so an owner counts only if it
  * runs as the same service account and the chain has no loop. Every account in use thus stays in the list.
  */
-function assemble(candidates: Candidate[]): Workload[] {
+function assemble(candidates: OwnedWorkload[]): Workload[] {
   const listed = new Map(
     candidates.map((each) => [`${each.workload.namespace}/${each.workload.kind}/${each.workload.name}`, each]),
   );
 
-  function ancestorsOf(candidate: Candidate): Workload[] {
+  function ownerChain(candidate: OwnedWorkload): Workload[] {
     const chain: Workload[] = [];
     for (let { owner } = candidate; owner; ) {
       const parent = listed.get(`${candidate.workload.namespace}/${owner.kind}/${owner.name}`);
       if (!parent || parent.uid !== owner.uid) break;
-      if (chain.push(parent.workload) > LONGEST_CHAIN) return [];
+      if (chain.push(parent.workload) > MAX_OWNER_CHAIN) return [];
       owner = parent.owner;
     }
     return chain;
@@ -86,7 +86,7 @@ function assemble(candidates: Candidate[]): Workload[] {
   return canonical(
     candidates.flatMap((candidate) => {
       const { workload, owner } = candidate;
-      const ancestors = ancestorsOf(candidate);
+      const ancestors = ownerChain(candidate);
       if (ancestors.some(({ serviceAccount }) => serviceAccount === workload.serviceAccount)) return [];
       if (workload.kind !== 'Pod' || !owner) return [workload];
       // An owned pod's name changes with every restart, so the pods of one owner go by the owner's name.

@@ -1,13 +1,13 @@
 import { type Part, RBAC_KINDS, type Rbac, type RbacKind, type Snapshot } from '../rbac/snapshot.ts';
-import { withoutQuotes } from './parts/policy-reports.ts';
+import { withoutSensitiveMessages } from './parts/policy-reports.ts';
 import { type Reading, UnreadableError } from './source.ts';
 
 /** Each context part as it came out: its value, why it could not be read, or nothing if the cluster has no such thing. */
-export type Outcomes = { [P in Part]?: Snapshot[P] | UnreadableError };
+export type PartResults = { [P in Part]?: Snapshot[P] | UnreadableError };
 
-export type Gathered = Pick<Reading, 'snapshot' | 'gaps' | 'uid' | 'kindsFound'>;
+export type SnapshotContent = Pick<Reading, 'snapshot' | 'gaps' | 'uid' | 'kindsFound'>;
 
-export function gathered(rbac: Rbac, outcomes: Outcomes, uid: string | null): Gathered {
+export function assembleSnapshot(rbac: Rbac, outcomes: PartResults, uid: string | null): SnapshotContent {
   const snapshot: Snapshot = { rbac };
   const gaps: Reading['gaps'] = {};
   for (const part of (Object.keys(outcomes) as Part[]).sort()) {
@@ -16,7 +16,11 @@ export function gathered(rbac: Rbac, outcomes: Outcomes, uid: string | null): Ga
     else if (outcome) Object.assign(snapshot, { [part]: outcome });
   }
   if (typeof snapshot.policyReports === 'object') {
-    snapshot.policyReports = withoutQuotes(snapshot.policyReports, snapshot.kyvernoPolicies, 'kyvernoPolicies' in gaps);
+    snapshot.policyReports = withoutSensitiveMessages(
+      snapshot.policyReports,
+      snapshot.kyvernoPolicies,
+      'kyvernoPolicies' in gaps,
+    );
   }
   return { snapshot, gaps, uid, kindsFound: RBAC_KINDS.filter((kind) => holds(rbac, kind)) };
 }

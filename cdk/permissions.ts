@@ -3,19 +3,19 @@ import { PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
 import { awsPartition, workflowArn } from '../lambdas/jobs.ts';
 import { ENTRIES, OBJECTS } from '../shared/ledger/format.ts';
 import { parseS3Url } from '../shared/ledger/s3-client.ts';
-import type { Reach } from './cluster-access.ts';
+import type { ClusterArns } from './cluster-access.ts';
 import type { Deployment } from './deployment.ts';
 import type { Storage } from './storage.ts';
 
 /** One statement of a role's policy. A wildcard in it fails cdk-nag unless `why` gives the reason. */
-export interface Need {
+export interface Statement {
   actions: string[];
   resources: string[];
   conditions?: Record<string, unknown>;
   why?: string;
 }
 
-export function allow(role: Role, needs: Need[]): void {
+export function allow(role: Role, needs: Statement[]): void {
   for (const { why, ...statement } of needs.filter(({ resources }) => resources.length > 0)) {
     role.addToPolicy(new PolicyStatement(statement));
     if (!why) continue;
@@ -25,7 +25,7 @@ export function allow(role: Role, needs: Need[]): void {
 }
 
 /** The permissions that roles are built from. No other code grants a function anything but its logs. */
-export class Grants {
+export class Permissions {
   private readonly arn: string;
 
   constructor(
@@ -36,43 +36,43 @@ export class Grants {
   }
 
   /** Without the right to list, S3 answers 403 for a key that is merely missing. */
-  private list(url: string): Need {
+  private list(url: string): Statement {
     return { actions: ['s3:ListBucket'], resources: [`${this.arn}:s3:::${parseS3Url(url).bucket}`] };
   }
 
-  private files(url: string, actions: string[], folders: string[]): Need {
+  private files(url: string, actions: string[], folders: string[]): Statement {
     const { bucket, prefix } = parseS3Url(url);
     const resources = folders.map((folder) => `${this.arn}:s3:::${bucket}/${prefix}${folder && `${folder}/`}*`);
     return { actions, resources, why: 'Keys are made at run time, so the right covers their folder.' };
   }
 
-  private evidenceKey(action: string): Need {
+  private evidenceKey(action: string): Statement {
     const conditions = { StringLike: { 'kms:ViaService': `s3.${this.deployment.config.aws.region}.amazonaws.com*` } };
     return { actions: [action], resources: [this.storage.evidenceKey.keyArn], conditions };
   }
 
-  readEvidence(): Need[] {
+  readEvidence(): Statement[] {
     const { store } = this.deployment.config;
     return [this.list(store), this.files(store, ['s3:GetObject'], ['']), this.evidenceKey('kms:Decrypt')];
   }
 
-  writeEvidence(...folders: string[]): Need[] {
+  writeEvidence(...folders: string[]): Statement[] {
     const write = this.files(this.deployment.config.store, ['s3:PutObject'], folders);
     return [...this.readEvidence(), write, this.evidenceKey('kms:GenerateDataKey')];
   }
 
   /** Appending signed ledger entries and their objects, and writing to any further folders. */
-  append(...folders: string[]): Need[] {
+  append(...folders: string[]): Statement[] {
     const sign = { actions: ['kms:Sign', 'kms:GetPublicKey'], resources: [this.storage.signingKeyArn] };
     return [...this.writeEvidence(ENTRIES, OBJECTS, ...folders), sign];
   }
 
-  extendLocks(): Need[] {
+  extendLocks(): Statement[] {
     const actions = ['s3:GetObjectRetention', 's3:PutObjectRetention'];
     return [...this.readEvidence(), this.files(this.deployment.config.store, actions, [''])];
   }
 
-  audit(): Need[] {
+  audit(): Statement[] {
     const { store } = this.deployment.config;
     return [
       ...this.readEvidence(),
@@ -86,29 +86,29 @@ export class Grants {
     ];
   }
 
-  readPolicy(): Need[] {
+  readPolicy(): Statement[] {
     const { policyUrls } = this.deployment;
     const resources = policyUrls.map((url) => url.replace('s3://', `${this.arn}:s3:::`));
     return [...policyUrls.slice(0, 1).map((url) => this.list(url)), { actions: ['s3:GetObject'], resources }];
   }
 
-  readInbox(folder = ''): Need[] {
+  readInbox(folder = ''): Statement[] {
     const { inbox } = this.deployment.config;
     return inbox ? [this.list(inbox), this.files(inbox, ['s3:GetObject'], [folder])] : [];
   }
 
-  work(actions: ('Get' | 'Put' | 'Delete')[], ...folders: string[]): Need[] {
+  work(actions: ('Get' | 'Put' | 'Delete')[], ...folders: string[]): Statement[] {
     const url = `s3://${this.storage.workName}`;
     const objectActions = actions.map((action) => `s3:${action}Object`);
     const files = this.files(url, objectActions, folders);
     return actions.includes('Get') ? [this.list(url), files] : [files];
   }
 
-  startJobs(): Need[] {
+  startJobs(): Statement[] {
     return [{ actions: ['states:StartExecution'], resources: [workflowArn(this.deployment.config.aws)] }];
   }
 
-  sendMail(): Need[] {
+  sendMail(): Statement[] {
     const { aws, mail } = this.deployment.config;
     const ses = `${this.arn}:ses:${mail.ses?.region ?? aws.region}:${aws.account}`;
     return [
@@ -121,7 +121,7 @@ export class Grants {
     ];
   }
 
-  reach({ roles, secrets, clusters }: Reach): Need[] {
+  reach({ roles, secrets, clusters }: ClusterArns): Statement[] {
     const why = 'Discovery, or a fleet too large to name in one policy, needs a pattern.';
     return [
       { actions: ['sts:AssumeRole'], resources: roles, why },
@@ -138,12 +138,12 @@ export class Grants {
     ];
   }
 
-  listClusters({ clusters }: Reach): Need[] {
+  listClusters({ clusters }: ClusterArns): Statement[] {
     const resources = clusters.length > 0 ? ['*'] : [];
     return [{ actions: ['eks:ListClusters'], resources, why: 'The action takes no resource.' }];
   }
 
-  readAccessEntries({ clusters }: Reach): Need[] {
+  readAccessEntries({ clusters }: ClusterArns): Statement[] {
     const entries = clusters.map((cluster) => `${cluster.replace(':cluster/', ':access-entry/')}/*`);
     const why = 'Every access entry of the cluster is audited.';
     return [
