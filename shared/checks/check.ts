@@ -39,10 +39,13 @@ type HoldingResult = Partial<Hit> | boolean | undefined;
 
 /** A check that looks at each subject's grants in each scope by themselves. */
 export function eachHolding(test: (holding: Holding, cluster: Cluster) => HoldingResult): Check['run'] {
-  return (cluster) =>
-    cluster.holdings.flatMap((holding) => {
+  return (cluster) => {
+    const hits: Hit[] = [];
+    for (const holding of cluster.holdings) {
       const result = test(holding, cluster);
-      if (result === true) return holding;
-      return result && result.grants?.length !== 0 ? { ...holding, ...result } : [];
-    });
+      if (result === true) hits.push(holding);
+      else if (result && result.grants?.length !== 0) hits.push({ ...holding, ...result });
+    }
+    return hits;
+  };
 }

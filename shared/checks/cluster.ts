@@ -64,9 +64,9 @@ const READ_ONLY: Rule[] = [
 export function indexCluster(snapshot: Snapshot, access: Access, setting: Setting, memory = NO_MEMORY): Cluster {
   const { namespaces = [], serviceAccounts, workloads = [] } = snapshot;
   const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
-  const holdings = [...access.bySubject].flatMap(([subject, scopes]) =>
-    [...scopes].map(([namespace, grants]) => ({ subject, namespace, grants })),
-  );
+  const holdings: Holding[] = [];
+  for (const [subject, scopes] of access.bySubject)
+    for (const [namespace, grants] of scopes) holdings.push({ subject, namespace, grants });
   const holdingsByRules = new Map<Rule[], Holding[]>();
   for (const holding of holdings) for (const { rules } of holding.grants) addTo(holdingsByRules, rules, holding);
   const allowsOnlyReading = remembered((rules: Rule[]) => covers(READ_ONLY, rules));

@@ -48,11 +48,13 @@ export function rulesAllowing({
   clusterWide = [],
 }: PermissionQuery): (grant: Pick<Grant, 'rules' | 'namespace'>) => Rule[] {
   const allowedAmong = (questions: Rule[]): ((rules: Rule[]) => Rule[]) =>
-    remembered((rules) =>
-      questions
-        .flatMap((question) => intersect(rules, question))
-        .flatMap((rule) => (rule.resourceNames ? effectiveNamedRules(rule, rules) : rule)),
-    );
+    remembered((rules) => {
+      const allowed = intersect(rules, ...questions);
+      const anyNamed = allowed.some((rule) => rule.resourceNames);
+      return anyNamed
+        ? allowed.flatMap((rule) => (rule.resourceNames ? effectiveNamedRules(rule, rules) : rule))
+        : allowed;
+    });
   const inCluster = allowedAmong([...anywhere, ...clusterWide]);
   const inNamespace = clusterWide.length > 0 ? allowedAmong(anywhere) : inCluster;
   return ({ rules, namespace }) => (namespace === null ? inCluster(rules) : inNamespace(rules));
@@ -60,10 +62,12 @@ export function rulesAllowing({
 
 /** Among the holdings that have one of these lists of rules, those with a grant for which `behind` finds any rule. */
 export function hitsAmong(cluster: Cluster, lists: Rule[][], behind: (grant: Grant) => Rule[]): Hit[] {
+  const holdings = new Set<Holding>();
+  for (const rules of lists) for (const holding of cluster.holdingsByRules.get(rules) ?? []) holdings.add(holding);
   const hits: Hit[] = [];
-  for (const holding of new Set(lists.flatMap((rules) => cluster.holdingsByRules.get(rules) ?? []))) {
-    const grants = holding.grants.filter((grant) => behind(grant).length > 0);
-    if (grants.length > 0) hits.push({ subject: holding.subject, namespace: holding.namespace, grants, behind });
+  for (const { subject, namespace, grants: all } of holdings) {
+    const grants = all.filter((grant) => behind(grant).length > 0);
+    if (grants.length > 0) hits.push({ subject, namespace, grants, behind });
   }
   return hits;
 }
@@ -97,13 +101,13 @@ export function permissionCheck({ asks, anyName, onlyIn, refine, ...info }: Perm
   return {
     ...info,
     run(cluster) {
-      return holdingsAllowed(cluster, typeof asks === 'function' ? asks(cluster) : asks)
-        .filter((hit) => !onlyIn || reaches(hit, onlyIn))
-        .map((hit) => ({
-          ...hit,
-          severity: severityInScope(cluster, hit, info.severity, !anyName && isLimitedToNames(hit)),
-        }))
-        .flatMap((hit) => (refine ? (refine(hit, cluster) ?? []) : hit));
+      const hits = holdingsAllowed(cluster, typeof asks === 'function' ? asks(cluster) : asks).map((hit): Hit => {
+        const { subject, namespace, grants, behind } = hit;
+        const severity = severityInScope(cluster, hit, info.severity, !anyName && isLimitedToNames(hit));
+        return { subject, namespace, grants, behind, severity };
+      });
+      const inScope = onlyIn ? hits.filter((hit) => reaches(hit, onlyIn)) : hits;
+      return refine ? inScope.map((hit) => refine(hit, cluster)).filter((hit) => hit !== undefined) : inScope;
     },
   };
 }

@@ -9,18 +9,21 @@ const MODES = ['enforce', 'audit', 'warn'] as const;
 /** A mode with no label has the server's default, which the API does not show. */
 export type PodSecurity = Partial<Record<(typeof MODES)[number], { level: Level; version: string }>>;
 
+/** The API server reads a level that it does not know as restricted. */
+function parseLevel(label: string | undefined): Level | undefined {
+  return label === undefined ? undefined : (POD_SECURITY_LEVELS.find((level) => level === label) ?? 'restricted');
+}
+
 export function podSecurityIn(namespace: Namespace | undefined): PodSecurity {
   const found: PodSecurity = {};
   for (const mode of MODES) {
-    const label = namespace?.labels?.[`pod-security.kubernetes.io/${mode}`];
-    if (label === undefined) continue;
-    // The API server reads a level that it does not know as restricted.
-    const level = POD_SECURITY_LEVELS.find((each) => each === label) ?? 'restricted';
+    const level = parseLevel(namespace?.labels?.[`pod-security.kubernetes.io/${mode}`]);
+    if (!level) continue;
     found[mode] = { level, version: namespace?.labels?.[`pod-security.kubernetes.io/${mode}-version`] ?? 'latest' };
   }
   return found;
 }
 
 export function enforcedLevel(namespace: Namespace | undefined): Level | undefined {
-  return podSecurityIn(namespace).enforce?.level;
+  return parseLevel(namespace?.labels?.['pod-security.kubernetes.io/enforce']);
 }

@@ -5,7 +5,8 @@ export function compareText(a: string | null, b: string | null): number {
 }
 
 export function sortedSet<T extends string>(values: Iterable<T>): T[] {
-  return [...new Set(values)].sort();
+  const list = [...values];
+  return list.length < 2 ? list : [...new Set(list)].sort();
 }
 
 /** The value under a key, made on first use. */

@@ -177,23 +177,32 @@ function valuesOverlap(a: string[] | undefined, b: string[] | undefined, field: 
 }
 
 function rulesOverlap(a: Rule, b: Rule): boolean {
-  return ruleFields(b).every((field) => valuesOverlap(a[field], b[field], field));
+  const sameTarget = b.nonResourceURLs
+    ? valuesOverlap(a.nonResourceURLs, b.nonResourceURLs, 'nonResourceURLs')
+    : valuesOverlap(a.resources, b.resources, 'resources') &&
+      valuesOverlap(a.apiGroups, b.apiGroups, 'apiGroups') &&
+      valuesOverlap(a.resourceNames, b.resourceNames, 'resourceNames');
+  return sameTarget && valuesOverlap(a.verbs, b.verbs, 'verbs');
 }
 
-function commonValues(a: string[] | undefined, b: string[] | undefined, field: Field): string[] {
-  return sortedSet([...matching(b, field, a ?? []), ...matching(a, field, b ?? [])]);
+function commonRule(a: Rule, b: Rule): Rule {
+  const both: Rule = { verbs: [] };
+  for (const field of ruleFields(b)) {
+    if (!a[field] && !b[field]) continue;
+    both[field] = sortedSet([
+      ...matching(b[field], field, a[field] ?? []),
+      ...matching(a[field], field, b[field] ?? []),
+    ]);
+  }
+  return both;
 }
 
-/** What both the rules and the question allow. */
-export function intersect(rules: Rule[], question: Rule): Rule[] {
-  return rules
-    .filter((each) => rulesOverlap(each, question))
-    .map((each) => {
-      const both: Rule = { verbs: [] };
-      for (const field of ruleFields(question))
-        if (each[field] || question[field]) both[field] = commonValues(each[field], question[field], field);
-      return both;
-    });
+/** What both the rules and one of the questions allow. */
+export function intersect(rules: Rule[], ...questions: Rule[]): Rule[] {
+  const found: Rule[] = [];
+  for (const question of questions)
+    for (const each of rules) if (rulesOverlap(each, question)) found.push(commonRule(each, question));
+  return found;
 }
 
 /** Returns a look-up of the lists of rules that name any resource which the questions name. */
