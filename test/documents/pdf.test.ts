@@ -26,3 +26,12 @@ test('no heading is left at the foot of a page, however tall the row that follow
       expect(pages.find((page) => page.includes(heading))).toMatch(new RegExp(`${heading} Id .* EX-\\d`));
   }
 });
+
+test('a name with a ligature character cannot pass for one with plain letters', async () => {
+  const project = newProject();
+  const admins = [bind('user:\ufb01ona', 'cluster-admin'), bind('user:fiona', 'cluster-admin')];
+  await project.at('2026-11-30T09:00Z').snapshot({ prod: admins });
+  const text = (await pagesOf(await reportPdf(await reportOn(project.at('2026-12-01T09:00Z'), '2026-11')))).join(' ');
+  expect(text).toContain('fiona');
+  expect(text).toContain('\\u{fb01}ona');
+});

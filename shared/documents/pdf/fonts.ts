@@ -37,9 +37,12 @@ export function openFonts(): Fonts {
   const findFamily = (character: string): Family | undefined =>
     (['Roboto', 'Noto'] as const).find((family) => load(family).hasGlyphForCodePoint(character.codePointAt(0) ?? 0));
 
+  // pdfmake silently drops a character that the font lacks. A ligature character shares its glyph with the letters
+  // that it stands for, so a name with one would look, and be extracted, the same as a name with the other.
+  const canShow = (character: string): boolean => !/[\ufb00-\ufb06]/.test(character) && !!findFamily(character);
+
   const typeset: Typeset = (given, limit = Number.POSITIVE_INFINITY) => {
-    // pdfmake silently drops a character that the font lacks, so such a character is shown as an escape.
-    const escaped = printable(given).replace(/[^ -~]/gu, (each) => (findFamily(each) ? each : escapeCharacter(each)));
+    const escaped = printable(given).replace(/[^ -~]/gu, (each) => (canShow(each) ? each : escapeCharacter(each)));
     const text = clipped(escaped, limit);
     if (/^[ -~]*$/.test(text)) return text;
     const runs: { text: string; font?: Family; lineHeight?: number }[] = [];
