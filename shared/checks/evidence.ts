@@ -11,7 +11,7 @@ import { DEFAULT_SUBJECTS, isStock, whoActsAs } from './stock.ts';
 /** Where there is only one list, it is returned itself, so that findings on the same role go on sharing it. */
 function concatRules(lists: Rule[][]): Rule[] {
   const distinct = [...new Set(lists)];
-  return distinct.length === 1 && distinct[0] ? distinct[0] : distinct.flat();
+  return distinct.length === 1 && distinct[0] ? distinct[0] : ([] as Rule[]).concat(...distinct);
 }
 
 /** Bindings with the same name and role in different namespaces are listed once. */

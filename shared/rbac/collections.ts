@@ -6,7 +6,9 @@ export function compareText(a: string | null, b: string | null): number {
 
 export function sortedSet<T extends string>(values: Iterable<T>): T[] {
   const list = [...values];
-  return list.length < 2 ? list : [...new Set(list)].sort();
+  // Most lists of a snapshot are short and already in order.
+  const inOrder = list.every((value, index) => index === 0 || (list[index - 1] as T) < value);
+  return inOrder ? list : [...new Set(list)].sort();
 }
 
 /** The value under a key, made on first use. */
@@ -26,7 +28,13 @@ export function memo<K, V>(
 /** A function that computes its result once for each argument. */
 export function remembered<K, V>(make: (key: K) => V): (key: K) => V {
   const known = new Map<K, V>();
-  return (key) => memo(known, key, () => make(key));
+  return (key) => {
+    const value = known.get(key);
+    if (value !== undefined) return value;
+    const made = make(key);
+    known.set(key, made);
+    return made;
+  };
 }
 
 export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {

@@ -77,7 +77,6 @@ export function allows(owner: Rule, request: Request): boolean {
 // Verbs come last, so that what is left over reads as "these verbs on those resources".
 const RESOURCE_FIELDS: Field[] = ['apiGroups', 'resources', 'resourceNames', 'verbs'];
 const URL_FIELDS: Field[] = ['nonResourceURLs', 'verbs'];
-const ALL_FIELDS: Field[] = [...RESOURCE_FIELDS, 'nonResourceURLs'];
 
 function ruleFields({ nonResourceURLs }: Rule): Field[] {
   return nonResourceURLs ? URL_FIELDS : RESOURCE_FIELDS;
@@ -117,11 +116,19 @@ export function sameValues(a: string[] | undefined, b: string[] | undefined): bo
   return a && b ? a.length === b.length && a.every((value, index) => value === b[index]) : a === b;
 }
 
+function sameRule(a: Rule, b: Rule | undefined): boolean {
+  return (
+    sameValues(a.verbs, b?.verbs) &&
+    sameValues(a.resources, b?.resources) &&
+    sameValues(a.apiGroups, b?.apiGroups) &&
+    sameValues(a.resourceNames, b?.resourceNames) &&
+    sameValues(a.nonResourceURLs, b?.nonResourceURLs)
+  );
+}
+
 /** Whether two lists are written alike, which is much cheaper to find than whether they mean the same. */
 export function identical(a: Rule[], b: Rule[]): boolean {
-  const sameRule = (rule: Rule, index: number): boolean =>
-    ALL_FIELDS.every((field) => sameValues(rule[field], b[index]?.[field]));
-  return a === b || (a.length === b.length && a.every(sameRule));
+  return a === b || (a.length === b.length && a.every((each, index) => sameRule(each, b[index])));
 }
 
 /** What `rules` allow and `owners` do not. */
