@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
-import { dump } from 'js-yaml';
 import { DateTime } from 'luxon';
+import { toYaml } from '../shared/documents/yaml.ts';
 import { ANNOTATIONS } from '../shared/guardrails/expiry.ts';
 import { parseInstant, parseSpan, SPAN } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
@@ -40,5 +40,5 @@ export function expiring(binding: Binding, expires: Date): Binding {
 export function printBindings(terminal: Terminal, bindings: Binding[], json?: boolean): void {
   const items = bindings.map(bindingManifest);
   if (json) terminal.json(items.length === 1 ? items[0] : { apiVersion: 'v1', kind: 'List', items });
-  else terminal.stdout(items.map((item) => `---\n${dump(item, { lineWidth: -1, noRefs: true })}`).join(''));
+  else terminal.stdout(items.map((item) => `---\n${toYaml(item, { lineWidth: -1 })}`).join(''));
 }

@@ -1,12 +1,13 @@
 import { type Command, Option } from 'commander';
-import { draftEntries, registerCsv, registerYaml, renewEntries, type Terms } from '../shared/governance/draft.ts';
+import { draftEntries, renewEntries, type Terms } from '../shared/governance/draft.ts';
 import { type Filter, passes } from '../shared/governance/filter.ts';
 import { type Exception, isSheet } from '../shared/governance/register.ts';
 import { EXCEPTION_STATES, type ExceptionStatus, isOpen, type TriagedFinding } from '../shared/governance/triage.ts';
 import { addToDay, parseDay, parseSpan, SPAN, toDay } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
 import { fitsAny } from '../shared/input/pattern.ts';
-import { findingsIn } from '../shared/timeline/findings.ts';
+import { registerCsv, registerYaml } from '../shared/queries/register-files.ts';
+import { findingsByCluster, findingsIn } from '../shared/timeline/findings.ts';
 import type { View } from '../shared/timeline/view.ts';
 import { parseChoices, withFilter } from './finding-filter.ts';
 import { type QueryOptions, repeated, withClusters, withExamples } from './options.ts';
@@ -49,9 +50,9 @@ export async function judgeRegister(
 ): Promise<Register> {
   const findings = await findingsIn(whole);
   const matching: TriagedFinding[][] = [];
-  for await (const { cluster, findings: all } of findings.byCluster()) {
+  for await (const { cluster, findings: all } of findingsByCluster(findings)) {
     if (!chosen.expected.some(({ id }) => id === cluster.id)) continue;
-    matching.push(all.filter((judged) => !judged.finding.closed && keep(judged, cluster.snapshot.takenAt)));
+    matching.push(all.filter((judged) => keep(judged, cluster.snapshot.takenAt)));
   }
   return { view: chosen, matching: matching.flat(), standings: findings.exceptions() };
 }

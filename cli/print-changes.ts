@@ -1,9 +1,10 @@
 import { formatTime } from '../shared/input/dates.ts';
-import { type ClusterChanges, describeChange, describeTransient } from '../shared/queries/describe-changes.ts';
+import { describeChange, describeTransient } from '../shared/queries/describe-changes.ts';
 import { describeBinding } from '../shared/queries/finding-record.ts';
 import { describeGuardrailChange, describeGuardrailObject } from '../shared/queries/guardrail-changes.ts';
 import { describeExpiryChange } from '../shared/queries/temporary-record.ts';
 import { describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
+import type { ClusterChanges } from '../shared/timeline/cluster-changes.ts';
 import { indented, table } from './table.ts';
 import type { Terminal } from './terminal.ts';
 

@@ -1,7 +1,7 @@
-import { isNotPermitted } from '../shared/queries/guardrail-status.ts';
 import { groupBy } from '../shared/rbac/collections.ts';
 import { formatCount, formatList } from '../shared/rbac/describe.ts';
-import { type Coverage, canVouch, coverageWarning, describeSnapshot } from '../shared/timeline/coverage.ts';
+import type { Coverage } from '../shared/records/coverage.ts';
+import { canVouch, coverageWarning, describeSnapshot } from '../shared/timeline/coverage.ts';
 import type { View } from '../shared/timeline/view.ts';
 import { indented } from './table.ts';
 import type { Terminal } from './terminal.ts';
@@ -24,11 +24,10 @@ export function noteCoverageWarnings(terminal: Terminal, view: View): void {
 
 /** A part that a file simply lacks matters to the checks. One that was refused or lost matters to every answer. */
 function gapsOf({ notCollected, checksNotRun }: Coverage, checks: boolean): string {
-  const parts = notCollected.flatMap(({ part, reason, carriedFrom }) => {
-    const notes = [
-      isNotPermitted(reason) && 'not permitted',
-      carriedFrom && `carried from ${carriedFrom.slice(0, 10)}`,
-    ].filter(Boolean);
+  const parts = notCollected.flatMap(({ part, forbidden, carriedFrom }) => {
+    const notes = [forbidden && 'not permitted', carriedFrom && `carried from ${carriedFrom.slice(0, 10)}`].filter(
+      Boolean,
+    );
     if (notes.length > 0) return `${part} (${notes.join('; ')})`;
     return checks ? part : [];
   });

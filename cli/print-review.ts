@@ -1,18 +1,12 @@
 import { UNOWNED } from '../shared/governance/owners.ts';
 import { formatCount } from '../shared/rbac/describe.ts';
+import { type Count, type ReviewHeader, type ReviewSummary, ROW_STATES } from '../shared/records/review.ts';
 import type { SheetOutcome } from '../shared/review/import.ts';
-import { type Count, isOutstanding, ROW_STATES, type RowResult } from '../shared/review/result.ts';
+import { isOutstanding, type RowResult } from '../shared/review/result.ts';
 import { describeEvidence } from '../shared/review/sheet.ts';
 import type { StartedReview } from '../shared/review/start.ts';
 import type { ReviewStatus } from '../shared/review/status.ts';
-import {
-  describePopulation,
-  describeSignOff,
-  type ReviewHeader,
-  type ReviewSummary,
-  reviewWarnings,
-  STATE_NAMES,
-} from '../shared/review/summary.ts';
+import { describePopulation, describeSignOff, reviewWarnings, STATE_NAMES } from '../shared/review/summary.ts';
 import { printCoverage } from './print-coverage.ts';
 import type { WrittenSheet } from './review-sheets.ts';
 import { indented, table } from './table.ts';

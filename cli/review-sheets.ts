@@ -1,9 +1,9 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { errorCode } from '../shared/input/errors.ts';
-import { type Count, countRows } from '../shared/review/result.ts';
+import type { Count, Review } from '../shared/records/review.ts';
+import { countRows } from '../shared/review/result.ts';
 import { type OwnerSheet, ownerSheets } from '../shared/review/sheet.ts';
-import type { Review } from '../shared/review/summary.ts';
 
 export interface WrittenSheet extends Count {
   owner: string | null;

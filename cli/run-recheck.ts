@@ -1,14 +1,9 @@
 import { formatTime } from '../shared/input/dates.ts';
-import type { ClusterChanges } from '../shared/queries/describe-changes.ts';
 import { recheckOutcome } from '../shared/recheck/outcome.ts';
-import {
-  type RecheckEntry,
-  type RecheckRequest,
-  recheckHeader,
-  scheduledFollowUps,
-  toWhen,
-} from '../shared/recheck/recheck.ts';
+import { type RecheckRequest, recheckHeader, scheduledFollowUps, toWhen } from '../shared/recheck/recheck.ts';
 import { changesSince } from '../shared/timeline/changes.ts';
+import type { ClusterChanges } from '../shared/timeline/cluster-changes.ts';
+import { selecting } from '../shared/timeline/view.ts';
 import { printCoverage } from './print-coverage.ts';
 import { type Publisher, printPublished } from './publish.ts';
 import { printTaken, type SnapshotResult, type SourceOptions, takeSnapshot } from './take-snapshot.ts';
@@ -20,7 +15,7 @@ async function changesOf({ entry, view, changes }: SnapshotResult, request: Rech
   if (!since) return changes.filter(({ cluster }) => read.has(cluster));
   const all: ClusterChanges[] = [];
   const expected = view.expected.filter(({ name }) => read.has(name));
-  for await (const each of changesSince({ ...view, expected, retired: [] }, since)) all.push(each);
+  for await (const each of changesSince(selecting(view, expected), since)) all.push(each);
   return all;
 }
 
@@ -34,7 +29,7 @@ export async function runRecheck(
   const { terminal, ledger, config } = workspace;
   const why = { id, ...recheckHeader(request) };
   const taken = await takeSnapshot(workspace, { ...options, cluster: request.clusters }, why);
-  const entry = taken.entry as RecheckEntry;
+  const { entry } = taken;
   const changes = await changesOf(taken, request);
   terminal.progress('Writing the report');
   const { made, messages } = await recheckOutcome(ledger, entry, config, terminal.now());

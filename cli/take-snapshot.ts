@@ -4,14 +4,14 @@ import type { Command } from 'commander';
 import { parseInstant, parseSpan } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
 import type { Entry } from '../shared/ledger/format.ts';
-import type { ClusterChanges } from '../shared/queries/describe-changes.ts';
 import { formatList } from '../shared/rbac/describe.ts';
-import type { RunEvent, RunHeader } from '../shared/records/run-record.ts';
+import type { RunEvent, RunHeader } from '../shared/records/events.ts';
 import type { Target } from '../shared/run/plan.ts';
 import { runFleet } from '../shared/run/run-fleet.ts';
 import { fleetTargets, selectTargets } from '../shared/run/targets.ts';
 import { listContexts, readCluster } from '../shared/sources/read-cluster.ts';
 import { changesInRun } from '../shared/timeline/changes.ts';
+import type { ClusterChanges } from '../shared/timeline/cluster-changes.ts';
 import { openView, type View } from '../shared/timeline/view.ts';
 import { operator } from './operator.ts';
 import { repeated, withClusters } from './options.ts';
@@ -114,6 +114,7 @@ export async function takeSnapshot(
     by: operator(),
     startedAt: terminal.now().toISOString(),
   };
+  const kubeconfigs = new Map();
   const waiting = new Set(targets.map(({ name }) => name));
   const show = (): void =>
     terminal.progress(
@@ -125,7 +126,7 @@ export async function takeSnapshot(
     { header, policy, timeoutMs, allowMissingKinds: options.allowMissingKinds },
     targets,
     {
-      read: readCluster,
+      read: (source, given) => readCluster(source, { ...given, kubeconfigs }),
       now: terminal.now,
       concurrency: config.concurrency,
       typed: options.from !== undefined,

@@ -2,8 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Command } from 'commander';
-import type { Config } from '../shared/config/config.ts';
-import { DEFAULTS } from '../shared/config/defaults.ts';
+import { type Config, defaultConfig, parseConfig, withPaths } from '../shared/config/config.ts';
 import { loadPolicy } from '../shared/config/load-policy.ts';
 import { readText } from '../shared/config/read-file.ts';
 import { type Policy, withHistory } from '../shared/governance/policy.ts';
@@ -12,7 +11,7 @@ import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
 import { openStore } from '../shared/ledger/open-store.ts';
 import { signerFor } from '../shared/ledger/signer.ts';
 import { recordedPolicy } from '../shared/records/fleet.ts';
-import type { When } from '../shared/records/snapshot-order.ts';
+import type { When } from '../shared/timeline/fleet-state.ts';
 import { openView, type View } from '../shared/timeline/view.ts';
 import { DEFAULT_CONFIG, type QueryOptions } from './options.ts';
 import type { Terminal } from './terminal.ts';
@@ -30,7 +29,6 @@ export interface Workspace {
 }
 
 async function readConfig(file: string): Promise<Config> {
-  const { parseConfig, withPaths } = await import('../shared/config/config.ts');
   return withPaths(parseConfig(await readText(file)), (path) => {
     if (path.startsWith('~/')) return join(homedir(), path.slice(2));
     return isAbsolute(path) || path.startsWith('s3://') ? path : join(dirname(file), path);
@@ -40,8 +38,8 @@ async function readConfig(file: string): Promise<Config> {
 export async function openWorkspace(command: Command, terminal: Terminal): Promise<Workspace> {
   const options = command.optsWithGlobals<{ config?: string; store?: string; exceptions?: string }>();
   const file = options.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
-  const config: Config = file ? await readConfig(file) : structuredClone(DEFAULTS);
-  config.exceptions.file = options.exceptions ?? config.exceptions.file;
+  const given = file ? await readConfig(file) : defaultConfig();
+  const config = { ...given, exceptions: { ...given.exceptions, file: options.exceptions ?? given.exceptions.file } };
   const ledger = openLedger(
     await openStore(options.store ?? config.store ?? '.rbac-ledger'),
     signerFor(config.signing),
@@ -59,7 +57,7 @@ export async function openWorkspace(command: Command, terminal: Terminal): Promi
     if (file) return loaded;
     // Falling back to the defaults would drop the roster, and with it every finding about who has left.
     if (previous?.configured)
-      return options.exceptions ? withHistory({ ...previous, register: loaded.register }, previous, now) : previous;
+      return withHistory(options.exceptions ? { ...previous, register: loaded.register } : previous, previous, now);
     return { ...loaded, configured: false };
   }
 

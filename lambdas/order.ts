@@ -1,6 +1,6 @@
 import { type Call, mergeCalls } from '../shared/recheck/events.ts';
-import { followUpRequest, type RecheckRequest, recheckHeader } from '../shared/recheck/recheck.ts';
-import type { RunHeader } from '../shared/records/run-record.ts';
+import { type RecheckRequest, recheckHeader, takeFollowUp } from '../shared/recheck/recheck.ts';
+import type { RunHeader } from '../shared/records/events.ts';
 import type { Target } from '../shared/run/plan.ts';
 import { config, ledger, STACK } from './deployed.ts';
 import { WORK } from './layout.ts';
@@ -23,7 +23,7 @@ async function takeCalls(id: string, now: Date): Promise<Call[]> {
   return taken.map(({ call }) => call);
 }
 
-/** Null when an earlier execution has answered all the events that started this one. */
+/** Null when an earlier execution has answered all the events that started this one, or a follow-up has nothing left to check. */
 export async function runOrder(execution: Execution, fleet: Target[], now: Date): Promise<Order | null> {
   const { id, input } = execution;
   const header = { id, by: STACK, startedAt: dueTime(execution).toISOString() };
@@ -32,7 +32,10 @@ export async function runOrder(execution: Execution, fleet: Target[], now: Date)
     clusters: request.clusters,
   });
   if (input.job === 'recheck') return recheck(input, input.by);
-  if (input.job === 'follow-up') return recheck(await followUpRequest(ledger, input), STACK);
+  if (input.job === 'follow-up') {
+    const again = await takeFollowUp(ledger, input, STACK, now);
+    return again && recheck(again, STACK);
+  }
   if (input.job !== 'events')
     return { header: { ...header, trigger: input.due ? 'schedule' : 'manual' }, clusters: [] };
 

@@ -1,11 +1,15 @@
 import type { Plugin } from 'rolldown';
+import { buildId } from '../shared/pack/build-id.ts';
 import { pageAssets } from '../shared/pack/page/assets.ts';
 
-/** Compiles the evidence pack's page at build time, so that a bundle needs neither the bundler nor the sources. */
+/** Compiles the evidence page and fingerprints the source at build time, so that a bundle needs neither a bundler nor the sources. */
 export const inlinePage: Plugin = {
   name: 'inline-page',
   load: {
-    filter: { id: /pack[\\/]page[\\/]assets\.ts$/ },
-    handler: async () => `export async function pageAssets() { return ${JSON.stringify(await pageAssets())}; }`,
+    filter: { id: /pack[\\/](page[\\/]assets|build-id)\.ts$/ },
+    async handler(id) {
+      const make = id.endsWith('build-id.ts') ? buildId : pageAssets;
+      return `export async function ${make.name}() { return ${JSON.stringify(await make())}; }`;
+    },
   },
 };

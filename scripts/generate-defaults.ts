@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { groupBy, sortedSet } from '../shared/rbac/collections.ts';
 import type { Binding, Discovery, Rbac, Role } from '../shared/rbac/snapshot.ts';
-import { byPlace, canonical } from '../shared/sources/fields.ts';
+import { byNamespaceAndName, canonical } from '../shared/sources/fields.ts';
 import { readCluster } from '../shared/sources/read-cluster.ts';
 import { startKubernetes } from '../test/support/servers/kubernetes.ts';
 
@@ -53,7 +53,7 @@ function furtherSubjects(newest: Binding[], others: Binding[]): Binding[] {
 
 const lines = (items: unknown[]): string => `[\n${items.map((item) => JSON.stringify(item)).join(',\n')}\n]`;
 const rbacJson = (roles: Role[], bindings: Binding[]): string =>
-  `{"roles":${lines(roles.sort(byPlace))},"bindings":${lines(bindings.sort(byPlace))}}`;
+  `{"roles":${lines(roles.sort(byNamespaceAndName))},"bindings":${lines(bindings.sort(byNamespaceAndName))}}`;
 
 const servers: Fresh[] = [];
 for (const folder of process.argv.slice(2)) servers.push(await readFresh(folder));

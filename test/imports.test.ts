@@ -9,16 +9,27 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 const LAYERS = [
   ['shared/input'],
   ['shared/rbac'],
-  ['shared/guardrails'],
+  ['shared/identity', 'shared/guardrails'],
   ['shared/checks'],
   ['shared/governance'],
-  ['shared/mail', 'shared/ledger'],
-  ['shared/report', 'shared/sources'],
-  ['shared/pipeline'],
+  ['shared/ledger'],
+  ['shared/sources'],
+  ['shared/records'],
+  ['shared/config'],
+  ['shared/run'],
+  ['shared/timeline'],
+  ['shared/tables', 'shared/documents'],
+  ['shared/delivery', 'shared/queries'],
+  ['shared/review', 'shared/reclaim'],
+  ['shared/report'],
+  ['shared/pack', 'shared/alerts'],
+  ['shared/recheck'],
   ['scripts', 'lambdas'],
   ['cli', 'cdk'],
 ];
-const PURE = ['shared/input', 'shared/rbac', 'shared/guardrails', 'shared/checks', 'shared/governance'];
+const PURE = ['input', 'rbac', 'identity', 'guardrails', 'checks', 'governance', 'tables'].map(
+  (name) => `shared/${name}`,
+);
 
 const folderOf = (path) => LAYERS.flat().find((folder) => path.startsWith(`${folder}/`));
 const rank = (folder) => LAYERS.findIndex((row) => row.includes(folder));
@@ -43,6 +54,32 @@ test('imports run one way', () => {
     }),
   );
   expect(wrong).toEqual([]);
+});
+
+test('no file imports itself through others, even for a type', () => {
+  const importsOf = new Map(
+    SOURCES.map(({ file, imports }) => [
+      file,
+      imports.flatMap((target) => (target.startsWith('.') ? join(dirname(file), target) : [])),
+    ]),
+  );
+  const done = new Set();
+  const circles = [];
+  function visit(file, path) {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(' -> '));
+    if (path.includes(file) || done.has(file)) return;
+    for (const target of importsOf.get(file) ?? []) visit(target, [...path, file]);
+    done.add(file);
+  }
+  for (const { file } of SOURCES) visit(file, []);
+  expect(circles).toEqual([]);
+});
+
+test('no module keeps a cache, or any other state', () => {
+  const stateful = /^(export )?(let \w+|const \w+(: [^=]+)? = (new (Weak)?(Map|Set)(<.*>)?\(\)|remembered\())/gm;
+  expect(SOURCES.flatMap(({ file, text }) => text.match(stateful)?.map((line) => `${file}: ${line}`) ?? [])).toEqual(
+    [],
+  );
 });
 
 test('pure folders do no I/O and never read the clock', () => {

@@ -4,7 +4,7 @@ import { createServer, request } from 'node:http';
 import { join } from 'node:path';
 import { S3 } from '@aws-sdk/client-s3';
 import pMap from 'p-map';
-import { DEFAULTS } from '../../shared/config/defaults.ts';
+import { defaultConfig } from '../../shared/config/config.ts';
 import { loadPolicy } from '../../shared/config/load-policy.ts';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { openLedger } from '../../shared/ledger/ledger.ts';
@@ -36,7 +36,7 @@ function readingOf(name: string, namespaces: number, seed: number) {
 /** Through the real pipeline. Every week, each cluster's `edit` in ns-0 passes to that week's user. */
 async function recordYears(store: string, seed: number) {
   const ledger = openLedger(directoryStore(store));
-  const policy = await loadPolicy({ config: DEFAULTS, read: null, previous: null, now: new Date(START) });
+  const policy = await loadPolicy({ config: defaultConfig(), read: null, previous: null, now: new Date(START) });
   const readings = new Map(
     await pMap(CLUSTERS, async ({ name, namespaces }, index) => [
       name,

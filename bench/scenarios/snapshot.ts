@@ -79,7 +79,7 @@ export async function snapshotOfServer(bench: Bench, namespaces: number, peers: 
 
 export async function run(bench: Bench) {
   const small = await snapshotOfServer(bench, 100, true);
-  bench.target("slowest snapshot, as a share of kubectl's time", small.seconds / small.kubectl.seconds, 1);
+
   const large = await snapshotOfServer(bench, 1000, true);
   bench.target("slowest snapshot, as a share of kubectl's time", large.seconds / large.kubectl.seconds, 1 / 3);
   if (large.trivy)

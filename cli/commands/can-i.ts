@@ -14,11 +14,10 @@ import { authorize, impersonated } from '../../shared/rbac/authorizer.ts';
 import { sortedSet } from '../../shared/rbac/collections.ts';
 import { describeRequest, describeRule, formatList } from '../../shared/rbac/describe.ts';
 import { grantsHeldBy, grantsInForce, reaches } from '../../shared/rbac/grants.ts';
-import { type Question, resolve } from '../../shared/rbac/resources.ts';
+import { type Question, resolveQuestion } from '../../shared/rbac/resources.ts';
 import { MASTERS, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import type { View } from '../../shared/timeline/view.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query, repeated } from '../options.ts';
+import { type Define, type QueryOptions, query, repeated } from '../options.ts';
 import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { describePath, type QuestionOptions, withQuestion } from '../question.ts';
 import { table } from '../table.ts';
@@ -105,7 +104,7 @@ function list(asking: Asking): void {
 function answer(asking: Asking, question: Question): void {
   const { terminal, view, snapshot, access, options } = asking;
   const subjects = subjectsOf(options);
-  const resolved = resolve(snapshot, question);
+  const resolved = resolveQuestion(snapshot, question);
   const { request } = resolved;
   const { allowed, grants, unknown } = authorize(access, subjects, request);
   if (!allowed && resolved.unknown) throw unknownWordError(resolved);

@@ -1,10 +1,10 @@
 import { clusterEnvironment } from '../../shared/governance/policy.ts';
 import { toDay } from '../../shared/input/dates.ts';
-import { type ClusterEvent, recordClusterEvent } from '../../shared/run/cluster-records.ts';
+import type { ClusterEvent } from '../../shared/records/events.ts';
+import { recordClusterEvent } from '../../shared/run/cluster-records.ts';
 import { coverageWarning, describeSnapshot } from '../../shared/timeline/coverage.ts';
 import { operator } from '../operator.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query, withExamples } from '../options.ts';
+import { type Define, type QueryOptions, query, withExamples } from '../options.ts';
 import { table } from '../table.ts';
 import { openWorkspace } from '../workspace.ts';
 

@@ -6,17 +6,16 @@ import { type Period, periodAt, periodBefore } from '../../shared/governance/per
 import type { Policy } from '../../shared/governance/policy.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
+import { isEntryOf } from '../../shared/ledger/format.ts';
 import { type Ledger, openLedger } from '../../shared/ledger/ledger.ts';
 import { writePack } from '../../shared/pack/folder.ts';
-import { isRun } from '../../shared/records/run-record.ts';
 import { writePeriodReport } from '../../shared/report/files.ts';
 import { changesSince } from '../../shared/timeline/changes.ts';
 import { openView } from '../../shared/timeline/view.ts';
 import { CLUSTERS, DAYS } from '../demo/fleet.ts';
 import { DEMO_RUNNER, dayBefore, policyOn, recordHistory } from '../demo/history.ts';
 import { CONFIG, policyFiles } from '../demo/policy.ts';
-import type { Define } from '../options.ts';
-import { DEFAULT_CONFIG, withExamples } from '../options.ts';
+import { DEFAULT_CONFIG, type Define, withExamples } from '../options.ts';
 import { printChanges } from '../print-changes.ts';
 
 const STORE = '.rbac-ledger';
@@ -29,7 +28,7 @@ async function clear(out: string, ledger: Ledger): Promise<void> {
   const taken = (await readdir(out)).filter((name) => WRITTEN.includes(name));
   let own = taken.length === 0 || existsSync(join(out, MARK));
   for await (const entry of ledger.entries(1, (await ledger.head())?.seq ?? 0))
-    own &&= !isRun(entry) || entry.event.by === DEMO_RUNNER;
+    own &&= !isEntryOf(entry, 'run') || entry.event.by === DEMO_RUNNER;
   if (!own)
     throw new InputError(
       `${out} already holds ${taken.join(', ')}, and not only from the demo. Choose another folder with --out.`,

@@ -1,9 +1,8 @@
 import { InputError } from '../../shared/input/errors.ts';
-import type { ClusterChanges } from '../../shared/queries/describe-changes.ts';
 import { changesSince, lastChanges } from '../../shared/timeline/changes.ts';
-import type { View } from '../../shared/timeline/view.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query } from '../options.ts';
+import type { ClusterChanges } from '../../shared/timeline/cluster-changes.ts';
+import { checkRunNumber, type View } from '../../shared/timeline/view.ts';
+import { type Define, type QueryOptions, query } from '../options.ts';
 import { printChanges } from '../print-changes.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { openWorkspace, type Workspace } from '../workspace.ts';
@@ -20,7 +19,8 @@ async function changesOf(
 ): Promise<AsyncIterable<ClusterChanges>> {
   if (!since) return lastChanges(view, kept);
   const start = await workspace.when(since, 'start');
-  if ('time' in start ? start.time > view.time : start.run > Math.max(view.seq, view.lastRun)) {
+  if ('run' in start) checkRunNumber(start.run, view.head.seq);
+  if ('time' in start ? start.time > view.time : start.run > Math.max(view.fleet.seq, view.fleet.lastRun)) {
     throw new InputError(`--since ${since} is after the point that it would be compared with.`);
   }
   return changesSince(view, start, kept);

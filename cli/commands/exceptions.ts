@@ -1,19 +1,18 @@
-import { isCalled } from '../../shared/governance/policy.ts';
+import { isCalled } from '../../shared/governance/cluster-names.ts';
 import type { ExceptionStatus } from '../../shared/governance/triage.ts';
 import { fitsAny } from '../../shared/input/pattern.ts';
 import { formatCount, formatList } from '../../shared/rbac/describe.ts';
+import { exceptionNotes } from '../../shared/tables/register.ts';
 import { defineDrafting, judgeRegister, noteNoRegister, withStates } from '../draft-exceptions.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query, repeated, withExamples } from '../options.ts';
+import { type Define, type QueryOptions, query, repeated, withExamples } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { table } from '../table.ts';
 import { openWorkspace } from '../workspace.ts';
 
 function listing(standings: ExceptionStatus[], columns?: number): string[] {
   const rows = standings.map((entry) => {
-    const { id, state, expires, daysLeft, owner, approvers, subject, checks, problems, flags, widened, line } = entry;
-    const notes = [...problems.map((problem) => `line ${line}: ${problem}`), ...flags];
-    if (widened > 0) notes.push(`${formatCount(widened, 'finding')} widened since approval`);
+    const { id, state, expires, daysLeft, owner, approvers, subject, checks, problems, line } = entry;
+    const notes = exceptionNotes({ ...entry, problems: problems.map((problem) => `line ${line}: ${problem}`) });
     return [
       id,
       state,

@@ -1,6 +1,6 @@
-import { dump } from 'js-yaml';
 import { checkInfo } from '../../shared/checks/catalogue.ts';
 import { compareSeverity } from '../../shared/checks/finding.ts';
+import { toYaml } from '../../shared/documents/yaml.ts';
 import { type HeldRole, minimalRoles, type RuleRow } from '../../shared/governance/explain.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { onlyCluster } from '../../shared/queries/access.ts';
@@ -11,8 +11,7 @@ import { describeResource, describeScope, formatList } from '../../shared/rbac/d
 import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
 import { findingsIn } from '../../shared/timeline/findings.ts';
 import type { View } from '../../shared/timeline/view.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query } from '../options.ts';
+import { type Define, type QueryOptions, query } from '../options.ts';
 import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { indented, table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
@@ -113,7 +112,7 @@ async function printMinimal(terminal: Terminal, view: View, subject: Subject, js
   const roles = minimalRoles(cluster, subject);
   if (roles.length === 0) throw new InputError(`${subject} holds no role in ${onlyCluster(view).name}.`);
   if (json) terminal.json({ roles, coverage: view.coverage });
-  else terminal.stdout(roles.map((role) => dump(role, { noRefs: true })).join('---\n'));
+  else terminal.stdout(roles.map((role) => toYaml(role)).join('---\n'));
   if (!cluster.snapshot.discovery)
     terminal.note('warning: the snapshot does not say which APIs are served, so only malformed rules were removed.');
   noteCoverageWarnings(terminal, view);

@@ -1,7 +1,6 @@
 import { writePack } from '../../shared/pack/folder.ts';
 import { formatCount } from '../../shared/rbac/describe.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query } from '../options.ts';
+import { type Define, type QueryOptions, query } from '../options.ts';
 import { openWorkspace } from '../workspace.ts';
 
 interface Options extends QueryOptions {

@@ -3,20 +3,21 @@ import { compareSeverity, type Severity } from '../../shared/checks/finding.ts';
 import { addToCases, type Case, compareUrgency, rankCases } from '../../shared/governance/cases.ts';
 import { type Filter, passes } from '../../shared/governance/filter.ts';
 import { isOpen, STATUSES, type TriagedFinding } from '../../shared/governance/triage.ts';
-import { csvLines, toCsv } from '../../shared/input/sheet.ts';
 import {
-  FINDING_COLUMNS,
   type FindingRecord,
-  findingCells,
+  findingColumns,
   findingRecord,
+  nearestTemplateIn,
 } from '../../shared/queries/finding-record.ts';
 import { sarifLog } from '../../shared/queries/sarif.ts';
 import { formatCount } from '../../shared/rbac/describe.ts';
-import { type Coverage, canVouch } from '../../shared/timeline/coverage.ts';
-import { type Findings, findingsIn } from '../../shared/timeline/findings.ts';
+import type { Coverage } from '../../shared/records/coverage.ts';
+import type { Column } from '../../shared/tables/columns.ts';
+import { csvHeader, csvRows } from '../../shared/tables/csv.ts';
+import { canVouch, coverageState } from '../../shared/timeline/coverage.ts';
+import { type Findings, findingsByCluster, findingsIn } from '../../shared/timeline/findings.ts';
 import { checkOwners, severityOption, withFilter, withState } from '../finding-filter.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query, repeated, wholeNumber } from '../options.ts';
+import { type Define, type QueryOptions, query, repeated, wholeNumber } from '../options.ts';
 import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
 import { caseListing, findingLines } from '../print-findings.ts';
 import { EXIT, jsonText, type Terminal } from '../terminal.ts';
@@ -89,20 +90,23 @@ const json: Format = (terminal, { view }) => {
   };
 };
 
-/** A cluster whose snapshot is current may still have been read or checked only in part. */
-function standingOf(coverage: Coverage): string {
-  return coverage.status === 'current' && !canVouch(coverage) ? 'partial' : coverage.status;
-}
-
 const csv: Format = (terminal, { view }) => {
-  terminal.stdout(toCsv([...FINDING_COLUMNS, 'coverage'], []));
+  const columns = findingColumns();
+  const withCoverage = (coverage: string): Column<FindingRecord>[] => [...columns, ['coverage', () => coverage]];
+  terminal.stdout(csvHeader(withCoverage('')));
   return {
-    add: (findings, record, coverage) =>
-      terminal.stdout(csvLines(findings.map((judged) => [...findingCells(record(judged)), coverage]))),
+    add: (findings, record, coverage) => terminal.stdout(csvRows(withCoverage(coverage), findings.map(record))),
     end() {
-      const doubted = view.coverage.filter((each) => !canVouch(each));
-      const row = (cluster: string): string[] => FINDING_COLUMNS.map((column) => (column === 'cluster' ? cluster : ''));
-      terminal.stdout(csvLines(doubted.map((each) => [...row(each.cluster), standingOf(each)])));
+      // A cluster that cannot be vouched for has a row of its own, so that it shows even with no finding.
+      const blank = columns.map(
+        ([heading]): Column<Coverage> => [heading, (row) => (heading === 'cluster' ? row.cluster : '')],
+      );
+      terminal.stdout(
+        csvRows(
+          [...blank, ['coverage', coverageState]],
+          view.coverage.filter((each) => !canVouch(each)),
+        ),
+      );
       noteCoverageWarnings(terminal, view);
     },
   };
@@ -127,13 +131,14 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
   const filter = { ...options, ownedBy: options.ownedBy ?? options.owner };
   checkOwners(filter.ownedBy, view.policy);
   const output = FORMATS[options.json ? 'json' : options.format](terminal, findings, options);
-  const coverage = new Map(view.coverage.map((each) => [each.cluster, standingOf(each)]));
+  const coverage = new Map(view.coverage.map((each) => [each.cluster, coverageState(each)]));
   const closed: FindingRecord[] = [];
+  const nearest = nearestTemplateIn(view.policy);
   let reached = false;
   let passed = 0;
-  for await (const { cluster, findings: all } of findings.byCluster()) {
+  for await (const { cluster, findings: all } of findingsByCluster(findings, state ? 'all' : 'recent')) {
     const { takenAt } = cluster.snapshot;
-    const record = (judged: TriagedFinding): FindingRecord => findingRecord(judged, takenAt, view.policy);
+    const record = (judged: TriagedFinding): FindingRecord => findingRecord(judged, takenAt, nearest);
     const chosen = all.filter((judged) => passes(filter, judged, takenAt)).sort(compareUrgency);
     passed += chosen.length;
     const live = chosen.filter(({ finding }) => !finding.closed);

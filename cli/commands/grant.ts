@@ -3,7 +3,7 @@ import type { Policy } from '../../shared/governance/policy.ts';
 import { templateRoleName } from '../../shared/governance/templates.ts';
 import { checkTerms } from '../../shared/governance/temporary-terms.ts';
 import { ANNOTATIONS } from '../../shared/guardrails/expiry.ts';
-import { digestOf, nameFor } from '../../shared/guardrails/grant.ts';
+import { bindingDigest, temporaryBindingName } from '../../shared/guardrails/grant.ts';
 import { isDefaultBinding } from '../../shared/guardrails/reclaim.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { printable } from '../../shared/input/printable.ts';
@@ -12,8 +12,7 @@ import type { Binding } from '../../shared/rbac/snapshot.ts';
 import { parseAccount, parseSubject, type Subject, subjectKind } from '../../shared/rbac/subject.ts';
 import { ACCOUNT_NAME, NAMESPACE_NAME, NOT_A_NAME } from '../../shared/sources/files/validation.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
-import type { Define } from '../options.ts';
-import { withExamples } from '../options.ts';
+import { type Define, withExamples } from '../options.ts';
 import { openWorkspace } from '../workspace.ts';
 
 interface Options extends ExpiryOptions {
@@ -67,7 +66,7 @@ function bindingOf(holders: string[], options: Options, policy: Policy): Binding
   if (namespace !== null && !NAMESPACE_NAME.test(namespace))
     throw new InputError(`"${namespace}" is not a valid namespace name.`);
   const grant = { namespace, role: roleOf(options, policy), subjects: sortedSet(holders.map(holderOf)) };
-  const binding = { ...grant, name: options.name ?? nameFor(grant) };
+  const binding = { ...grant, name: options.name ?? temporaryBindingName(grant) };
   if (!ACCOUNT_NAME.test(binding.name) || binding.name.length > 253) {
     throw new InputError('--name takes up to 253 lower-case letters, digits, dots and hyphens.');
   }
@@ -80,7 +79,7 @@ function bindingOf(holders: string[], options: Options, policy: Policy): Binding
     [ANNOTATIONS.owner]: owner.trim(),
     [ANNOTATIONS.approver]: approver.trim(),
     ...(ticket && { [ANNOTATIONS.ticket]: ticket }),
-    [ANNOTATIONS.digest]: digestOf(binding),
+    [ANNOTATIONS.digest]: bindingDigest(binding),
   };
   return { ...binding, annotations };
 }

@@ -9,15 +9,14 @@ import {
   describeMissing,
   describeSources,
   GUARDRAIL_COLUMNS,
-  guardrailRow,
+  namespaceRows,
   narrowedTo,
-  POLICY_COLUMNS,
-  policyRow,
+  policyColumns,
 } from '../../shared/queries/guardrail-status.ts';
 import { guardrailsIn } from '../../shared/queries/guardrails.ts';
 import { describeScope, formatCount } from '../../shared/rbac/describe.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query } from '../options.ts';
+import type { Column } from '../../shared/tables/columns.ts';
+import { type Define, type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { indented, table } from '../table.ts';
 import { openWorkspace } from '../workspace.ts';
@@ -26,11 +25,6 @@ function section(title: string, lines: string[], columns?: number): string[] {
   return lines.length > 0
     ? ['', `  ${title}`, ...lines.flatMap((line) => indented(line.trim(), line.startsWith(' ') ? 6 : 4, columns))]
     : [];
-}
-
-function tableOf(header: string[], rows: string[][], columns?: number): string[] {
-  const upper = header.map((title) => title.toUpperCase());
-  return rows.length > 0 ? ['', ...table(upper, rows, columns, 2)] : [];
 }
 
 function remarks({ weakened, policies, exceptions }: ClusterGuardrails, zone: string, columns?: number): string[] {
@@ -46,13 +40,27 @@ function remarks({ weakened, policies, exceptions }: ClusterGuardrails, zone: st
   ];
 }
 
+function indentedTable<Row>(columns: Column<Row, string>[], rows: Row[], width?: number): string[] {
+  const cells = rows.map((row) => columns.map(([, cell]) => cell(row)));
+  return rows.length > 0
+    ? [
+        '',
+        ...table(
+          columns.map(([heading]) => heading.toUpperCase()),
+          cells,
+          width,
+          2,
+        ),
+      ]
+    : [];
+}
+
 /** A terminal has no room for a column that only repeats, on every row, what the lines above the table say. */
-function namespaceRows(cluster: ClusterGuardrails, columns?: number): string[][] {
-  const rows = cluster.namespaces.map((row) => guardrailRow(cluster, row));
-  if (!columns) return rows;
+function namespaceTable(cluster: ClusterGuardrails, width?: number): string[] {
+  const rows = namespaceRows(cluster);
   const missing = Object.values(cluster.sources).map(describeMissing);
-  const isIdle = GUARDRAIL_COLUMNS.map((_, at) => rows.every((row) => missing.includes(row[at] ?? '')));
-  return rows.map((row) => row.map((cell, at) => (isIdle[at] ? '' : cell)));
+  const shown = GUARDRAIL_COLUMNS.filter(([, cell]) => !width || !rows.every((row) => missing.includes(cell(row))));
+  return indentedTable(shown, rows, width);
 }
 
 function overview(cluster: ClusterGuardrails, zone: string, columns?: number): string[] {
@@ -60,12 +68,8 @@ function overview(cluster: ClusterGuardrails, zone: string, columns?: number): s
   return [
     cluster.cluster,
     ...describeSources(cluster, zone).flatMap((line) => indented(line, 2, columns)),
-    ...tableOf(GUARDRAIL_COLUMNS, namespaceRows(cluster, columns), columns),
-    ...tableOf(
-      POLICY_COLUMNS,
-      cluster.policies.map((policy) => policyRow(policy, zone)),
-      columns,
-    ),
+    ...namespaceTable(cluster, columns),
+    ...indentedTable(policyColumns(zone), cluster.policies, columns),
     ...section('Failing outside any namespace', outside, columns),
     ...remarks(cluster, zone, columns),
   ];

@@ -1,16 +1,15 @@
-import { resolveIdentities } from '../../shared/identity/identities.ts';
 import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { describeChange } from '../../shared/queries/describe-changes.ts';
 import { otherEntries } from '../../shared/queries/entries.ts';
 import { describeBinding } from '../../shared/queries/finding-record.ts';
-import { BEGINNING, type GrantEvent, historyOf, type RunSummary, runsIn } from '../../shared/queries/history.ts';
+import { type RunSummary, runsIn } from '../../shared/queries/runs.ts';
+import { type GrantEvent, subjectHistory } from '../../shared/queries/subject-history.ts';
+import { compareText } from '../../shared/rbac/collections.ts';
 import { describeScope, formatList } from '../../shared/rbac/describe.ts';
 import { parseSubject, type Subject } from '../../shared/rbac/subject.ts';
-import { momentAt } from '../../shared/records/snapshot-order.ts';
-import { narrowed, type View } from '../../shared/timeline/view.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query } from '../options.ts';
+import { checkRunNumber, narrowed, type View } from '../../shared/timeline/view.ts';
+import { type Define, type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
@@ -53,16 +52,24 @@ async function printRuns(terminal: Terminal, view: View, since: string, { cluste
   terminal.print(rows.length > 0 ? table(header, rows, terminal.columns) : 'No run in this time.');
 }
 
-function eventRow(event: GrantEvent, zone: string): string[] {
-  const { seenAt, previousAt, cluster, change, role, namespace, via, managers } = event;
+function eventRow(event: GrantEvent, of: Subject, zone: string): string[] {
+  const { subject, run, seenAt, previousAt, cluster, change, role, namespace, via, managers } = event;
   const detail = [
     change === 'baseline' && 'already there in the first snapshot',
     change === 'retired' && 'held until the cluster was retired',
+    change !== 'retired' && run === null && (change === 'added' ? `joined ${subject}` : `left ${subject}`),
     describeChange({ ...event, change: 'kept' }),
     previousAt && `after ${formatTime(previousAt, zone)}`,
   ];
-  const madeBy = managers?.join(', ') ?? (change === 'retired' ? '' : 'not recorded');
-  const what = [change, role, describeScope(namespace), formatList(via.map(describeBinding), 3), madeBy];
+  const madeBy = managers?.join(', ') ?? (run === null ? '' : 'not recorded');
+  const what = [
+    change,
+    subject === of ? '' : subject,
+    role,
+    describeScope(namespace),
+    formatList(via.map(describeBinding), 3),
+    madeBy,
+  ];
   return [formatTime(seenAt, zone), cluster, ...what, detail.filter(Boolean).join('; ')];
 }
 
@@ -73,26 +80,30 @@ async function printGrants(
   since: string,
   json?: boolean,
 ): Promise<void> {
-  const all = await historyOf(view, subject);
-  const events = all.filter(({ seenAt }) => seenAt >= since);
-  const groups = resolveIdentities(view.policy.checks.roster).groupsOf(subject);
-  if (json) return terminal.json({ subject, events, groups, coverage: view.coverage });
-  const header = ['SEEN', 'CLUSTER', 'CHANGE', 'ROLE', 'SCOPE', 'BINDING', 'MADE BY', 'DETAIL'];
-  const rows = events.map((event) => eventRow(event, view.policy.timeZone));
-  const none = all.length === 0 ? `No binding on record has named ${subject}.` : `No grant of ${subject} changed.`;
+  const history = await subjectHistory(view, subject);
+  const [events, throughGroups] = [history.events, history.throughGroups].map((all) =>
+    all.filter(({ seenAt }) => seenAt >= since),
+  ) as [GrantEvent[], GrantEvent[]];
+  const { groups } = history;
+  if (json) return terminal.json({ subject, events, throughGroups, groups, coverage: view.coverage });
+  const header = ['SEEN', 'CLUSTER', 'CHANGE', 'AS', 'ROLE', 'SCOPE', 'BINDING', 'MADE BY', 'DETAIL'];
+  const inOrder = [...events, ...throughGroups].sort((a, b) => compareText(a.seenAt, b.seenAt));
+  const rows = inOrder.map((event) => eventRow(event, subject, view.policy.timeZone));
+  const isKnown = history.events.length + history.throughGroups.length > 0;
+  const none = isKnown ? `No grant of ${subject} changed.` : `No binding on record has named ${subject}.`;
   terminal.print(
     rows.length > 0 ? table(header, rows, terminal.columns) : none,
     '',
-    groups.length > 0
-      ? `It also holds what its groups hold, each with a history of its own: ${formatList(groups, 20)}.`
-      : 'Access through a group is in the history of that group.',
+    groups.length > 0 ? `It is on record as a member of ${formatList(groups, 20)}.` : [],
+    'Access through a group whose members are not on record is in the history of that group.',
   );
 }
 
-async function startOf({ when, ledger }: Workspace, view: View, since?: string): Promise<string> {
-  if (since === undefined) return BEGINNING;
+async function startOf({ when }: Workspace, view: View, since?: string): Promise<string> {
+  if (since === undefined) return '';
   const start = await when(since, 'start');
-  const time = 'time' in start ? start.time : (await momentAt(ledger, view.head, start)).time;
+  if ('run' in start) checkRunNumber(start.run, view.head.seq);
+  const time = 'time' in start ? start.time : new Date((await view.index.entry(start.run)).recordedAt);
   if (time > view.time) throw new InputError(`--since ${since} is after the end of the history that was asked for.`);
   return new Date(time.getTime() + ('run' in start ? 1 : 0)).toISOString();
 }

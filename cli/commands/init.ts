@@ -4,6 +4,7 @@ import { Option } from 'commander';
 import { errorCode } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
 import { DEFAULT_CONFIG, type Define, withExamples } from '../options.ts';
+
 import { readStarterConfig } from '../starter-config.ts';
 
 /** Returns what was done, for the user. A file that is there is never replaced. */

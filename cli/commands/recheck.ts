@@ -4,11 +4,12 @@ import { nameAt, startJob, workflowArn } from '../../lambdas/jobs.ts';
 import { followUps, LONGEST_FOLLOW_UP } from '../../shared/config/aws.ts';
 import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { followUpRequest, pendingFollowUps, type RecheckRequest, type Since } from '../../shared/recheck/recheck.ts';
+import { pendingFollowUps, type RecheckRequest, takeFollowUp } from '../../shared/recheck/recheck.ts';
+import type { Since } from '../../shared/records/events.ts';
 import { configuredTargets, selectTargets } from '../../shared/run/targets.ts';
+import { checkRunNumber } from '../../shared/timeline/view.ts';
 import { operator } from '../operator.ts';
-import type { Define } from '../options.ts';
-import { repeated, withExamples } from '../options.ts';
+import { type Define, repeated, withExamples } from '../options.ts';
 import { type OutputOptions, openPublisher, withOutput } from '../publish.ts';
 import { runRecheck } from '../run-recheck.ts';
 import { type SourceOptions, withSources } from '../take-snapshot.ts';
@@ -32,9 +33,7 @@ async function sinceOf({ terminal, ledger, when }: Workspace, text: string): Pro
     if (start.time > terminal.now()) throw new InputError(`--since ${text} is in the future.`);
     return { time: start.time.toISOString() };
   }
-  const last = (await ledger.head())?.seq ?? 0;
-  if (start.run < 1 || start.run > last)
-    throw new InputError(`There is no run ${start.run}. The last entry is ${last}.`);
+  checkRunNumber(start.run, (await ledger.head())?.seq ?? 0);
   return start;
 }
 
@@ -73,17 +72,21 @@ async function runDue(workspace: Workspace, options: Options): Promise<void> {
   const due = pending.filter((followUp) => followUp.due <= terminal.now().toISOString());
   const waiting = pending.filter((followUp) => !due.includes(followUp));
   const rechecks: object[] = [];
+  const dropped: object[] = [];
   for (const followUp of due) {
     try {
-      const request = await followUpRequest(ledger, followUp);
-      rechecks.push(await runRecheck(workspace, publisher, options, { id: followUp.id, ...request }));
+      const request = await takeFollowUp(ledger, followUp, operator(), terminal.now());
+      const reason = `The follow-up of run ${followUp.of} has nothing left to check: its clusters are retired.`;
+      if (request) rechecks.push(await runRecheck(workspace, publisher, options, { id: followUp.id, ...request }));
+      else if (options.json) dropped.push({ ...followUp, reason });
+      else terminal.print(reason);
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       terminal.note(`error: the follow-up of run ${followUp.of} stays due. ${error.message}`);
       terminal.exitCode = EXIT.usage;
     }
   }
-  if (options.json) return terminal.json({ rechecks, waiting });
+  if (options.json) return terminal.json({ rechecks, dropped, waiting });
   if (due.length === 0) terminal.print('No follow-up is due.');
   for (const { of, due } of waiting) terminal.print(`Run ${of} is followed up at ${formatTime(due, config.timeZone)}.`);
 }

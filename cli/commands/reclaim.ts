@@ -10,8 +10,7 @@ import { reclaim } from '../../shared/reclaim/reclaim.ts';
 import { restorable } from '../../shared/reclaim/record.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import { operator } from '../operator.ts';
-import type { Define } from '../options.ts';
-import { repeated, wholeNumber, withExamples } from '../options.ts';
+import { type Define, repeated, wholeNumber, withExamples } from '../options.ts';
 import { noteTrouble, printReclaim } from '../print-reclaim.ts';
 import { chooseTargets, type SourceOptions, withSources } from '../take-snapshot.ts';
 import { openWorkspace, type Workspace } from '../workspace.ts';
@@ -58,7 +57,7 @@ async function reclaimAll(workspace: Workspace, options: Options): Promise<void>
   if (options.binding || options.for || options.until)
     throw new InputError('--binding, --for and --until go with --restore.');
   const timeoutMs = parseSpan(options.timeout ?? config.timeout).toMillis();
-  const step = { apply: options.apply === true, by: operator(), now: terminal.now, timeoutMs };
+  const step = { apply: options.apply === true, by: operator(), now: terminal.now, timeoutMs, kubeconfigs: new Map() };
   const targets = await chooseTargets(workspace, options, config.timeZone);
   const clusters = await pMap(targets, (target) => reclaim(ledger, target, step), { concurrency: config.concurrency });
   if (clusters.every(({ status }) => status === 'no-server')) {

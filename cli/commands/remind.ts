@@ -1,6 +1,5 @@
 import { reminderMessages } from '../../shared/alerts/reminders.ts';
-import type { Define } from '../options.ts';
-import { withExamples } from '../options.ts';
+import { type Define, withExamples } from '../options.ts';
 import { noteCoverageWarnings } from '../print-coverage.ts';
 import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';
 import { openWorkspace } from '../workspace.ts';

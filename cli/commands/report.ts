@@ -1,8 +1,7 @@
 import { recordedPolicy } from '../../shared/records/fleet.ts';
 import { reportMessages } from '../../shared/report/messages.ts';
 import { periodReport } from '../../shared/report/period.ts';
-import type { Define } from '../options.ts';
-import { withExamples } from '../options.ts';
+import { type Define, withExamples } from '../options.ts';
 import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';
 import { openWorkspace } from '../workspace.ts';
 

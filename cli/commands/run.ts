@@ -1,8 +1,7 @@
 import { alertMessages } from '../../shared/alerts/alert.ts';
 import { reminderMessages } from '../../shared/alerts/reminders.ts';
 import { monthSoFar } from '../../shared/report/period.ts';
-import type { Define } from '../options.ts';
-import { withExamples } from '../options.ts';
+import { type Define, withExamples } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';
 import { printTaken, type SourceOptions, takeSnapshot, withSources } from '../take-snapshot.ts';

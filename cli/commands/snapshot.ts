@@ -1,5 +1,4 @@
-import type { Define } from '../options.ts';
-import { withExamples } from '../options.ts';
+import { type Define, withExamples } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { printTaken, type SourceOptions, takeSnapshot, withSources } from '../take-snapshot.ts';
 import { openWorkspace } from '../workspace.ts';

@@ -1,10 +1,9 @@
-import { dump } from 'js-yaml';
-import { PURPOSE_CEILINGS } from '../../shared/governance/built-in-templates.ts';
-import { type Template, templateManifest } from '../../shared/governance/templates.ts';
+import { toYaml } from '../../shared/documents/yaml.ts';
+import { PURPOSE_CEILINGS, type Template } from '../../shared/governance/built-in-templates.ts';
+import { templateManifest } from '../../shared/governance/templates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { printable } from '../../shared/input/printable.ts';
-import type { Define } from '../options.ts';
-import { withExamples } from '../options.ts';
+import { type Define, withExamples } from '../options.ts';
 import { openWorkspace } from '../workspace.ts';
 
 function documentOf(template: Template): string {
@@ -16,7 +15,7 @@ function documentOf(template: Template): string {
   ];
   return (
     notes.map((note) => `# ${printable(note)}\n`).join('') +
-    dump(templateManifest(template), { flowLevel: 3, lineWidth: -1, noRefs: true })
+    toYaml(templateManifest(template), { flowLevel: 3, lineWidth: -1 })
   );
 }
 

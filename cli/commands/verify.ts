@@ -12,9 +12,8 @@ import type { Verification, VerifyOptions } from '../../shared/ledger/verify.ts'
 import { EVIDENCE, SCOPE, SUMS } from '../../shared/pack/page/layout.ts';
 import type { PackVerification } from '../../shared/pack/verify.ts';
 import { formatCount } from '../../shared/rbac/describe.ts';
-import { verifyStore } from '../../shared/records/verify-store.ts';
-import type { Define } from '../options.ts';
-import { repeated, wholeNumber, withExamples } from '../options.ts';
+import { verifyStore } from '../../shared/records/references.ts';
+import { type Define, repeated, wholeNumber, withExamples } from '../options.ts';
 import { EXIT, type Terminal } from '../terminal.ts';
 import { openWorkspace } from '../workspace.ts';
 

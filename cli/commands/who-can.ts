@@ -1,8 +1,7 @@
 import { type AllowedSubject, whoCanAcross } from '../../shared/queries/access.ts';
 import { describeRequest, formatCount, formatList } from '../../shared/rbac/describe.ts';
 import { subjectName } from '../../shared/rbac/subject.ts';
-import type { Define } from '../options.ts';
-import { type QueryOptions, query } from '../options.ts';
+import { type Define, type QueryOptions, query } from '../options.ts';
 import { printCoverage } from '../print-coverage.ts';
 import { describePath, type QuestionOptions, withQuestion } from '../question.ts';
 import { table } from '../table.ts';

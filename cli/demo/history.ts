@@ -5,7 +5,7 @@ import { addToDay, toDay } from '../../shared/input/dates.ts';
 import type { TextFile } from '../../shared/input/text.ts';
 import type { Ledger } from '../../shared/ledger/ledger.ts';
 import { memo } from '../../shared/rbac/collections.ts';
-import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { recordedPolicy } from '../../shared/records/fleet.ts';
 import type { Reader } from '../../shared/run/collect.ts';
 import type { Target } from '../../shared/run/plan.ts';
@@ -39,7 +39,10 @@ function readerFor(day: Day, readings: Map<string, Promise<Reading>>): Reader {
     });
     return {
       ...reading,
-      snapshot: { ...reading.snapshot, server: { version: `v${DEFAULTS.versions.at(-1)}`, platform: 'kubernetes' } },
+      snapshot: {
+        ...reading.snapshot,
+        server: { version: `v${KUBERNETES_DEFAULTS.versions.at(-1)}`, platform: 'kubernetes' },
+      },
       gaps: {},
       takenAt: options.now().toISOString(),
       origin: { kind: 'api', server, user: DEMO_RUNNER, resourceVersion: String(DAYS - day.ago + 1), oneInstant: true },

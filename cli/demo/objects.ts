@@ -1,13 +1,18 @@
-import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { bindingManifest, roleManifest } from '../../shared/rbac/manifests.ts';
-import type { Marks, Rule } from '../../shared/rbac/snapshot.ts';
+import type { KeptMetadata, Rule } from '../../shared/rbac/snapshot.ts';
 import { parseAccount, type Subject } from '../../shared/rbac/subject.ts';
 
 export function clusterRole(name: string, ...rules: Rule[]): object {
   return roleManifest({ name, namespace: null, rules });
 }
 
-export function binding(subject: Subject, role: string, namespace: string | null = null, marks: Marks = {}): object {
+export function binding(
+  subject: Subject,
+  role: string,
+  namespace: string | null = null,
+  marks: KeptMetadata = {},
+): object {
   const name = `${subject.replace(/^.*[:/]|@.*$/g, '')}-${role.replace(/^.*:/, '')}`;
   return bindingManifest({ name, namespace, role: `ClusterRole/${role}`, subjects: [subject], ...marks });
 }
@@ -59,7 +64,7 @@ export function kyvernoPolicy(name: string, message: string, failureAction: 'Enf
 }
 
 export function freshCluster(): object[] {
-  const { roles, bindings } = DEFAULTS.rbac;
+  const { roles, bindings } = KUBERNETES_DEFAULTS.rbac;
   const accounts = new Set(bindings.flatMap(({ subjects }) => subjects));
   return [
     namespace('kube-system', 'privileged'),

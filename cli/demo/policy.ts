@@ -1,4 +1,5 @@
-import { toCsv } from '../../shared/input/sheet.ts';
+import type { Column } from '../../shared/tables/columns.ts';
+import { toCsv } from '../../shared/tables/csv.ts';
 import { between, DAYS, type Day } from './fleet.ts';
 
 export const CONFIG = `# The demo's made-up company. \`rbac-ledger demo\` writes this folder afresh each time.
@@ -28,8 +29,15 @@ serviceAccounts:
   - { subject: 'serviceaccount:ci/runner', purpose: build }
 `;
 
-function roster(day: Day): string {
+function demoCsv(headings: string[], rows: string[][]): string {
   return toCsv(
+    headings.map((heading, at): Column<string[]> => [heading, (row) => row[at]]),
+    rows,
+  );
+}
+
+function roster(day: Day): string {
+  return demoCsv(
     ['user', 'team', 'groups', 'left'],
     [
       ['ciso@example.com', 'security', 'security', 'no'],
@@ -55,7 +63,7 @@ function register(day: Day): string {
   const platform = ['platform', 'ciso@example.com'];
   const deployer = ['*', 'serviceaccount:gitops/deployer', '', 'workload-write'];
   const deploys = 'Deploys every application from reviewed Git commits';
-  return toCsv(
+  return demoCsv(
     ['id', 'cluster', 'subject', 'namespace', 'checks', 'owner', 'approver', 'approved', 'reason', 'ticket', 'expires'],
     [
       entry(

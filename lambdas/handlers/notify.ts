@@ -2,7 +2,7 @@ import { alertMessages } from '../../shared/alerts/alert.ts';
 import type { Entry } from '../../shared/ledger/format.ts';
 import { recheckOutcome } from '../../shared/recheck/outcome.ts';
 import { isRecheck } from '../../shared/recheck/recheck.ts';
-import type { RunEvent } from '../../shared/records/run-record.ts';
+import type { RunEvent } from '../../shared/records/events.ts';
 import { config, ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';
 import { send } from '../send.ts';

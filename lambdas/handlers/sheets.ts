@@ -3,7 +3,7 @@ import type { Message } from '../../shared/delivery/message.ts';
 import { importSheets } from '../../shared/review/import.ts';
 import { refusalMessages } from '../../shared/review/messages.ts';
 import { settledSheets } from '../../shared/review/routing.ts';
-import { listDropped } from '../../shared/sources/aws/inbox.ts';
+import { listInbox } from '../../shared/sources/aws/inbox.ts';
 import { startDeadline } from '../../shared/sources/deadline.ts';
 import { config, ledger, STACK, todaysPolicy } from '../deployed.ts';
 import { SHEETS } from '../layout.ts';
@@ -17,7 +17,7 @@ export const handler = step(async () => {
   const deadline = startDeadline(10 * 60_000);
   const refusals: Message[] = [];
   try {
-    const dropped = await listDropped(FOLDER, deadline);
+    const dropped = await listInbox(FOLDER, deadline);
     if (dropped.length === 0) return;
     const [isSettled, policy] = [await settledSheets(ledger, new Date()), await todaysPolicy(new Date())];
     for (const { key, modified, read } of dropped) {

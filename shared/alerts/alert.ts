@@ -1,15 +1,15 @@
 import type { MailConfig } from '../config/mail.ts';
 import { mailLog, wasSent } from '../delivery/deliver.ts';
 import type { Message } from '../delivery/message.ts';
-import type { Entry } from '../ledger/format.ts';
+import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { viewAfter } from '../recheck/report.ts';
+import type { RunEvent } from '../records/events.ts';
 import { fleetAfter } from '../records/fleet.ts';
-import { entriesSince, isRun, type RunEvent } from '../records/run-record.ts';
+import { entriesSince } from '../records/ledger-index.ts';
 import { canVouch, coverageWarning } from '../timeline/coverage.ts';
-import type { View } from '../timeline/view.ts';
+import { type View, viewAfter } from '../timeline/view.ts';
 import { alertEmail } from './emails.ts';
-import { newsOf } from './new-findings.ts';
+import { newFindings } from './new-findings.ts';
 
 type AlertConfig = Pick<MailConfig, 'compliance' | 'alerts'> | undefined;
 
@@ -37,7 +37,7 @@ interface CatchingUp {
 async function alertOf(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig, late?: CatchingUp): Promise<Message[]> {
   const view = await viewAfter(ledger, run);
   const { timeZone, problems } = view.policy;
-  const found = await newsOf(view, run, late && (await fleetAfter(ledger, late.by)));
+  const found = await newFindings(view, late && (await fleetAfter(ledger, late.by)));
   const otherNews = found.baseline.clusters.length + problems.length > 0 || staysUnread(view, run);
   if (found.newCritical.length + found.gone.length === 0 && (late?.onlyCritical || !otherNews)) return [];
   const doubts = view.coverage.flatMap((each) => {
@@ -65,7 +65,7 @@ export async function alertMessages(
   const log = await mailLog(ledger, since);
   const messages: Message[] = [];
   for await (const earlier of entriesSince(ledger, run, since, run.seq - 1)) {
-    if (!isRun(earlier)) continue;
+    if (!isEntryOf(earlier, 'run')) continue;
     const id = `alert-run-${earlier.seq}`;
     const claim = log.claims.get(id);
     const owed = claim ? !claim.entry.event.to.every((to) => wasSent(log, id, to)) : earlier.seq > toldUpTo;

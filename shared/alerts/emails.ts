@@ -2,8 +2,8 @@ import { capitalised, list, paragraph, under } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
 import { formatTime } from '../input/dates.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
+import type { CaseRow } from '../records/report-cases.ts';
 import { caseList, type Head, headBlocks } from '../report/emails.ts';
-import type { CaseRow } from '../report/model/cases.ts';
 import { type ExpiringItem, expiryTable } from '../report/sections/cells.ts';
 
 /** `forwarded`: the owner cannot be reached, so this goes to compliance. */

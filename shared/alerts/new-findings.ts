@@ -1,36 +1,26 @@
 import { findingKey } from '../checks/finding.ts';
 import { addToCases, type Case, rankCases } from '../governance/cases.ts';
-import type { TrackedFinding } from '../governance/tracking.ts';
 import { isOpen, type TriagedFinding } from '../governance/triage.ts';
-import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { type ClusterRecord, type Fleet, fleetAfter } from '../records/fleet.ts';
-import type { RunEvent } from '../records/run-record.ts';
-import { getFindings } from '../records/stored-findings.ts';
-import { type CaseRow, caseRow } from '../report/model/cases.ts';
-import { findingsIn } from '../timeline/findings.ts';
-import type { View } from '../timeline/view.ts';
+import type { ClusterRecord, Fleet } from '../records/fleet.ts';
+import type { CaseRow } from '../records/report-cases.ts';
+import { findingsKey, getClusterFindings } from '../records/stored-findings.ts';
+import { caseRow } from '../report/model/cases.ts';
+import { findingsByCluster, findingsIn } from '../timeline/findings.ts';
+import { selecting, type View } from '../timeline/view.ts';
 import type { Alert } from './emails.ts';
-
-function findingHashes(cluster: ClusterRecord | undefined): (string | null | undefined)[] {
-  return [cluster?.snapshot?.judgement.findings, cluster?.fleetFindings];
-}
-
-async function findingsOf(ledger: Ledger, cluster: ClusterRecord | undefined): Promise<TrackedFinding[]> {
-  return (await Promise.all(findingHashes(cluster).map((hash) => getFindings(ledger, hash)))).flat();
-}
 
 /** What each critical finding reached before the run, so that one that is new, worse or wider stands out. */
 async function criticalBefore(ledger: Ledger, cluster: ClusterRecord): Promise<Map<string, number>> {
-  const findings = await findingsOf(ledger, cluster);
+  const findings = await getClusterFindings(ledger, cluster);
   const critical = findings.filter(({ severity, closed, accepted }) => severity === 'critical' && !closed && !accepted);
   return new Map(critical.map((finding) => [findingKey(finding), finding.earlier?.length ?? 0]));
 }
 
 function isNews({ finding, lapse }: TriagedFinding, before: Map<string, number>): boolean {
-  const spells = before.get(findingKey(finding));
-  const outgrewException = lapse === 'widened' && (finding.earlier?.length ?? 0) > (spells ?? 0);
-  return finding.severity === 'critical' && (spells === undefined || outgrewException);
+  const known = before.get(findingKey(finding));
+  const outgrewException = lapse === 'widened' && (finding.earlier?.length ?? 0) > (known ?? 0);
+  return finding.severity === 'critical' && (known === undefined || outgrewException);
 }
 
 function rowsOf(cases: Iterable<Case>): CaseRow[] {
@@ -39,7 +29,7 @@ function rowsOf(cases: Iterable<Case>): CaseRow[] {
 
 /** The keys of a cluster's findings that a fleet has as resolved. One that closed in any other way has not gone. */
 async function resolvedIn(ledger: Ledger, { clusters }: Fleet, { id }: ClusterRecord): Promise<Set<string>> {
-  const findings = await findingsOf(
+  const findings = await getClusterFindings(
     ledger,
     clusters.find((each) => each.id === id),
   );
@@ -47,23 +37,19 @@ async function resolvedIn(ledger: Ledger, { clusters }: Fleet, { id }: ClusterRe
   return new Set(findings.map(findingKey).filter((key) => !open.has(key)));
 }
 
-/** What a run's findings have to tell. `later` is the fleet when that is told, if a later run tells it. */
-export async function newsOf(
+/** What is new in the view of a run. `later` is the fleet when the alert is sent, if a later run sends it. */
+export async function newFindings(
   view: View,
-  run: Entry<RunEvent>,
   later?: Fleet,
 ): Promise<Pick<Alert, 'newCritical' | 'gone' | 'baseline'>> {
   const { ledger } = view;
-  const previous = await fleetAfter(ledger, run.seq > 1 ? await ledger.entry(run.seq - 1) : null);
-  const before = new Map(previous.clusters.map((cluster) => [cluster.id, cluster]));
-  const moved = view.clusters.filter(
-    (each) => findingHashes(each).join() !== findingHashes(before.get(each.id)).join(),
-  );
+  const before = (await view.index.fleetAfter(view.fleet.seq - 1)).byId;
+  const changed = view.clusters.filter((each) => findingsKey(each) !== findingsKey(before.get(each.id)));
   const [fresh, gone, first] = [new Map<string, Case>(), new Map<string, Case>(), new Map<string, Case>()];
   const clusters: string[] = [];
-  for await (const { cluster, findings } of (await findingsIn({ ...view, clusters: moved, retired: [] })).byCluster()) {
+  for await (const { cluster, findings } of findingsByCluster(await findingsIn(selecting(view, changed)))) {
     const was = before.get(cluster.id);
-    const open = findings.filter((judged) => isOpen(judged) && !judged.finding.closed);
+    const open = findings.filter(isOpen);
     if (!was?.snapshot) {
       clusters.push(cluster.name);
       for (const judged of open) addToCases(first, judged);

@@ -1,16 +1,16 @@
 import type { MailConfig } from '../config/mail.ts';
 import { mailLog, wasSent } from '../delivery/deliver.ts';
 import type { Message } from '../delivery/message.ts';
-import { ownerAddresses } from '../governance/owners.ts';
-import { triage } from '../governance/triage.ts';
+import { ownerAddresses, ownerName } from '../governance/owners.ts';
+import type { ExceptionStatus } from '../governance/triage.ts';
 import { resolveIdentities } from '../identity/identities.ts';
 import { addToDay, startOfDay, toDay } from '../input/dates.ts';
 import { sha256 } from '../ledger/format.ts';
 import { temporaryGrantsIn } from '../queries/temporary.ts';
 import { compareText, groupBy } from '../rbac/collections.ts';
-import { identityOf } from '../report/model/exceptions.ts';
-import { ownerName } from '../report/model/owners.ts';
 import { type ExpiringItem, expiringException, expiringGrant } from '../report/sections/cells.ts';
+import { findingsIn, readRegister } from '../timeline/findings.ts';
+import { exceptionKey } from '../timeline/register.ts';
 import type { View } from '../timeline/view.ts';
 import { reminderEmail } from './emails.ts';
 
@@ -32,14 +32,19 @@ function reminderOf(lapse: ExpiringItem, identity: unknown[], ended: boolean): R
   return [{ ...lapse, ended, key, dueFrom: addToDay(lapse.day, { days: -stage }) }];
 }
 
-async function remindersIn(view: View): Promise<Reminder[]> {
-  // Whether an entry is in use does not matter here, so no cluster's findings are read.
-  const register = triage(view.policy, view.time).standings();
-  const exceptions = register.flatMap((entry) =>
+/** An entry that covers nothing is not about to expire. Learning that takes every finding, so it waits until one is due. */
+async function exceptionReminders(view: View): Promise<Reminder[]> {
+  const findings = await findingsIn(view);
+  const remind = (entry: ExceptionStatus): Reminder[] =>
     entry.state === 'invalid'
       ? []
-      : reminderOf(expiringException(entry), [identityOf(entry)], entry.state === 'expired'),
-  );
+      : reminderOf(expiringException(entry), [exceptionKey(entry)], entry.state === 'expired');
+  const register = findings.exceptions().some((entry) => remind(entry).length > 0) ? await readRegister(findings) : [];
+  return register.filter(({ state }) => state !== 'unused').flatMap(remind);
+}
+
+async function remindersIn(view: View): Promise<Reminder[]> {
+  const exceptions = await exceptionReminders(view);
   const grants = (await temporaryGrantsIn(view)).flatMap((grant) => {
     const { cluster, namespace, binding, subject, expires, state } = grant;
     const lapse = expiringGrant(grant, view.policy.timeZone);

@@ -64,7 +64,7 @@ const PURPOSE_EXCEEDED: Check = {
   consequence: 'Whoever breaks into this tool gains access that the tool never uses.',
   fix: 'Remove the excess, or declare the account with the purpose that it really has.',
   run: eachHolding(({ subject, grants }, { setting }) => {
-    const declared = setting.purposeOf(subject);
+    const declared = setting.declaredPurpose(subject);
     if (!declared) return false;
     const ceiling = [...declared.ceiling, ...defaultAccess(subject)];
     const behind = (grant: Grant): Rule[] => subtract(grant.rules, ceiling);

@@ -1,12 +1,12 @@
 import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
-import type { Cluster } from './cluster.ts';
+import type { IndexedCluster } from './cluster.ts';
 import { holdingsWithRules, severityInScope } from './permission.ts';
 
 const EVERYTHING = [ALL_RESOURCES];
 
-function fullControl(cluster: Cluster): Hit[] {
+function fullControl(cluster: IndexedCluster): Hit[] {
   const allowsAll = (rules: Rule[]): boolean =>
     rules.some(({ verbs }) => verbs.includes('*')) && covers(rules, EVERYTHING);
   return holdingsWithRules(cluster, (rules) => (allowsAll(rules) ? EVERYTHING : []));

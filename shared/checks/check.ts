@@ -1,6 +1,6 @@
 import type { Grant } from '../rbac/grants.ts';
 import type { Part, Rule } from '../rbac/snapshot.ts';
-import type { Cluster, Holding } from './cluster.ts';
+import type { Holding, IndexedCluster } from './cluster.ts';
 import type { Finding, Severity } from './finding.ts';
 
 export interface CheckInfo {
@@ -29,16 +29,16 @@ export interface Check extends CheckInfo {
   needs?: Part[];
   /** Parts that it reads when they are there. */
   uses?: Part[];
-  run(cluster: Cluster): Hit[];
+  run(cluster: IndexedCluster): Hit[];
   /** Whether a finding that no longer fires stays open, because the access remains and only its labels have changed. */
-  lingers?(gone: Finding, cluster: Cluster): boolean;
+  lingers?(gone: Finding, cluster: IndexedCluster): boolean;
 }
 
 /** True is a hit on the whole holding. An object adds to the hit, and is no hit if it leaves no grants. */
 type HoldingResult = Partial<Hit> | boolean | undefined;
 
 /** A check that looks at each subject's grants in each scope by themselves. */
-export function eachHolding(test: (holding: Holding, cluster: Cluster) => HoldingResult): Check['run'] {
+export function eachHolding(test: (holding: Holding, cluster: IndexedCluster) => HoldingResult): Check['run'] {
   return (cluster) => {
     const hits: Hit[] = [];
     for (const holding of cluster.holdings) {

@@ -8,7 +8,7 @@ import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
 import { accountSubject, type Subject } from '../rbac/subject.ts';
 
 /** The part of the policy that the checks of one cluster read. */
-export interface Setting {
+export interface CheckSettings {
   systemNamespaces: string[];
   /** Patterns of the names that the identity provider issues, and of groups that hold nearly everyone. */
   identity: { users: string[]; groups: string[]; broadGroups: string[] };
@@ -16,7 +16,7 @@ export interface Setting {
   ownerKey: string;
   /** `copied-binding` fires when a subject holds one role in at least this many namespaces. */
   manyNamespaces: number;
-  purposeOf(subject: Subject): { purpose: string; ceiling: Rule[] } | undefined;
+  declaredPurpose(subject: Subject): { purpose: string; ceiling: Rule[] } | undefined;
   isJustified(subject: Subject, role: string): boolean;
   /** Whether an instant has passed. Checks have no other clock, so the caller can tell when their results expire. */
   hasPassed(instant: string): boolean;
@@ -30,10 +30,10 @@ export interface Holding {
 }
 
 /** A snapshot, with the indexes that several checks share. */
-export interface Cluster {
+export interface IndexedCluster {
   snapshot: Snapshot;
   access: Access;
-  setting: Setting;
+  setting: CheckSettings;
   memory: GuardrailMemory;
   /** The minor version of Kubernetes: 34 for v1.34.3. */
   minor: number | null;
@@ -51,7 +51,7 @@ export interface Cluster {
   workloads: Map<Subject, Workload[]>;
   identities: Identities;
   /** Calls `compute` with this cluster the first time, and returns that result from then on. */
-  once<T>(compute: (cluster: Cluster) => T): T;
+  once<T>(compute: (cluster: IndexedCluster) => T): T;
 }
 
 const READ_ONLY: Rule[] = [
@@ -61,7 +61,12 @@ const READ_ONLY: Rule[] = [
   rule(['create'], 'authentication.k8s.io', 'selfsubjectreviews'),
 ];
 
-export function indexCluster(snapshot: Snapshot, access: Access, setting: Setting, memory = NO_MEMORY): Cluster {
+export function indexCluster(
+  snapshot: Snapshot,
+  access: Access,
+  setting: CheckSettings,
+  memory = NO_MEMORY,
+): IndexedCluster {
   const { namespaces = [], serviceAccounts, workloads = [] } = snapshot;
   const minor = /^v?1\.(\d+)/.exec(snapshot.server?.version ?? '')?.[1];
   const holdings: Holding[] = [];
@@ -71,7 +76,7 @@ export function indexCluster(snapshot: Snapshot, access: Access, setting: Settin
   for (const holding of holdings) for (const { rules } of holding.grants) addTo(holdingsByRules, rules, holding);
   const allowsOnlyReading = remembered((rules: Rule[]) => covers(READ_ONLY, rules));
   const results = new Map<unknown, unknown>();
-  const cluster: Cluster = {
+  const cluster: IndexedCluster = {
     snapshot,
     access,
     setting,
@@ -88,7 +93,7 @@ export function indexCluster(snapshot: Snapshot, access: Access, setting: Settin
       : null,
     workloads: groupBy(workloads, ({ namespace, serviceAccount }) => accountSubject(namespace, serviceAccount)),
     identities: resolveIdentities(setting.roster, snapshot.groups),
-    once: <T>(compute: (cluster: Cluster) => T) => memo(results, compute, () => compute(cluster)) as T,
+    once: <T>(compute: (cluster: IndexedCluster) => T) => memo(results, compute, () => compute(cluster)) as T,
   };
   return cluster;
 }

@@ -1,10 +1,10 @@
 import { sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import type { Grant, Via } from '../rbac/grants.ts';
-import type { Marks, Rule } from '../rbac/snapshot.ts';
+import type { KeptMetadata, Rule } from '../rbac/snapshot.ts';
 import { parseAccount } from '../rbac/subject.ts';
 import type { CheckInfo, Hit } from './check.ts';
-import type { Cluster } from './cluster.ts';
+import type { IndexedCluster } from './cluster.ts';
 import type { Finding } from './finding.ts';
 import { DEFAULT_SUBJECTS, isStock, whoActsAs } from './stock.ts';
 
@@ -22,9 +22,12 @@ function distinctPaths(grants: Grant[]): Via[] {
 }
 
 /** The teams named by the owner label of the grants' bindings, then by that of their namespaces. */
-function claimedOwners({ setting: { ownerKey }, namespaces }: Cluster, grants: Grant[]): string[] | undefined {
+export function claimedOwners(
+  { setting: { ownerKey }, namespaces }: IndexedCluster,
+  grants: Grant[],
+): string[] | undefined {
   const owners = new Set<string>();
-  const addOwner = (object: Marks | undefined): void => {
+  const addOwner = (object: KeptMetadata | undefined): void => {
     const owner = object?.labels?.[ownerKey] ?? object?.annotations?.[ownerKey];
     if (owner) owners.add(owner);
   };
@@ -35,7 +38,7 @@ function claimedOwners({ setting: { ownerKey }, namespaces }: Cluster, grants: G
 }
 
 /** Turns a hit into a finding: the paths and rules behind it, and whether it is only Kubernetes' own default. */
-export function toFinding(cluster: Cluster, check: CheckInfo, hit: Hit): Finding {
+export function toFinding(cluster: IndexedCluster, check: CheckInfo, hit: Hit): Finding {
   const { subject, namespace, severity = check.severity, behind = (grant) => grant.rules } = hit;
   let { grants, extent, detail } = hit;
   let stock = false;

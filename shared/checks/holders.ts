@@ -13,7 +13,7 @@ import {
   UNAUTHENTICATED,
 } from '../rbac/subject.ts';
 import { type Check, eachHolding, type Hit } from './check.ts';
-import type { Cluster, Holding } from './cluster.ts';
+import type { Holding, IndexedCluster } from './cluster.ts';
 import { compareSeverity, type Severity } from './finding.ts';
 import { worstRisk } from './risks.ts';
 import { DEFAULT_SUBJECTS, defaultAccess, isDefaultGrant } from './stock.ts';
@@ -113,7 +113,7 @@ const FOREIGN_IDENTITY: Check = {
   }),
 };
 
-function describeDeparture({ identities, setting }: Cluster, subject: Subject): string | undefined {
+function describeDeparture({ identities, setting }: IndexedCluster, subject: Subject): string | undefined {
   const person = identities.personBehind(subject);
   if (person) return person.left ? `The roster says that ${person.user} has left.` : undefined;
   const fromProvider = subjectKind(subject) === 'user' && fitsAny(setting.identity.users, subjectName(subject));

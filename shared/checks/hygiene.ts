@@ -55,7 +55,7 @@ const COPIED_BINDING: Check = {
   fix: 'Remove the copies that are not needed, and record a purpose or a justification for the rest.',
   run({ access, setting }) {
     return [...access.bySubject].flatMap(([subject, scopes]): Hit[] => {
-      if (scopes.size < setting.manyNamespaces || setting.purposeOf(subject)) return [];
+      if (scopes.size < setting.manyNamespaces || setting.declaredPurpose(subject)) return [];
       const confined = [...scopes.values()].flat().filter((grant) => grant.namespace !== null);
       const grants = [...groupBy(confined, (grant) => grant.role)]
         .filter(([role, copies]) => copies.length >= setting.manyNamespaces && !setting.isJustified(subject, role))

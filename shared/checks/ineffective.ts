@@ -1,5 +1,5 @@
 import { groupBy, remembered } from '../rbac/collections.ts';
-import { DEFAULTS } from '../rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../rbac/defaults.ts';
 import { AUTHORIZATION_ONLY } from '../rbac/resources.ts';
 import { VERBS } from '../rbac/rules.ts';
 import type { Discovery, Rule } from '../rbac/snapshot.ts';
@@ -18,7 +18,9 @@ export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) =
     group === '*' || !discovery || served.has(group) || discovery.groups.includes(group);
   // Operators authorize against made-up resources in their own groups, so only built-in groups are fully listed.
   const complete = new Set(
-    discovery?.resources.map(({ group }) => group).filter((group) => DEFAULTS.discovery.groups.includes(group)),
+    discovery?.resources
+      .map(({ group }) => group)
+      .filter((group) => KUBERNETES_DEFAULTS.discovery.groups.includes(group)),
   );
   const lacks = (group: string, resource: string): boolean => {
     const [name = ''] = resource.split('/');

@@ -3,7 +3,7 @@ import { type Grant, reaches } from '../rbac/grants.ts';
 import { intersect } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Check, CheckInfo, Hit } from './check.ts';
-import type { Cluster, Holding } from './cluster.ts';
+import type { Holding, IndexedCluster } from './cluster.ts';
 import { lowerSeverity, type Severity } from './finding.ts';
 
 /** The permissions that a check asks the authorizer about. */
@@ -15,12 +15,12 @@ export interface PermissionQuery {
 }
 
 export interface PermissionCheck extends CheckInfo, Pick<Check, 'uses'> {
-  asks: PermissionQuery | ((cluster: Cluster) => PermissionQuery);
+  asks: PermissionQuery | ((cluster: IndexedCluster) => PermissionQuery);
   /** One name is enough to do the harm, so a limit to named objects does not lower the severity. */
   anyName?: true;
   /** It counts only where it reaches this namespace. */
   onlyIn?: string;
-  refine?(hit: Hit, cluster: Cluster): Hit | undefined;
+  refine?(hit: Hit, cluster: IndexedCluster): Hit | undefined;
 }
 
 /**
@@ -61,7 +61,7 @@ export function rulesAllowing({
 }
 
 /** Among the holdings that have one of these lists of rules, those with a grant for which `behind` finds any rule. */
-export function hitsAmong(cluster: Cluster, lists: Rule[][], behind: (grant: Grant) => Rule[]): Hit[] {
+export function hitsAmong(cluster: IndexedCluster, lists: Rule[][], behind: (grant: Grant) => Rule[]): Hit[] {
   const holdings = new Set<Holding>();
   for (const rules of lists) for (const holding of cluster.holdingsByRules.get(rules) ?? []) holdings.add(holding);
   const hits: Hit[] = [];
@@ -73,14 +73,14 @@ export function hitsAmong(cluster: Cluster, lists: Rule[][], behind: (grant: Gra
 }
 
 /** The holdings that have a role from whose rules `select` picks any. */
-export function holdingsWithRules(cluster: Cluster, select: (rules: Rule[]) => Rule[]): Hit[] {
+export function holdingsWithRules(cluster: IndexedCluster, select: (rules: Rule[]) => Rule[]): Hit[] {
   const selected = remembered(select);
   const lists = [...cluster.holdingsByRules.keys()].filter((rules) => selected(rules).length > 0);
   return hitsAmong(cluster, lists, ({ rules }) => selected(rules));
 }
 
 /** The holdings that have some of what is asked. */
-export function holdingsAllowed(cluster: Cluster, asks: PermissionQuery): Hit[] {
+export function holdingsAllowed(cluster: IndexedCluster, asks: PermissionQuery): Hit[] {
   const behind = rulesAllowing(asks);
   const candidates = cluster.rulesOnResources([...(asks.anywhere ?? []), ...(asks.clusterWide ?? [])]);
   const allowing = candidates.filter((rules) => behind({ rules, namespace: null }).length > 0);
@@ -88,7 +88,12 @@ export function holdingsAllowed(cluster: Cluster, asks: PermissionQuery): Hit[] 
 }
 
 /** Lowers a severity by a step for a grant that is confined to an ordinary namespace or to named objects. */
-export function severityInScope(cluster: Cluster, { namespace }: Holding, severity: Severity, named = false): Severity {
+export function severityInScope(
+  cluster: IndexedCluster,
+  { namespace }: Holding,
+  severity: Severity,
+  named = false,
+): Severity {
   return named || (namespace !== null && !cluster.isSystem(namespace)) ? lowerSeverity(severity) : severity;
 }
 
@@ -113,6 +118,6 @@ export function permissionCheck({ asks, anyName, onlyIn, refine, ...info }: Perm
 }
 
 /** A check runs once for each cluster, since other checks build on its hits. */
-export function runCheck(cluster: Cluster, check: Check): Hit[] {
+export function runCheck(cluster: IndexedCluster, check: Check): Hit[] {
   return cluster.once(check.run);
 }

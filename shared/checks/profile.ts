@@ -4,7 +4,7 @@ import type { Rule } from '../rbac/snapshot.ts';
 import { type Subject, subjectKind } from '../rbac/subject.ts';
 import { CLUSTER_ADMIN } from './admin.ts';
 import type { CheckInfo } from './check.ts';
-import type { Cluster } from './cluster.ts';
+import type { IndexedCluster } from './cluster.ts';
 import { RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE } from './control-plane.ts';
 import { toFinding } from './evidence.ts';
 import type { Finding } from './finding.ts';
@@ -29,7 +29,7 @@ export interface Profile {
 }
 
 /** For each user, group and IAM principal, the bound subjects that apply to it: itself and its groups. */
-function boundNames({ access, identities: { members } }: Cluster): Map<Subject, Subject[]> {
+function boundNames({ access, identities: { members } }: IndexedCluster): Map<Subject, Subject[]> {
   const names = new Map<Subject, Subject[]>();
   for (const bound of access.bySubject.keys()) {
     if (subjectKind(bound) === 'serviceaccount') continue;
@@ -38,7 +38,7 @@ function boundNames({ access, identities: { members } }: Cluster): Map<Subject, 
   return names;
 }
 
-function customRoles({ access }: Cluster): Profile['roles'] {
+function customRoles({ access }: IndexedCluster): Profile['roles'] {
   const custom = access.grants.filter((grant) => grant.bindings.length > 0 && !grant.doubt && !defaultRules(grant));
   const byRole = groupBy(custom, ({ role, namespace }) => (role.startsWith('Role/') ? `${namespace}/${role}` : role));
   return [...byRole].map(([name, grants]) => ({
@@ -49,7 +49,7 @@ function customRoles({ access }: Cluster): Profile['roles'] {
   }));
 }
 
-export function buildProfile(cluster: Cluster): Profile {
+export function buildProfile(cluster: IndexedCluster): Profile {
   const strong = [CLUSTER_ADMIN, RBAC_BIND, RBAC_ESCALATE, RBAC_WRITE].flatMap((check) => runCheck(cluster, check));
   const controlling = new Set(strong.flatMap((hit) => (hit.namespace === null ? hit.grants : [])));
   const profile: Profile = { readOnly: [], administrators: [], roles: customRoles(cluster) };

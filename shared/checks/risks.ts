@@ -1,7 +1,7 @@
 import type { Grant } from '../rbac/grants.ts';
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN, WILDCARD } from './admin.ts';
 import type { Check } from './check.ts';
-import type { Cluster, Holding } from './cluster.ts';
+import type { Holding, IndexedCluster } from './cluster.ts';
 import * as control from './control-plane.ts';
 import * as credentials from './credentials.ts';
 import { compareSeverity, SEVERITIES, type Severity } from './finding.ts';
@@ -18,7 +18,7 @@ export const PERMISSION_CHECKS: Check[] = [
   WILDCARD,
 ];
 
-function worstSeverityByGrant(cluster: Cluster): Map<Grant, Severity> {
+function worstSeverityByGrant(cluster: IndexedCluster): Map<Grant, Severity> {
   const worst = new Map<Grant, Severity>();
   for (const check of PERMISSION_CHECKS.filter((each) => each !== WILDCARD)) {
     for (const { grants, severity = check.severity } of runCheck(cluster, check)) {
@@ -30,7 +30,7 @@ function worstSeverityByGrant(cluster: Cluster): Map<Grant, Severity> {
 }
 
 /** The highest severity that the permission checks, other than `wildcard`, give to any grant of a holding. */
-export function worstRisk(cluster: Cluster, { grants }: Holding): Severity | undefined {
+export function worstRisk(cluster: IndexedCluster, { grants }: Holding): Severity | undefined {
   const worst = cluster.once(worstSeverityByGrant);
   return SEVERITIES.find((severity) => grants.some((grant) => worst.get(grant) === severity));
 }

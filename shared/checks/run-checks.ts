@@ -3,7 +3,7 @@ import { groupBy } from '../rbac/collections.ts';
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from './admin.ts';
 import { CLUSTER_CHECKS } from './catalogue.ts';
 import type { Check } from './check.ts';
-import type { Cluster } from './cluster.ts';
+import type { IndexedCluster } from './cluster.ts';
 import { toFinding } from './evidence.ts';
 import type { Finding } from './finding.ts';
 import { runCheck } from './permission.ts';
@@ -43,7 +43,7 @@ export function supersededByFullControl(findings: Finding[]): (finding: Finding)
     (admins.get(finding.subject)?.some((admin) => supersedes(admin, finding)) ?? false);
 }
 
-export function evaluateChecks(cluster: Cluster, checks: Check[] = CLUSTER_CHECKS): CheckResults {
+export function evaluateChecks(cluster: IndexedCluster, checks: Check[] = CLUSTER_CHECKS): CheckResults {
   const skipped: SkippedCheck[] = [];
   const findings = checks.flatMap((check) => {
     const lacking = check.needs?.find((part) => !cluster.snapshot[part]);

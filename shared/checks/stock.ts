@@ -1,14 +1,14 @@
 import { addTo, groupBy } from '../rbac/collections.ts';
-import { DEFAULTS } from '../rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../rbac/defaults.ts';
 import { type Grant, type GrantId, grantKey } from '../rbac/grants.ts';
 import { mappedSubjects, mappingsInForce } from '../rbac/iam.ts';
 import { covers } from '../rbac/rules.ts';
 import { type Rule, roleKey, roleRefKey } from '../rbac/snapshot.ts';
 import { implicitGroups, type Subject } from '../rbac/subject.ts';
-import { type Cluster, workloadName } from './cluster.ts';
+import { type IndexedCluster, workloadName } from './cluster.ts';
 
 // An upgraded cluster keeps what earlier versions gave its default roles, so every version's defaults count.
-const BASELINES = [DEFAULTS.rbac, DEFAULTS.otherVersions];
+const BASELINES = [KUBERNETES_DEFAULTS.rbac, KUBERNETES_DEFAULTS.otherVersions];
 const ROLE_VERSIONS = groupBy(
   BASELINES.flatMap(({ roles }) => roles),
   roleKey,
@@ -44,7 +44,7 @@ export function isStock(grant: Grant, behind: Rule[]): boolean {
 }
 
 /** For each of Kubernetes' own identities, the IAM principals that are mapped to it. */
-function mappedPrincipals({ snapshot }: Cluster): Map<Subject, string[]> {
+function mappedPrincipals({ snapshot }: IndexedCluster): Map<Subject, string[]> {
   const principals = new Map<Subject, string[]>();
   for (const mapping of mappingsInForce(snapshot)) {
     const principal: Subject = `iam:${mapping.arn}`;
@@ -55,10 +55,15 @@ function mappedPrincipals({ snapshot }: Cluster): Map<Subject, string[]> {
 }
 
 /** The workloads, IAM principals and people that can act as one of Kubernetes' own identities. */
-export function whoActsAs(cluster: Cluster, subject: Subject): string[] {
+export function whoActsAs(cluster: IndexedCluster, subject: Subject): string[] {
   return [
     ...(cluster.workloads.get(subject) ?? []).map(workloadName),
     ...(cluster.once(mappedPrincipals).get(subject) ?? []),
     ...(cluster.identities.members.get(subject) ?? []),
   ];
+}
+
+/** Kubernetes' own grant, as it made it, to an identity as which nobody else acts. */
+export function isUntouchedDefault(cluster: IndexedCluster, grant: Grant): boolean {
+  return isStock(grant, grant.rules) && whoActsAs(cluster, grant.subject).length === 0;
 }

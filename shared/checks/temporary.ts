@@ -4,10 +4,10 @@ import { groupBy, sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { bindingName } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
-import type { Cluster } from './cluster.ts';
+import type { IndexedCluster } from './cluster.ts';
 
 /** One hit for each subject and scope, made of just those temporary bindings for which a fault is described. */
-function hitsWhere(cluster: Cluster, describeFault: (binding: TemporaryBinding) => string | undefined): Hit[] {
+function hitsWhere(cluster: IndexedCluster, describeFault: (binding: TemporaryBinding) => string | undefined): Hit[] {
   const held = cluster.snapshot.rbac.bindings.flatMap((source) => {
     const temporary = asTemporary(source);
     const fault = temporary && describeFault(temporary);

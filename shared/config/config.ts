@@ -8,7 +8,6 @@ import { address, oneOrMore, parseWith } from '../input/schema.ts';
 import type { TextFile } from '../input/text.ts';
 import { aws } from './aws.ts';
 import { clusters, discover, span } from './clusters.ts';
-import { DEFAULTS } from './defaults.ts';
 import { mail } from './mail.ts';
 import { reviews } from './reviews.ts';
 import { subjectPattern, templates } from './templates.ts';
@@ -40,24 +39,18 @@ const schema = z
     timeZone: z
       .string()
       .refine((zone) => zone === 'UTC' || IANAZone.isValidZone(zone), 'write an IANA time zone, such as Europe/Berlin.')
-      .default(DEFAULTS.timeZone),
-    fiscalYearStart: z
-      .int()
-      .min(1, 'write a month from 1 to 12.')
-      .max(12, 'write a month from 1 to 12.')
-      .default(DEFAULTS.fiscalYearStart),
+      .default('UTC'),
+    fiscalYearStart: z.int().min(1, 'write a month from 1 to 12.').max(12, 'write a month from 1 to 12.').default(1),
     clusters: clusters.default([]),
     discover: discover.default([]),
     inbox: z.string().startsWith('s3://', 'write s3://BUCKET/PREFIX.').optional(),
-    maxAge: span.default(DEFAULTS.maxAge),
-    timeout: span.default(DEFAULTS.timeout),
-    concurrency: z.int().min(1).max(64).default(DEFAULTS.concurrency),
-    systemNamespaces: patterns.default(DEFAULTS.systemNamespaces),
-    manyNamespaces: z.int().min(2).default(DEFAULTS.manyNamespaces),
-    dueDays: z
-      .strictObject({ high: days.default(DEFAULTS.dueDays.high), medium: days.default(DEFAULTS.dueDays.medium) })
-      .prefault({}),
-    ownerKey: z.string().default(DEFAULTS.ownerKey),
+    maxAge: span.default('2d'),
+    timeout: span.default('5m'),
+    concurrency: z.int().min(1).max(64).default(4),
+    systemNamespaces: patterns.default(['kube-*', 'openshift', 'openshift-*']),
+    manyNamespaces: z.int().min(2).default(5),
+    dueDays: z.strictObject({ high: days.default(30), medium: days.default(90) }).prefault({}),
+    ownerKey: z.string().default('rbac-ledger.io/owner'),
     teams: z.array(team).default([]),
     identity: z
       .strictObject({
@@ -70,8 +63,8 @@ const schema = z
     exceptions: z
       .strictObject({
         file: z.string().optional(),
-        maxTerm: span.default(DEFAULTS.exceptions.maxTerm),
-        expiringDays: days.default(DEFAULTS.exceptions.expiringDays),
+        maxTerm: span.default('1y'),
+        expiringDays: days.default(30),
         twoApprovers: oneOrMore(checkPattern).default([]),
       })
       .prefault({}),
@@ -106,6 +99,11 @@ export type Config = z.output<typeof schema>;
 
 export function parseConfig(file: TextFile): Config {
   return parseWith(schema, file);
+}
+
+/** The config when there is no file. */
+export function defaultConfig(): Config {
+  return schema.parse({});
 }
 
 /** Resolves every file that the config names, since they are relative to it. */

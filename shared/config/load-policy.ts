@@ -1,4 +1,7 @@
+import { parseJustifications } from '../governance/justifications.ts';
 import { type Policy, withHistory } from '../governance/policy.ts';
+import { parseRegister } from '../governance/register.ts';
+import { parseRoster } from '../governance/roster.ts';
 import { InputError } from '../input/errors.ts';
 import type { TextFile } from '../input/text.ts';
 import type { Config } from './config.ts';
@@ -18,12 +21,12 @@ export async function loadPolicy({ config, read, previous, now, unattended }: Po
   const problems: string[] = [];
   async function load<T>(
     name: string | undefined,
-    parse: (file: TextFile) => Promise<T>,
+    parse: (file: TextFile) => T,
     last: T | undefined,
     none: T,
   ): Promise<T> {
     try {
-      return name === undefined ? none : await parse(await read(name));
+      return name === undefined ? none : parse(await read(name));
     } catch (error) {
       if (!unattended || !(error instanceof InputError)) throw error;
       problems.push(`${error.message} Until it is mended, its last good content is in force.`);
@@ -39,23 +42,13 @@ export async function loadPolicy({ config, read, previous, now, unattended }: Po
       clusters: config.clusters.map(({ name, environment, maxAge }) => ({ name, environment, maxAge })),
       systemNamespaces,
       identity,
-      roster: await load(
-        roster,
-        async (file) => (await import('../governance/roster.ts')).parseRoster(file, timeZone, now),
-        previous?.checks.roster,
-        null,
-      ),
+      roster: await load(roster, (file) => parseRoster(file, timeZone, now), previous?.checks.roster, null),
       ownerKey,
       manyNamespaces,
       templates: config.templates,
       serviceAccounts: config.serviceAccounts,
       purposes: config.purposes,
-      justifications: await load(
-        config.justifications,
-        async (file) => (await import('../governance/justifications.ts')).parseJustifications(file),
-        previous?.checks.justifications,
-        [],
-      ),
+      justifications: await load(config.justifications, parseJustifications, previous?.checks.justifications, []),
     },
     timeZone,
     fiscalYearStart,
@@ -63,12 +56,7 @@ export async function loadPolicy({ config, read, previous, now, unattended }: Po
     dueDays,
     teams,
     exceptions,
-    register: await load(
-      register,
-      async (file) => (await import('../governance/register.ts')).parseRegister(file),
-      previous?.register,
-      [],
-    ),
+    register: await load(register, parseRegister, previous?.register, []),
     problems,
     configured: true,
   };

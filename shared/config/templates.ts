@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { BUILT_IN_TEMPLATES } from '../governance/built-in-templates.ts';
-import { amountsToAdmin, type Template } from '../governance/templates.ts';
+import { BUILT_IN_TEMPLATES, type Template } from '../governance/built-in-templates.ts';
+import { amountsToAdmin } from '../governance/templates.ts';
 import { oneOrMore, parsedBy } from '../input/schema.ts';
 import { parseSubject, subjectKind } from '../rbac/subject.ts';
 

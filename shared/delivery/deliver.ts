@@ -2,27 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage } from '../input/errors.ts';
 import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { entriesSince } from '../records/run-record.ts';
+import type { MailClaimEvent, MailEvent } from '../records/events.ts';
+import { entriesSince } from '../records/ledger-index.ts';
 import type { Message } from './message.ts';
 import type { Transport } from './transport.ts';
-
-/** Written before a message is handed to a server, so that a crash leaves a trace of what may have gone out. */
-export interface MailClaimEvent {
-  kind: 'mail-claim';
-  message: string;
-  to: string[];
-}
-
-export interface MailEvent {
-  kind: 'mail';
-  message: string;
-  subject: string;
-  /** The entry that claimed it. */
-  claim: number;
-  sent: string[];
-  failed: { to: string; reason: string }[];
-  covers?: string[];
-}
 
 export interface Delivery {
   message: string;
@@ -47,7 +30,7 @@ const POLL_MS = 1000;
 
 function addToLog(log: MailLog, entry: Entry): void {
   log.seq = entry.seq;
-  const event = entry.event as MailClaimEvent | MailEvent;
+  const { event } = entry;
   if (event.kind === 'mail-claim') log.claims.set(event.message, { entry: { ...entry, event }, settled: false });
   if (event.kind !== 'mail') return;
   const claim = log.claims.get(event.message);

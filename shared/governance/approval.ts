@@ -1,12 +1,9 @@
 import { CATALOGUE } from '../checks/catalogue.ts';
-import type { Identities } from '../identity/identities.ts';
-import { resolveIdentities } from '../identity/identities.ts';
+import { type Identities, resolveIdentities } from '../identity/identities.ts';
 import { addToDay, parseSpan } from '../input/dates.ts';
 import { fitsAny } from '../input/pattern.ts';
-import type { Subject } from '../rbac/subject.ts';
-import { subjectKind, subjectName } from '../rbac/subject.ts';
-import type { Team } from './owners.ts';
-import { findTeam, ownerAddresses } from './owners.ts';
+import { type Subject, subjectKind, subjectName } from '../rbac/subject.ts';
+import { findTeam, ownerAddresses, type Team } from './owners.ts';
 import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
 
@@ -68,20 +65,19 @@ export function departedParties({ owner, approvers }: Parties, { identities }: A
   );
 }
 
-function termProblems({ approved, expires }: Exception, maxTerm: string, today: string): string[] {
+function termProblems({ approved, expires }: Exception, maxTerm: string): string[] {
   if (!approved || !expires) return [];
-  if (approved > today) return [`its approval date ${approved} is in the future`];
+
   if (expires < approved) return ['it expires before it was approved'];
   const latest = addToDay(approved, parseSpan(maxTerm));
   return expires > latest ? [`it expires more than ${maxTerm} after its approval; the latest is ${latest}`] : [];
 }
 
-/** Every reason why an entry is invalid by itself, whatever else the register holds. */
+/** Every reason why an entry is invalid by itself, on any day and whatever else the register holds. */
 export function exceptionProblems(
   entry: Exception,
   { maxTerm, twoApprovers }: Policy['exceptions'],
   rules: ApprovalRules,
-  today: string,
 ): string[] {
   const [first] = entry.approvers;
   const hasOneApprover = first && entry.approvers.every((other) => rules.identities.isSamePerson(first, other));
@@ -92,6 +88,6 @@ export function exceptionProblems(
     ...ownerProblems(entry, rules),
     ...approverProblems(entry, rules),
     ...(strict.length > 0 ? [`${strict.join(', ')} needs two approvers`] : []),
-    ...termProblems(entry, maxTerm, today),
+    ...termProblems(entry, maxTerm),
   ];
 }

@@ -1,4 +1,4 @@
-import type { Cluster } from '../checks/cluster.ts';
+import type { IndexedCluster } from '../checks/cluster.ts';
 import { IMPERSONATE, SECRETS_WRITE, TOKEN_CREATE } from '../checks/credentials.ts';
 import { runCheck } from '../checks/permission.ts';
 import { POD_EXEC, WORKLOAD_WRITE } from '../checks/workloads.ts';
@@ -15,7 +15,7 @@ export interface EscalationStep {
   by: string;
 }
 
-type AppliesToAccount = (rule: Rule, account: Subject, cluster: Cluster) => boolean;
+type AppliesToAccount = (rule: Rule, account: Subject, cluster: IndexedCluster) => boolean;
 
 const byName: AppliesToAccount = ({ resourceNames }, account) =>
   resourceNames?.includes(parseAccount(account)?.name ?? '') ?? true;
@@ -40,7 +40,7 @@ const ESCALATION_METHODS = [
 ] satisfies { check: unknown; by: string; test: AppliesToAccount }[];
 
 /** The accounts with access of their own that a subject can become, directly or through others, by the shortest way. */
-export function reachableAccounts(cluster: Cluster, subject: Subject, groups: Subject[]): EscalationStep[] {
+export function reachableAccounts(cluster: IndexedCluster, subject: Subject, groups: Subject[]): EscalationStep[] {
   const methodsBySubject = groupBy(
     ESCALATION_METHODS.flatMap((way) => runCheck(cluster, way.check).map((hit) => ({ way, hit }))),
     ({ hit }) => hit.subject,

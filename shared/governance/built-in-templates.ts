@@ -1,6 +1,19 @@
 import { DELETE, READ, rule, WRITE } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
-import type { Template } from './templates.ts';
+import type { SubjectKind } from '../rbac/subject.ts';
+
+/** A role that the organisation has agreed on, and for whom and where. */
+export interface Template {
+  name: string;
+  description: string;
+  rules: Rule[];
+  kinds: SubjectKind[];
+  /** Patterns of the subjects for whom it is standard. */
+  holders: string[];
+  /** `cluster-wide`, or patterns of namespaces. A lone `*` leaves out the system namespaces. */
+  scopes: string[];
+  environments: string[];
+}
 
 const MANAGE = [...READ, ...WRITE, ...DELETE];
 const WORKLOADS = 'daemonsets deployments replicasets statefulsets';

@@ -1,5 +1,5 @@
 import { compareSeverity, type Severity } from '../checks/finding.ts';
-import { compareText, memo } from '../rbac/collections.ts';
+import { compareText, memo, minText } from '../rbac/collections.ts';
 import type { Subject } from '../rbac/subject.ts';
 import type { TrackedFinding } from './tracking.ts';
 import { STATUSES, type Status, type TriagedFinding } from './triage.ts';
@@ -26,7 +26,7 @@ export interface Case {
 
 /** A finding that rests on several roles is filed under the first in the alphabet, whatever its bindings are called. */
 function caseRole({ via }: TrackedFinding): string {
-  return via.reduce((first, { role }) => (role < first ? role : first), via[0]?.role ?? '');
+  return via.reduce((first, { role }) => minText(first, role), via[0]?.role ?? '');
 }
 
 export function caseKey({ finding }: Pick<TriagedFinding, 'finding'>): string {

@@ -1,8 +1,6 @@
 import { hash } from 'node:crypto';
-import { dump } from 'js-yaml';
 import { InputError } from '../input/errors.ts';
 import { literally } from '../input/pattern.ts';
-import { toCsv } from '../input/sheet.ts';
 import { groupBy, sortedSet } from '../rbac/collections.ts';
 import { formatCount } from '../rbac/describe.ts';
 import { approvalRules, exceptionProblems } from './approval.ts';
@@ -28,10 +26,10 @@ function joinOn(field: 'clusters' | 'namespaces' | 'checks', spans: Span[]): Spa
   return [...alike.values()].map((same) => ({ ...same[0], [field]: sortedSet(same.flatMap((span) => span[field])) }));
 }
 
-function validated(entries: Exception[], policy: Policy, today: string): Exception[] {
+function validated(entries: Exception[], policy: Policy): Exception[] {
   const rules = approvalRules(policy);
   for (const entry of entries) {
-    const [problem] = exceptionProblems(entry, policy.exceptions, rules, today);
+    const [problem] = exceptionProblems(entry, policy.exceptions, rules);
     if (problem) throw new InputError(`The entry for ${entry.subject} would be invalid: ${problem}.`);
   }
   return entries;
@@ -55,7 +53,7 @@ export function draftEntries(findings: TriagedFinding[], terms: Terms, policy: P
     ticket: terms.ticket ?? '',
     problems: [],
   }));
-  return validated(entries, policy, terms.approved);
+  return validated(entries, policy);
 }
 
 /** The same entries under a new approval. That also covers what has widened, so the reason says so. */
@@ -68,36 +66,5 @@ export function renewEntries(standings: ExceptionStatus[], terms: Terms, policy:
     const { owner = entry.owner, reason = entry.reason, ticket = entry.ticket } = terms;
     return { ...entry, ...terms, owner, reason: reason + wider, ticket };
   });
-  return validated(entries, policy, terms.approved);
-}
-
-function fieldsOf(entry: Exception): Record<string, string | string[]> {
-  const { id, clusters, subject, namespaces, checks, owner, approvers, approved, reason, ticket, expires } = entry;
-  const brief = (values: string[]): string | string[] => (values.length > 1 ? values : (values[0] ?? ''));
-  return {
-    id,
-    cluster: brief(clusters),
-    subject,
-    namespace: brief(namespaces),
-    checks,
-    owner,
-    approver: brief(approvers),
-    approved,
-    reason,
-    ticket,
-    expires,
-  };
-}
-
-export function registerYaml(entries: Exception[]): string {
-  const filled = entries.map((entry) =>
-    Object.fromEntries(Object.entries(fieldsOf(entry)).filter(([, value]) => value !== '')),
-  );
-  return entries.length === 0 ? '' : dump(filled, { flowLevel: 2, lineWidth: -1, noRefs: true });
-}
-
-export function registerCsv(entries: Exception[]): string {
-  const rows = entries.map(fieldsOf);
-  const cells = rows.map((row) => Object.values(row).map((value) => [value].flat().join('; ')));
-  return rows[0] ? toCsv(Object.keys(rows[0]), cells) : '';
+  return validated(entries, policy);
 }

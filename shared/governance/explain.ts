@@ -1,11 +1,11 @@
-import { type Cluster, workloadName } from '../checks/cluster.ts';
+import { type IndexedCluster, workloadName } from '../checks/cluster.ts';
 import { whyIneffective } from '../checks/ineffective.ts';
 import { isStock } from '../checks/stock.ts';
 import { fits } from '../input/pattern.ts';
 import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
 import { type Grant, grantsHeldBy, heldThrough, type Via } from '../rbac/grants.ts';
 import { roleManifest } from '../rbac/manifests.ts';
-import { intersect, merge, subtract } from '../rbac/rules.ts';
+import { intersect, mergeRules, subtract } from '../rbac/rules.ts';
 import { type Rule, roleName } from '../rbac/snapshot.ts';
 import { implicitGroups, type Subject } from '../rbac/subject.ts';
 import { type EscalationStep, reachableAccounts } from './become.ts';
@@ -56,10 +56,10 @@ function splitByResource(rule: Rule): Rule[] {
   );
 }
 
-function ruleRows(cluster: Cluster, rules: Rule[], justifications: Justification[]): RuleRow[] {
+function ruleRows(cluster: IndexedCluster, rules: Rule[], justifications: Justification[]): RuleRow[] {
   const why = whyIneffective(cluster.snapshot.discovery);
   const target = (rule: Rule): string => `${rule.apiGroups ?? '~'} ${rule.resources ?? rule.nonResourceURLs}`;
-  const sorted = merge(rules.flatMap(splitByResource)).sort((a, b) => compareText(target(a), target(b)));
+  const sorted = mergeRules(rules.flatMap(splitByResource)).sort((a, b) => compareText(target(a), target(b)));
   return sorted.map((rule) => {
     const given = justifications.filter((each) => each.rule && intersect([rule], each.rule).length > 0);
     const explained = given.flatMap((each) => each.rule ?? []);
@@ -78,7 +78,7 @@ function ruleRows(cluster: Cluster, rules: Rule[], justifications: Justification
 }
 
 /** Its own grants, and those of its groups and aliases. What every caller gets by default is left out. */
-function effectiveGrants(cluster: Cluster, subject: Subject): Grant[] {
+function effectiveGrants(cluster: IndexedCluster, subject: Subject): Grant[] {
   const { canonical, groupsOf } = cluster.identities;
   const aliases = [...cluster.access.bySubject.keys()].filter((each) => canonical(each) === canonical(subject));
   const groups = groupsOf(subject);
@@ -91,7 +91,7 @@ function effectiveGrants(cluster: Cluster, subject: Subject): Grant[] {
   return [...grantsHeldBy(cluster.access, subject), ...inherited];
 }
 
-export function explain(cluster: Cluster, subject: Subject, justifications: Justification[]): Explanation {
+export function explain(cluster: IndexedCluster, subject: Subject, justifications: Justification[]): Explanation {
   const grants = effectiveGrants(cluster, subject);
   const through = sortedSet(grants.flatMap((grant) => (grant.subject === subject ? [] : grant.subject)));
   const byRole = [...groupBy(grants, (grant) => grant.role).values()].flatMap((same) => [
@@ -121,7 +121,7 @@ export function explain(cluster: Cluster, subject: Subject, justifications: Just
 }
 
 /** A subject's own roles as manifests, without the rules that grant nothing in this cluster. */
-export function minimalRoles(cluster: Cluster, subject: Subject): object[] {
+export function minimalRoles(cluster: IndexedCluster, subject: Subject): object[] {
   const why = whyIneffective(cluster.snapshot.discovery);
   const held = grantsHeldBy(cluster.access, subject);
   return cluster.snapshot.rbac.roles

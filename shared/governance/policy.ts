@@ -1,12 +1,13 @@
-import type { Setting } from '../checks/cluster.ts';
+import type { CheckSettings } from '../checks/cluster.ts';
 import type { Person } from '../identity/identities.ts';
-import { fits, fitsAny } from '../input/pattern.ts';
+import { fits } from '../input/pattern.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import type { Subject } from '../rbac/subject.ts';
-import { PURPOSE_CEILINGS, type Purpose } from './built-in-templates.ts';
+import { PURPOSE_CEILINGS, type Purpose, type Template } from './built-in-templates.ts';
+import { isCalled, type Named } from './cluster-names.ts';
 import type { Justification } from './justifications.ts';
 import type { Team } from './owners.ts';
 import type { Exception } from './register.ts';
-import type { Template } from './templates.ts';
 
 /** What the config says about one cluster, or about all whose names fit a pattern. */
 export interface ClusterPolicy {
@@ -19,7 +20,7 @@ export interface ClusterPolicy {
 export interface CheckPolicy {
   clusters: ClusterPolicy[];
   systemNamespaces: string[];
-  identity: Setting['identity'];
+  identity: CheckSettings['identity'];
   roster: Person[] | null;
   ownerKey: string;
   manyNamespaces: number;
@@ -47,16 +48,6 @@ export interface Policy {
   configured: boolean;
 }
 
-/** A cluster answers to its former names too, so that a rename does not drop its owners and exceptions. */
-export interface Named {
-  name: string;
-  formerNames: string[];
-}
-
-export function isCalled(cluster: Named, patterns: readonly string[]): boolean {
-  return [cluster.name, ...cluster.formerNames].some((name) => fitsAny(patterns, name));
-}
-
 function clusterField(policy: CheckPolicy, cluster: Named, field: 'environment' | 'maxAge'): string | undefined {
   const entries = policy.clusters.filter((entry) => entry[field] && isCalled(cluster, [entry.name]));
   return (entries.find((entry) => entry.name === cluster.name) ?? entries[0])?.[field];
@@ -72,7 +63,11 @@ export function clusterMaxAge(policy: Policy, cluster: Named): string {
   return clusterField(policy.checks, cluster, 'maxAge') ?? policy.maxAge;
 }
 
-export function settingFor(policy: CheckPolicy, cluster: Named, hasPassed: Setting['hasPassed']): Setting {
+export function checkSettings(
+  policy: CheckPolicy,
+  cluster: Named,
+  hasPassed: CheckSettings['hasPassed'],
+): CheckSettings {
   const { systemNamespaces, identity, roster, ownerKey, manyNamespaces } = policy;
   const declared = policy.serviceAccounts.filter((each) => isCalled(cluster, each.cluster));
   const justified = policy.justifications.filter((each) => isCalled(cluster, each.cluster));
@@ -83,7 +78,7 @@ export function settingFor(policy: CheckPolicy, cluster: Named, hasPassed: Setti
     ownerKey,
     manyNamespaces,
     hasPassed,
-    purposeOf(subject: Subject) {
+    declaredPurpose(subject: Subject) {
       const purpose = declared.find((each) => fits(each.subject, subject))?.purpose;
       const own = purpose && policy.templates.find((template) => template.name === policy.purposes[purpose]);
       return purpose && { purpose, ceiling: own?.rules ?? PURPOSE_CEILINGS[purpose] };
@@ -108,5 +103,21 @@ export function withHistory(policy: Policy, previous: Policy | null, now: Date):
     ...entry,
     recordedAt: seen.get(approval(entry)) ?? now.toISOString(),
   }));
-  return { ...policy, checks: { ...policy.checks, roster: roster ?? null }, register };
+  return policyAsOf({ ...policy, checks: { ...policy.checks, roster: roster ?? null }, register }, now.toISOString());
+}
+
+/** A policy as it applies at an instant, when a leaving date in its roster may have passed, or not yet. */
+export function policyAsOf(policy: Policy, instant: string): Policy {
+  const isStale = ({ left, leftAt }: Person): boolean => leftAt !== undefined && (leftAt <= instant ? !left : !!left);
+  const { roster } = policy.checks;
+  if (!roster?.some(isStale)) return policy;
+  const people = roster.map(
+    (person): Person => (isStale(person) ? { ...person, left: person.left ? undefined : true } : person),
+  );
+  return { ...policy, checks: { ...policy.checks, roster: people } };
+}
+
+/** The instants at which a policy changes by itself, in order. */
+export function leavingDates({ checks }: Policy): string[] {
+  return sortedSet(checks.roster?.flatMap(({ leftAt }) => leftAt ?? []) ?? []);
 }

@@ -1,5 +1,5 @@
 import type { Person } from '../identity/identities.ts';
-import { endOfDay, parseDay, toDay } from '../input/dates.ts';
+import { addToDay, endOfDay, parseDay, startOfDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
 import { readSheet, type SheetRow, splitList } from '../input/sheet.ts';
 import type { TextFile } from '../input/text.ts';
@@ -37,21 +37,21 @@ const ACTIVE_STATUS = /^(active|current|enabled|employed|provisioned|staged|on l
 const ABOUT_LEAVING =
   /status|left|leav|gone|activ|abled|termin|depart(?!ment)|exit|suspend|offboard|end.?date|last.?day|离职/i;
 
-function hasLeft({ left, status, active }: Row['cells'], today: string): boolean {
+function readLeaving({ left, status, active }: Row['cells'], zone: string, now: Date): Pick<Person, 'left' | 'leftAt'> {
   const either = (column: string, cell: string, gone: RegExp, here: RegExp, fix: string): boolean => {
     if (!gone.test(cell) && !here.test(cell))
       throw new InputError(`${column} "${cell}" is not understood. Write ${fix}.`);
     return gone.test(cell);
   };
+  const lastDay = left && /\d{4}|\d[-/. ]/.test(left) ? parseDay(left) : undefined;
   const answers = [
-    left &&
-      (/\d{4}|\d[-/. ]/.test(left)
-        ? parseDay(left) < today
-        : LEFT_STATUS.test(left) || either('left', left, YES, NO, 'yes, no or a date')),
+    left && !lastDay && (LEFT_STATUS.test(left) || either('left', left, YES, NO, 'yes, no or a date')),
     status && either('status', status, LEFT_STATUS, ACTIVE_STATUS, 'active or left'),
     active && either('active', active, NO, YES, 'yes or no'),
   ];
-  return answers.includes(true);
+  if (answers.includes(true)) return { left: true };
+  const leftAt = lastDay && startOfDay(addToDay(lastDay, { days: 1 }), zone).toISOString();
+  return { left: leftAt && leftAt <= now.toISOString() ? true : undefined, leftAt };
 }
 
 function parsePerson({ cells, problem }: Row, zone: string, now: Date): Person {
@@ -64,7 +64,7 @@ function parsePerson({ cells, problem }: Row, zone: string, now: Date): Person {
     aliases: [...others, ...splitList(cells.aliases)].map(bare),
     groups: splitList(cells.groups).map(bare),
     team: cells.team,
-    left: hasLeft(cells, toDay(now, zone)) || undefined,
+    ...readLeaving(cells, zone, now),
     moved: cells.moved && endOfDay(parseDay(cells.moved), zone).toISOString(),
   };
 }

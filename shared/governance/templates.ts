@@ -1,25 +1,14 @@
+import { hash } from 'node:crypto';
 import type { Finding } from '../checks/finding.ts';
 import { isPermissionCheck } from '../checks/run-checks.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
-import { memo } from '../rbac/collections.ts';
+import { memo, remembered } from '../rbac/collections.ts';
 import { roleManifest } from '../rbac/manifests.ts';
-import { ALL_RESOURCES, covers, intersect, merge, rule, subtract } from '../rbac/rules.ts';
+import { ALL_RESOURCES, covers, intersect, mergeRules, rule, subtract } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
-import { type SubjectKind, subjectKind } from '../rbac/subject.ts';
+import { subjectKind } from '../rbac/subject.ts';
+import type { Template } from './built-in-templates.ts';
 import type { CheckPolicy } from './policy.ts';
-
-/** A role that the organisation has agreed on, and for whom and where. */
-export interface Template {
-  name: string;
-  description: string;
-  rules: Rule[];
-  kinds: SubjectKind[];
-  /** Patterns of the subjects for whom it is standard. */
-  holders: string[];
-  /** `cluster-wide`, or patterns of namespaces. A lone `*` leaves out the system namespaces. */
-  scopes: string[];
-  environments: string[];
-}
 
 const WAYS_UP: [string, Rule][] = [
   ['escalate on roles', rule(['escalate'], 'rbac.authorization.k8s.io', 'clusterroles roles')],
@@ -58,20 +47,18 @@ function suits(policy: CheckPolicy, template: Template, environment: string, { s
   );
 }
 
-const excesses = new WeakMap<Template, WeakMap<Rule, Rule[]>>();
-
-/** Thousands of findings hold the same few rules in different mixtures, so each rule is compared once. */
-function excessOver(template: Template, held: Rule[]): Rule[] {
-  const known = memo(excesses, template, () => new WeakMap<Rule, Rule[]>());
-  const excess: Rule[] = [];
-  for (const each of held) excess.push(...memo(known, each, () => subtract([each], template.rules)));
-  return excess;
+/** Returns what some rules allow beyond a template. Thousands of findings hold the same few rules, so each is compared once. */
+function excessFinder(): (template: Template, held: Rule[]) => Rule[] {
+  const known = remembered((_: Template) => new WeakMap<Rule, Rule[]>());
+  return (template, held) =>
+    held.flatMap((each) => memo(known(template), each, () => subtract([each], template.rules)));
 }
 
 /** Marks the findings whose roles fit a template that is allowed for their holder, scope and environment. */
 export function markStandard(findings: Finding[], policy: CheckPolicy, environment: string): Finding[] {
   const adopted = policy.templates.filter((template) => template.holders.length > 0);
   if (adopted.length === 0) return findings;
+  const excessOver = excessFinder();
   return findings.map((finding) => {
     if (finding.accepted || finding.severity === 'critical' || !isPermissionCheck(finding.check)) return finding;
     const fit = adopted.find(
@@ -94,21 +81,24 @@ function sizeOf(rules: Rule[]): number {
   return rules.reduce((sum, each) => sum + size(each.verbs) * size(each.apiGroups) * size(each.resources), 0);
 }
 
-const nearest = new WeakMap<CheckPolicy, WeakMap<Rule[], Map<string, Nearest>>>();
+const MOST_REMEMBERED = 20_000;
 
-/** Of the templates that suit this kind of holder and scope, the one that the finding's roles exceed least. */
-export function nearestTemplate(finding: Finding, policy: CheckPolicy, environment: string): Nearest | undefined {
-  if (finding.accepted || !isPermissionCheck(finding.check)) return undefined;
-  const [first, ...others] = policy.templates.filter((template) => suits(policy, template, environment, finding));
-  if (!first) return undefined;
-  const known = memo(
-    memo(nearest, policy, () => new WeakMap()),
-    finding.held,
-    () => new Map<string, Nearest>(),
-  );
-  return memo(known, [first, ...others].map(({ name }) => name).join(), () => {
-    const size = (template: Template): number => sizeOf(excessOver(template, finding.held));
-    const best = others.reduce((least, each) => (size(each) < size(least) ? each : least), first);
-    return { template: best.name, excess: merge(excessOver(best, finding.held)) };
-  });
+/** Returns, of the templates that suit a finding's kind of holder and scope, the one that its roles exceed least. */
+export function nearestTemplates(policy: CheckPolicy): (finding: Finding, environment: string) => Nearest | undefined {
+  const excessOver = excessFinder();
+  // Clusters that are deployed from one source have equal roles, so answers are kept by the rules' content.
+  const keys = new WeakMap<Rule[], string>();
+  const known = new Map<string, Nearest>();
+  return (finding, environment) => {
+    if (finding.accepted || !isPermissionCheck(finding.check)) return undefined;
+    const suitable = policy.templates.filter((template) => suits(policy, template, environment, finding));
+    if (suitable.length === 0) return undefined;
+    if (known.size > MOST_REMEMBERED) known.clear();
+    const key = memo(keys, finding.held, () => hash('sha1', JSON.stringify(finding.held)));
+    return memo(known, `${key} ${suitable.map(({ name }) => name)}`, () => {
+      const all = suitable.map((template) => ({ template: template.name, excess: excessOver(template, finding.held) }));
+      const best = all.reduce((least, each) => (sizeOf(each.excess) < sizeOf(least.excess) ? each : least));
+      return { ...best, excess: mergeRules(best.excess) };
+    });
+  };
 }

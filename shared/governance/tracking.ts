@@ -1,4 +1,5 @@
 import { bySubjectAndScope, type Finding } from '../checks/finding.ts';
+import { minText } from '../rbac/collections.ts';
 import { covers, identical } from '../rbac/rules.ts';
 
 /** `superseded`: full control now stands in for it. `policy`: the access is still there, and the rules changed. */
@@ -12,7 +13,7 @@ export interface TrackedFinding extends Finding {
   /** When it first came on record, which for an import may be long after `firstSeen`. */
   recorded: string;
   reopened?: string;
-  /** What it was made of before, oldest first, and how each spell ended if it was closed. */
+  /** What it was made of before, oldest first: each until when, and how it closed if it did. */
   earlier?: (FindingExtent & { until: string; recorded: string; how?: Closure })[];
   closed?: { at: string; how: Closure };
   /** It did not fire on the last snapshot, but that proves nothing, as when its check lacked an input. */
@@ -34,15 +35,18 @@ export interface Sighting {
 }
 
 function continued(was: TrackedFinding, now: Finding, { at, recorded }: Sighting): TrackedFinding {
-  const { rules, extent, closed, firstSeen } = was;
+  const { rules, extent } = was;
+  // A change of policy is dated when it is recorded, and a dump that is imported afterwards may be older than that.
+  const closed = was.closed && was.closed.at < at ? was.closed : undefined;
+  const firstSeen = minText(was.firstSeen, at);
   const same = !closed && identical(rules, now.rules) && extent?.join('\n') === now.extent?.join('\n');
-  const spell = { until: closed?.at ?? at, recorded, how: closed?.how, rules, extent };
-  const earlier = same || now.accepted ? was.earlier : [...(was.earlier ?? []), spell];
-  return Object.assign(now, { firstSeen, recorded: was.recorded, reopened: closed ? at : was.reopened, earlier });
+  const former = { until: closed?.at ?? at, recorded, how: closed?.how, rules, extent };
+  const earlier = same || now.accepted ? was.earlier : [...(was.earlier ?? []), former];
+  return { ...now, firstSeen, recorded: was.recorded, reopened: closed ? at : was.reopened, earlier };
 }
 
 /**
- * Carries findings over to a later snapshot, adding their past to those in `found`.
+ * Carries findings over to a later snapshot, or to another policy: those in `found` are returned with their past.
  * `closureOf` says why one stopped firing, or nothing if that is not known.
  */
 export function track(
@@ -56,16 +60,20 @@ export function track(
   const left = new Set(before);
   const tracked = found.map((finding): TrackedFinding => {
     const was = earlierOf(finding.subject, finding.namespace)?.find((each) => isSame(each, finding));
-    if (!was) return Object.assign(finding, { firstSeen: at, recorded });
+    if (!was) return { ...finding, firstSeen: at, recorded };
     left.delete(was);
     return continued(was, finding, seen);
   });
   for (const gone of left) {
-    if (gone.accepted) continue;
-    if (!gone.closed) {
-      const how = closureOf(gone);
-      tracked.push(how ? { ...gone, unconfirmed: undefined, closed: { at, how } } : { ...gone, unconfirmed: true });
-    } else if (Date.parse(at) - Date.parse(gone.closed.at) < KEEP_CLOSED_MS) tracked.push(gone);
+    if (gone.accepted || gone.firstSeen > at) continue;
+    if (gone.closed) {
+      if (Date.parse(at) - Date.parse(gone.closed.at) < KEEP_CLOSED_MS) tracked.push(gone);
+      continue;
+    }
+    const how = closureOf(gone);
+    // This policy does not find it, from the instant at which another first did. So it was never open.
+    if (how === 'policy' && gone.firstSeen === at) continue;
+    tracked.push(how ? { ...gone, unconfirmed: undefined, closed: { at, how } } : { ...gone, unconfirmed: true });
   }
   return tracked;
 }

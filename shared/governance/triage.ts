@@ -3,9 +3,11 @@ import { findingKey } from '../checks/finding.ts';
 import { addToDay, daysBetween, endOfDay, toDay } from '../input/dates.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { compareText, groupBy, remembered } from '../rbac/collections.ts';
-import { approvalRules, departedParties, exceptionProblems, isOwnAccess } from './approval.ts';
+import type { Subject } from '../rbac/subject.ts';
+import { type ApprovalRules, approvalRules, departedParties, exceptionProblems, isOwnAccess } from './approval.ts';
+import { isCalled, type Named } from './cluster-names.ts';
 import { ownersIn } from './owners.ts';
-import { isCalled, type Named, type Policy } from './policy.ts';
+import type { Policy } from './policy.ts';
 import type { Exception } from './register.ts';
 import { hasWidened, type TrackedFinding } from './tracking.ts';
 
@@ -19,11 +21,17 @@ export function isOpen({ status }: { status: Status }): boolean {
   return status === 'fix-now' || status === 'fix-by' || status === 'note';
 }
 
+export interface ExceptionMatch {
+  entry: Exception;
+  /** The finding reaches further than it did at the approval. */
+  widened: boolean;
+}
+
 export interface ClusterIdentity extends Named {
   id: string;
 }
 
-/** A finding under a policy and a clock. A closed one has the status that it would have if it were still there. */
+/** A finding under a policy and a clock. A closed one has the status that it had when it was last held. */
 export interface TriagedFinding {
   finding: TrackedFinding;
   cluster: ClusterIdentity;
@@ -34,6 +42,8 @@ export interface TriagedFinding {
   /** The entry that covers it, or that would but for `lapse`. */
   exception?: Exception;
   lapse?: 'expired' | 'widened';
+  /** Every valid entry that names it. */
+  matches?: ExceptionMatch[];
 }
 
 /** Stable from run to run, and through a rename of the cluster. */
@@ -51,107 +61,124 @@ export interface ExceptionStatus extends Exception {
   widened: number;
 }
 
+/** One policy, made ready to give findings their status on any day. Days are those of its time zone. */
 export interface Triage {
-  judge(cluster: ClusterIdentity, findings: TrackedFinding[]): TriagedFinding[];
-  /** The register, soonest expiry first. An entry is unused if nothing judged so far matched it. */
-  standings(): ExceptionStatus[];
+  /** Whether an exception covers a finding. It is much quicker than `apply`. */
+  isExcepted(cluster: Named, finding: TrackedFinding, day: string): boolean;
+  apply(cluster: ClusterIdentity, findings: TrackedFinding[], day: string): TriagedFinding[];
+  /** The register, soonest expiry first. `matches` are those of all the findings that are not closed. */
+  statuses(day: string, matches: ExceptionMatch[]): ExceptionStatus[];
 }
 
-interface RegisterMatch {
-  entry: Exception;
-  problems: string[];
-  /** Access on record up to this instant is approved. */
-  cutOff: string;
-  matches: number;
-  widened: number;
-}
-
-function names({ checks, namespaces }: Exception, { check, namespace }: TrackedFinding): boolean {
+function namesFinding({ checks, namespaces }: Exception, { check, namespace }: TrackedFinding): boolean {
   return checks.includes(check) && (namespace === null ? namespaces.length === 0 : fitsAny(namespaces, namespace));
 }
 
 /** Returns a look-up of the entries for a subject, soonest expiry first. A drafted register has thousands, few with a pattern. */
-function bySubject(tallies: RegisterMatch[]): (subject: string) => RegisterMatch[] {
-  const literal = groupBy(tallies, ({ entry }) => (entry.subject.includes('*') ? null : entry.subject));
+function indexBySubject(entries: Exception[], rules: ApprovalRules): (subject: Subject) => Exception[] {
+  const literal = groupBy(entries, ({ subject }) => (subject.includes('*') ? null : subject));
   return remembered((subject) =>
-    [
-      ...(literal.get(subject) ?? []),
-      ...(literal.get(null) ?? []).filter(({ entry }) => fits(entry.subject, subject)),
-    ].sort((a, b) => compareText(a.entry.expires, b.entry.expires) || a.entry.line - b.entry.line),
+    [...(literal.get(subject) ?? []), ...(literal.get(null) ?? []).filter((entry) => fits(entry.subject, subject))]
+      .filter(({ approvers }) => !approvers.some((approver) => isOwnAccess(rules, approver, subject)))
+      .sort((a, b) => compareText(a.expires, b.expires) || a.line - b.line),
   );
 }
 
-export function triage(policy: Policy, now: Date): Triage {
-  const zone = policy.timeZone;
-  const today = toDay(now, zone);
-  // Thousands of entries and findings share a few days, and working with one is slow.
-  const daySeen = remembered((instant: string) => toDay(instant, zone));
-  const endOf = remembered((day: string) => endOfDay(day, zone).toISOString());
+function registerProblems({ register, exceptions }: Policy, rules: ApprovalRules): Map<Exception, string[]> {
+  const byId = groupBy(register, ({ id }) => id);
+  return new Map(
+    register.map((entry) => {
+      const [first = entry] = byId.get(entry.id) ?? [];
+      const repeated = first === entry ? [] : [`line ${first.line} has the same id`];
+      return [entry, [...repeated, ...exceptionProblems(entry, exceptions, rules)]];
+    }),
+  );
+}
+
+export function openTriage(policy: Policy): Triage {
   const rules = approvalRules(policy);
-  const byId = groupBy(policy.register, ({ id }) => id);
-  const tallies = policy.register.map((entry): RegisterMatch => {
-    const [first = entry] = byId.get(entry.id) ?? [];
-    const problems = exceptionProblems(entry, policy.exceptions, rules, today);
-    if (first !== entry) problems.unshift(`line ${first.line} has the same id`);
-    const dayEnd = problems.length > 0 ? '' : endOf(entry.approved);
-    // A run that already held the entry proves that the approval came before whatever followed that same day.
-    const seen = entry.recordedAt && daySeen(entry.recordedAt) === entry.approved ? entry.recordedAt : dayEnd;
-    return { entry, problems, cutOff: seen, matches: 0, widened: 0 };
-  });
-  const entriesFor = bySubject(tallies.filter(({ problems }) => problems.length === 0));
+  const problemsByEntry = registerProblems(policy, rules);
+  const entriesFor = indexBySubject(
+    policy.register.filter((entry) => problemsByEntry.get(entry)?.length === 0),
+    rules,
+  );
+  // Thousands of entries and findings share a few days, and working with one is slow.
+  const dayOf = remembered((instant: string) => toDay(instant, policy.timeZone));
+  const endOf = remembered((day: string) => endOfDay(day, policy.timeZone).toISOString());
   const dueAfter = (days: number): ((day: string) => string) => remembered((day) => addToDay(day, { days }));
   const dueDates = { high: dueAfter(policy.dueDays.high), medium: dueAfter(policy.dueDays.medium) };
 
-  function dueOf({ severity, firstSeen }: TrackedFinding): string | null {
-    return severity === 'high' || severity === 'medium' ? dueDates[severity](daySeen(firstSeen)) : null;
+  /** A run that already held the entry proves that the approval came before whatever followed that same day. */
+  function approvedUpTo({ recordedAt, approved }: Exception): string {
+    return recordedAt && dayOf(recordedAt) === approved ? recordedAt : endOf(approved);
   }
 
-  function coverOf(
+  function findException(
+    cluster: Named,
     finding: TrackedFinding,
-    appliesHere: (entry: Exception) => boolean,
-  ): Pick<TriagedFinding, 'exception' | 'lapse'> | undefined {
-    let best: Pick<TriagedFinding, 'exception' | 'lapse'> | undefined;
-    for (const tally of entriesFor(finding.subject)) {
-      const { entry } = tally;
-      if (!names(entry, finding) || !appliesHere(entry)) continue;
-      if (entry.approvers.some((each) => isOwnAccess(rules, each, finding.subject))) continue;
-      const lapse = entry.expires < today ? 'expired' : hasWidened(finding, tally.cutOff) ? 'widened' : undefined;
-      if (!finding.closed) tally.matches++;
-      if (!finding.closed && hasWidened(finding, tally.cutOff)) tally.widened++;
-      if (!best || (best.lapse && !lapse)) best = { exception: entry, lapse };
-    }
-    return best;
+    day: string,
+  ): Pick<TriagedFinding, 'exception' | 'lapse' | 'matches'> | undefined {
+    const matches = entriesFor(finding.subject)
+      .filter((entry) => entry.approved <= day && namesFinding(entry, finding) && isCalled(cluster, entry.clusters))
+      .map((entry) => ({ entry, widened: hasWidened(finding, approvedUpTo(entry)) }));
+    const best = matches.find(({ entry, widened }) => entry.expires >= day && !widened) ?? matches[0];
+    if (!best) return undefined;
+    return {
+      exception: best.entry,
+      lapse: best.entry.expires < day ? 'expired' : best.widened ? 'widened' : undefined,
+      matches,
+    };
+  }
+
+  function triageFinding(
+    cluster: ClusterIdentity,
+    finding: TrackedFinding,
+    team: string | null,
+    day: string,
+  ): TriagedFinding {
+    const { accepted, severity, firstSeen } = finding;
+    if (accepted) return { finding, cluster, status: accepted, owner: team, due: null };
+    const found = findException(cluster, finding, day);
+    const owner = team ?? found?.exception?.owner ?? null;
+    if (found && !found.lapse) return { finding, cluster, status: 'excepted', owner, due: null, ...found };
+    const due = severity === 'high' || severity === 'medium' ? dueDates[severity](dayOf(firstSeen)) : null;
+    const isUrgent = severity === 'critical' || found?.lapse === 'expired' || (due !== null && due < day);
+    return { finding, cluster, status: isUrgent ? 'fix-now' : due ? 'fix-by' : 'note', owner, due, ...found };
+  }
+
+  function exceptionStatus(entry: Exception, day: string, matches: ExceptionMatch[] = []): ExceptionStatus {
+    const future = entry.approved > day ? [`its approval date ${entry.approved} is in the future`] : [];
+    const problems = [...(problemsByEntry.get(entry) ?? []), ...future];
+    const daysLeft = entry.expires ? daysBetween(day, entry.expires) : null;
+    const running = (daysLeft ?? 0) <= policy.exceptions.expiringDays ? 'expiring' : 'active';
+    const state =
+      problems.length > 0 ? 'invalid' : entry.expires < day ? 'expired' : matches.length > 0 ? running : 'unused';
+    const widened = matches.filter((match) => match.widened).length;
+    return {
+      ...entry,
+      problems,
+      state,
+      daysLeft,
+      flags: departedParties(entry, rules),
+      matches: matches.length,
+      widened,
+    };
   }
 
   return {
-    judge(cluster, findings) {
-      const ownerOf = ownersIn(policy.teams, cluster);
-      const appliesHere = remembered((entry: Exception) => isCalled(cluster, entry.clusters));
-      return findings.map((finding): TriagedFinding => {
-        const owner = ownerOf(finding);
-        if (finding.accepted) return { finding, cluster, status: finding.accepted, owner, due: null };
-        const cover = coverOf(finding, appliesHere);
-        if (cover?.exception && !cover.lapse) {
-          return { finding, cluster, status: 'excepted', owner: owner ?? cover.exception.owner, due: null, ...cover };
-        }
-        const due = dueOf(finding);
-        const urgent = finding.severity === 'critical' || cover?.lapse === 'expired' || (due !== null && due < today);
-        const status = urgent ? 'fix-now' : due ? 'fix-by' : 'note';
-        return { finding, cluster, status, owner: owner ?? cover?.exception?.owner ?? null, due, ...cover };
-      });
+    isExcepted(cluster, finding, day) {
+      const found = findException(cluster, finding, day);
+      return !!found && !found.lapse;
     },
-
-    standings() {
-      const standings = tallies.map(({ entry, problems, matches, widened }): ExceptionStatus => {
-        const daysLeft = entry.expires ? daysBetween(today, entry.expires) : null;
-        const left = daysLeft ?? 0;
-        const running = matches === 0 ? 'unused' : left <= policy.exceptions.expiringDays ? 'expiring' : 'active';
-        const state = problems.length > 0 ? 'invalid' : left < 0 ? 'expired' : running;
-        return { ...entry, problems, state, daysLeft, flags: departedParties(entry, rules), matches, widened };
-      });
-      return standings.sort(
-        (a, b) => (a.daysLeft ?? -1e6) - (b.daysLeft ?? -1e6) || a.owner.localeCompare(b.owner, 'en'),
-      );
+    apply(cluster, findings, day) {
+      const ownerOf = ownersIn(policy.teams, cluster);
+      return findings.map((finding) => triageFinding(cluster, finding, ownerOf(finding), day));
+    },
+    statuses(day, matches) {
+      const byEntry = groupBy(matches, ({ entry }) => entry);
+      return policy.register
+        .map((entry) => exceptionStatus(entry, day, byEntry.get(entry)))
+        .sort((a, b) => compareText(a.expires, b.expires) || a.owner.localeCompare(b.owner, 'en'));
     },
   };
 }

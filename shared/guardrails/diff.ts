@@ -1,5 +1,5 @@
 import { compareText } from '../rbac/collections.ts';
-import { type GuardrailPart, itemsOf } from '../rbac/guardrail-parts.ts';
+import { type GuardrailPart, partItems } from '../rbac/guardrail-parts.ts';
 import {
   describeActions,
   describeException,
@@ -9,7 +9,7 @@ import {
   describeQuota,
 } from './describe.ts';
 import { policyName } from './kyverno.ts';
-import { type GuardrailStep, NO_MEMORY, remember } from './memory.ts';
+import { type GuardrailStep, NO_MEMORY, updateGuardrailMemory } from './memory.ts';
 import { podSecurityIn } from './pod-security.ts';
 import type { GuardrailSnapshot } from './protections.ts';
 import { weakeningsIn } from './weakenings.ts';
@@ -63,7 +63,7 @@ const SUMMARIZERS = {
       summarize('NetworkPolicy', each, describeNetworkPolicy(each), each.allPods ? { guardrail: 'default-deny' } : {}),
     ),
   kyvernoPolicies: ({ kyvernoPolicies }) =>
-    itemsOf(kyvernoPolicies).map((each) =>
+    partItems(kyvernoPolicies).map((each) =>
       summarize(each.kind, each, `${describeActions(each)}${each.ready === false ? ', not ready' : ''}`, {
         digest: each.rules
           .map(({ digest }) => digest)
@@ -73,7 +73,7 @@ const SUMMARIZERS = {
       }),
     ),
   kyvernoExceptions: ({ kyvernoExceptions }) =>
-    itemsOf(kyvernoExceptions).map((each) =>
+    partItems(kyvernoExceptions).map((each) =>
       summarize('PolicyException', each, describeException(each), { digest: each.digest }),
     ),
 } satisfies Partial<Record<GuardrailPart, (snapshot: GuardrailSnapshot) => ObjectSummary[]>>;
@@ -101,7 +101,7 @@ export function diffGuardrails(step: GuardrailStep): GuardrailChange[] {
   const changed = [...new Map([...before, ...after])].filter(([key]) => differs(before.get(key), after.get(key)));
   if (changed.length === 0) return [];
   const weakened = new Set(
-    weakeningsIn(remember(NO_MEMORY, step)).map((each) => `${each.namespace}/${each.guardrail}`),
+    weakeningsIn(updateGuardrailMemory(NO_MEMORY, step)).map((each) => `${each.namespace}/${each.guardrail}`),
   );
   const changes = changed.map(([key, { kind, name, namespace }]): GuardrailChange => {
     const [old, now] = [before.get(key), after.get(key)];

@@ -1,5 +1,5 @@
 import { compareText, sortedSet } from '../rbac/collections.ts';
-import { itemsOf, type KyvernoPolicy } from '../rbac/guardrail-parts.ts';
+import { type KyvernoPolicy, partItems } from '../rbac/guardrail-parts.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import { policyKey } from './kyverno.ts';
 import { policyShortfalls, type Shortfall } from './policy-shortfall.ts';
@@ -86,10 +86,10 @@ function policyLosses(
   existing: ExistingNamespaces,
 ): PolicyLoss[] {
   if (!after.kyvernoPolicies) return known;
-  const current = itemsOf(after.kyvernoPolicies);
+  const current = partItems(after.kyvernoPolicies);
   const contentKey = (policy: KyvernoPolicy): string => JSON.stringify([policyKey(policy), policy.rules]);
   const accounted = new Set([...current, ...known.map(({ was }) => was)].map(contentKey));
-  const edited = itemsOf(before.kyvernoPolicies).filter((policy) => !accounted.has(contentKey(policy)));
+  const edited = partItems(before.kyvernoPolicies).filter((policy) => !accounted.has(contentKey(policy)));
   const listed = (after.namespaces ?? []).map(({ name }) => name);
   const namespaces = sortedSet([...existing.present, ...listed]).filter((name) => !existing.isGone(name));
   const candidates = [
@@ -107,7 +107,7 @@ function policyLosses(
 }
 
 function inAudit(known: GuardrailMemory['inAudit'], { after, takenAt }: GuardrailStep): GuardrailMemory['inAudit'] {
-  const entries = itemsOf(after.kyvernoPolicies).flatMap((policy) => {
+  const entries = partItems(after.kyvernoPolicies).flatMap((policy) => {
     const unedited = policy.uneditedSince && policy.uneditedSince < takenAt ? policy.uneditedSince : takenAt;
     const keys = policy.rules.filter(({ action }) => action === 'Audit').map(({ name }) => auditKey(policy, name));
     return keys.map((key) => [key, known[key] ?? unedited]);
@@ -116,7 +116,7 @@ function inAudit(known: GuardrailMemory['inAudit'], { after, takenAt }: Guardrai
 }
 
 /** A loss is remembered until the guardrail is as strong as it was, or its namespace is gone. */
-export function remember(memory: GuardrailMemory, step: GuardrailStep): GuardrailMemory {
+export function updateGuardrailMemory(memory: GuardrailMemory, step: GuardrailStep): GuardrailMemory {
   const existing = existingNamespaces(step.after, step.carried);
   return {
     namespaces: NAMESPACE_GUARDRAILS.flatMap((guardrail) =>

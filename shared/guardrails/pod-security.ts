@@ -2,15 +2,15 @@ import type { Namespace } from '../rbac/snapshot.ts';
 
 /** Weakest first. */
 export const POD_SECURITY_LEVELS = ['privileged', 'baseline', 'restricted'] as const;
-export type Level = (typeof POD_SECURITY_LEVELS)[number];
+export type PodSecurityLevel = (typeof POD_SECURITY_LEVELS)[number];
 
 const MODES = ['enforce', 'audit', 'warn'] as const;
 
 /** A mode with no label has the server's default, which the API does not show. */
-export type PodSecurity = Partial<Record<(typeof MODES)[number], { level: Level; version: string }>>;
+export type PodSecurity = Partial<Record<(typeof MODES)[number], { level: PodSecurityLevel; version: string }>>;
 
 /** The API server reads a level that it does not know as restricted. */
-function parseLevel(label: string | undefined): Level | undefined {
+function parseLevel(label: string | undefined): PodSecurityLevel | undefined {
   return label === undefined ? undefined : (POD_SECURITY_LEVELS.find((level) => level === label) ?? 'restricted');
 }
 
@@ -24,6 +24,6 @@ export function podSecurityIn(namespace: Namespace | undefined): PodSecurity {
   return found;
 }
 
-export function enforcedLevel(namespace: Namespace | undefined): Level | undefined {
+export function enforcedLevel(namespace: Namespace | undefined): PodSecurityLevel | undefined {
   return parseLevel(namespace?.labels?.['pod-security.kubernetes.io/enforce']);
 }

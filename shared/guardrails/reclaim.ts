@@ -1,12 +1,12 @@
-import { DEFAULTS } from '../rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../rbac/defaults.ts';
 import { grantKey } from '../rbac/grants.ts';
 import type { Binding } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { ANNOTATIONS, readExpiryMarks } from './expiry.ts';
-import { digestOf } from './grant.ts';
+import { bindingDigest } from './grant.ts';
 
 /** A binding whose rbac-ledger.io/expires annotation is in the past, or cannot be read. */
-export interface Expired {
+export interface ExpiredBinding {
   /** Its name, role, subjects and our annotations: all that is stored, and all that restoring it needs. */
   binding: Binding;
   /** Null if it is unreadable. */
@@ -25,7 +25,7 @@ export interface OwnAccess {
   collector: Subject | null;
 }
 
-const DEFAULT_BINDINGS = [...DEFAULTS.rbac.bindings, ...DEFAULTS.otherVersions.bindings];
+const DEFAULT_BINDINGS = [...KUBERNETES_DEFAULTS.rbac.bindings, ...KUBERNETES_DEFAULTS.otherVersions.bindings];
 const grantKeys = ({ subjects, role, namespace }: Binding): string[] =>
   subjects.map((subject) => grantKey({ subject, role, namespace }));
 const DEFAULT_GRANTS = new Set(DEFAULT_BINDINGS.flatMap(grantKeys));
@@ -48,7 +48,7 @@ function whySpared(binding: Binding, own: OwnAccess): string | null {
     own.subjects.includes(subject) || (namespace === null && subject === own.collector);
   if (own.roles.includes(role) || subjects.some(isOurs)) return "it is rbac-ledger's own access";
   const digest = annotations?.[ANNOTATIONS.digest];
-  return digest === undefined || digest === digestOf(binding)
+  return digest === undefined || digest === bindingDigest(binding)
     ? null
     : 'its name, namespace, role or subjects differ from its digest, so it was copied or edited';
 }
@@ -65,7 +65,7 @@ function detectManager({ labels = {}, annotations = {}, manager = '' }: Binding)
   return MANAGERS.find(([, sign]) => signs.some((each) => sign.test(each)))?.[0] ?? null;
 }
 
-export function asExpired(found: Binding, own: OwnAccess, now: Date): Expired | undefined {
+export function asExpired(found: Binding, own: OwnAccess, now: Date): ExpiredBinding | undefined {
   const mark = readExpiryMarks(found).find(({ key }) => key === ANNOTATIONS.expires);
   if (!mark || (mark.expires !== null && mark.expires > now.toISOString())) return undefined;
   const { name, namespace, role, subjects, annotations = {} } = found;

@@ -1,13 +1,13 @@
 import { groupBy, sortedSet } from '../rbac/collections.ts';
 import {
   type Direction,
-  itemsOf,
   type KyvernoException,
   type KyvernoPolicy,
   type LimitRange,
   type NetworkPolicy,
   type PolicyFailures,
   type PolicyReports,
+  partItems,
   type Quota,
 } from '../rbac/guardrail-parts.ts';
 import { actionIn, isNamedBy } from './kyverno.ts';
@@ -32,7 +32,7 @@ export interface NamespaceGuardrails {
   failures: PolicyFailures[] | null;
 }
 
-export interface PolicyStanding extends KyvernoPolicy {
+export interface PolicyStatus extends KyvernoPolicy {
   /** The earliest time from which one of its rules is known to have been in Audit. */
   auditSince: string | null;
   longInAudit: boolean;
@@ -40,9 +40,9 @@ export interface PolicyStanding extends KyvernoPolicy {
   failing: number | null;
 }
 
-export interface Survey {
+export interface GuardrailSurvey {
   namespaces: NamespaceGuardrails[];
-  policies: PolicyStanding[];
+  policies: PolicyStatus[];
   exceptions: KyvernoException[];
   /** Failures of objects that are in no namespace. */
   clusterFailures: PolicyFailures[];
@@ -60,7 +60,7 @@ function withPolicyStatus(
   memory: GuardrailMemory,
   reports: PolicyReports | undefined,
   takenAt: string,
-): PolicyStanding {
+): PolicyStatus {
   const [auditSince = null] = policy.rules.flatMap(({ name }) => memory.inAudit[auditKey(policy, name)] ?? []).sort();
   const reported = reports?.reported.some((name) => isNamedBy(policy, name, policy.namespace));
   const failures = reports?.failures.filter((each) => isNamedBy(policy, each.policy, each.namespace)) ?? [];
@@ -91,7 +91,11 @@ function byNamespace<T extends { namespace: string | null }>(
 }
 
 /** `policiesReadAt` is when the policies were last really read: time in Audit is not counted past it. */
-export function surveyGuardrails(snapshot: GuardrailSnapshot, memory: GuardrailMemory, policiesReadAt: string): Survey {
+export function surveyGuardrails(
+  snapshot: GuardrailSnapshot,
+  memory: GuardrailMemory,
+  policiesReadAt: string,
+): GuardrailSurvey {
   const reports = typeof snapshot.policyReports === 'object' ? snapshot.policyReports : undefined;
   const policies = Array.isArray(snapshot.kyvernoPolicies) ? snapshot.kyvernoPolicies : undefined;
   const labelled = new Map(snapshot.namespaces?.map((each) => [each.name, each]));
@@ -99,7 +103,7 @@ export function surveyGuardrails(snapshot: GuardrailSnapshot, memory: GuardrailM
   const limitsIn = byNamespace(snapshot.limitRanges);
   const networkIn = byNamespace(snapshot.networkPolicies);
   const failuresIn = byNamespace(reports?.failures);
-  const pluginsIn = byNamespace(itemsOf(snapshot.pluginPolicies));
+  const pluginsIn = byNamespace(partItems(snapshot.pluginPolicies));
   const mentioned = [...(reports?.failures ?? []), ...(policies ?? [])].flatMap(({ namespace }) => namespace ?? []);
 
   const namespaces = sortedSet([...existingNamespaces(snapshot).present, ...mentioned]).map(
@@ -121,7 +125,7 @@ export function surveyGuardrails(snapshot: GuardrailSnapshot, memory: GuardrailM
   return {
     namespaces,
     policies: (policies ?? []).map((policy) => withPolicyStatus(policy, memory, reports, policiesReadAt)),
-    exceptions: itemsOf(snapshot.kyvernoExceptions),
+    exceptions: partItems(snapshot.kyvernoExceptions),
     clusterFailures: failuresIn(null) ?? [],
     weakened: weakeningsIn(memory),
   };

@@ -1,8 +1,7 @@
 import { addTo, sortedSet } from '../rbac/collections.ts';
 import { normalizeArn } from '../rbac/iam.ts';
 import type { Group } from '../rbac/snapshot.ts';
-import type { Subject } from '../rbac/subject.ts';
-import { subjectName, userSubject } from '../rbac/subject.ts';
+import { type Subject, subjectName, userSubject } from '../rbac/subject.ts';
 
 /** A row of the roster. */
 export interface Person {
@@ -12,6 +11,8 @@ export interface Person {
   groups: string[];
   team?: string;
   left?: true;
+  /** The first instant after their last day, where the roster gives that day. `left` then depends on the clock. */
+  leftAt?: string;
   /** When they last moved to another team. */
   moved?: string;
 }

@@ -1,5 +1,6 @@
 import Papa from 'papaparse';
 import { InputError } from './errors.ts';
+import { unescapeCell } from './printable.ts';
 import type { TextFile } from './text.ts';
 
 /** For each field, the other headings that people give its column. */
@@ -83,8 +84,8 @@ export function readSheet<Field extends string>(
   const records = data.map((cells) => {
     const line = next;
     next += cells.join('').split('\n').length;
-    // The apostrophe is how a CSV writer keeps a cell from being run as a formula.
-    return { line, cells: cells.map((cell) => cell.trim().replace(/^'(?=[=+\-@])/, '')) };
+
+    return { line, cells: cells.map((cell) => unescapeCell(cell.trim())) };
   });
   const [fault] = errors;
   if (fault)
@@ -122,16 +123,4 @@ export function readSheet<Field extends string>(
     others: headings.filter((heading, at) => heading && !fields[at]),
     rows,
   };
-}
-
-export type Cell = string | number | null | undefined;
-
-/** Lines of CSV in which no cell is run as a formula. */
-export function csvLines(rows: Cell[][]): string {
-  return rows.length === 0 ? '' : `${Papa.unparse(rows, { escapeFormulae: /^\s*[=+\-@\t\r＝＋－＠]/ })}\r\n`;
-}
-
-/** A whole CSV file. Excel needs the byte order mark to read it as UTF-8. */
-export function toCsv(header: string[], rows: Cell[][]): string {
-  return `\uFEFF${csvLines([header, ...rows])}`;
 }

@@ -14,10 +14,17 @@ export const DOCUMENTS = 'documents';
 /** For each key, the SHA-256 of the bytes stored there. */
 export type Files = Record<string, string>;
 
-/** What an entry records. The ledger itself looks only at `kind`. */
-export interface Event {
-  kind: string;
-}
+/** The hash of a stored object of one kind. Only `put` makes one, and only one can be read, so none escapes the registry. */
+export type Ref<Kind extends string> = string & { readonly refersTo: Kind };
+
+/** shared/records/registry.ts adds the content of each kind of object, and the events. */
+// biome-ignore lint/suspicious/noEmptyInterface: it is filled by declaration merging.
+export interface Registry {}
+
+export type StoredObjects = Registry['objects'];
+export type ObjectKind = keyof StoredObjects;
+/** What an entry records. */
+export type Event = Registry['events'];
 
 export interface EntryBody<E extends Event = Event> {
   format: number;
@@ -31,7 +38,7 @@ export interface EntryBody<E extends Event = Event> {
   tool: string;
   event: E;
   /** The object that holds the fleet's state after this entry. */
-  state: string | null;
+  state: Ref<'fleet'> | null;
   files: Files;
 }
 
@@ -44,6 +51,13 @@ export interface Entry<E extends Event = Event> extends EntryBody<E> {
   seal: Seal;
   /** The SHA-256 of the entry's file. */
   hash: string;
+}
+
+export function isEntryOf<Kind extends Event['kind']>(
+  entry: Entry,
+  kind: Kind,
+): entry is Entry<Event & { kind: Kind }> {
+  return entry.event.kind === kind;
 }
 
 export function sha256(data: string | Uint8Array): string {

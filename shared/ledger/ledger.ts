@@ -12,9 +12,10 @@ import {
   type Files,
   FORMAT,
   parseEntryKey,
+  type Ref,
   sealHash,
 } from './format.ts';
-import { type Batch, getObject, newBatch, readRequired } from './objects.ts';
+import { type Batch, getObject, newBatch, type Objects, readRequired } from './objects.ts';
 import { holds, type Signer, signedMessage } from './signature.ts';
 import { type Store, StoreError } from './store.ts';
 
@@ -22,7 +23,7 @@ export interface Draft<E extends Event> {
   event: E;
   files?: Files;
   /** Left out, the state is that of the entry before. */
-  state?: string;
+  state?: Ref<'fleet'>;
 }
 
 /** The entry about to be written. */
@@ -38,9 +39,8 @@ export interface Ledger {
   entry(seq: number): Promise<Entry>;
   /** In order, both ends included. */
   entries(first: number, last: number): AsyncIterable<Entry>;
-  /** The last entry up to the head that was recorded by an instant, or 0. */
-  seqAt(instant: string, head: Entry): Promise<number>;
-  get<T>(hash: string): Promise<T>;
+
+  get: Objects['get'];
   batch(): Batch;
   /**
    * Adds an entry. When another writer takes the slot, `draft` is called again with the new head, so whatever it
@@ -99,11 +99,6 @@ export function openLedger(store: Store, signer?: Signer): Ledger {
     entries: (first, last) => pMapIterable(range(first, last), entry, { concurrency: 8 }),
     get: (hash) => getObject(store, hash),
     batch: () => newBatch(store),
-
-    async seqAt(instant, { seq, recordedAt }) {
-      if (recordedAt <= instant) return seq;
-      return lastPassing(0, seq - 1, async (middle) => (await entry(middle)).recordedAt <= instant);
-    },
 
     async append<E extends Event, Else extends Entry<E> | null>(
       now: Date,

@@ -1,110 +1,136 @@
-import { type Cluster, indexCluster } from '../checks/cluster.ts';
-import { clusterEnvironment, settingFor } from '../governance/policy.ts';
-import type { Triage } from '../governance/triage.ts';
+import { type IndexedCluster, indexCluster } from '../checks/cluster.ts';
+import { PERMISSION_CHECKS } from '../checks/risks.ts';
+import { checkSettings, clusterEnvironment } from '../governance/policy.ts';
 import { formatTime, toDay } from '../input/dates.ts';
-import { objectKey } from '../ledger/format.ts';
+import { objectKey, sha256 } from '../ledger/format.ts';
 import { describeChange } from '../queries/describe-changes.ts';
-import { diffAccess } from '../rbac/diff.ts';
+import { memo } from '../rbac/collections.ts';
+import { type Counts, noCounts } from '../rbac/diff.ts';
+import { ACCESS_PARTS, buildAccess } from '../rbac/grants.ts';
+import type { Part } from '../rbac/snapshot.ts';
 import type { ClusterRecord } from '../records/fleet.ts';
-import { policyHashes } from '../run/evaluate.ts';
-import type { Origin } from '../sources/source.ts';
-import type { Recorded } from '../timeline/snapshots.ts';
-import type { Span } from './days.ts';
+import { type LoadedState, loadStates } from '../timeline/load-states.ts';
+import type { ClusterState, EvaluatedTimeline } from '../timeline/states.ts';
+import { snapshotSteps } from '../timeline/steps.ts';
+import { distinctName, type Timeline } from '../timeline/timeline.ts';
 import { type PackFile, safeName } from './file.ts';
-import { type Loaded, loadStages } from './load.ts';
-import type { ClusterSummary, GrantInterval, MemberInterval, PackChange } from './page/data.ts';
+import { describeBindings, grantIntervals } from './grant-intervals.ts';
+import type { ClusterSummary, GrantInterval, PackChange } from './page/data.ts';
 import type { Packer } from './page/packed.ts';
-import { risksIn, triages } from './risks.ts';
-import { describeBindings, grantSpells, memberSpells } from './spells.ts';
-import { stagesIn } from './stages.ts';
+import { risksIn } from './risks.ts';
+import { describeReading } from './runs.ts';
 import { yamlWriter } from './yaml.ts';
 
-export interface Tables {
+export interface PackTables {
   grants: Packer<GrantInterval>;
-  members: Packer<MemberInterval>;
   changes: Packer<PackChange>;
   clusters: ClusterSummary[];
 }
 
-export function describeOrigin(origin: Origin): string {
-  if (origin.kind === 'import') return `imported from ${origin.name}`;
-  return `read from ${origin.server} as ${origin.user ?? 'an identity that the server did not name'}`;
-}
+/** Workloads change daily, and bear on who may do what only through the findings. */
+const DECIDING_PARTS: Part[] = [
+  ...ACCESS_PARTS,
+  'groups',
+  'server',
+  ...PERMISSION_CHECKS.flatMap(({ uses = [] }) => uses),
+];
 
-function addChanges(summary: ClusterSummary, table: Tables['changes'], before: Loaded, after: Loaded): void {
-  const { counts, grants } = diffAccess(before.access, after.access);
-  for (const change of ['added', 'removed', 'changed'] as const) summary[change] += counts[change];
-  const when = { seenAt: after.stage.record.takenAt, previousAt: before.stage.record.takenAt };
-  for (const grant of grants) {
-    const { change, subject, role, namespace, via, managers = [] } = grant;
-    const made = { bindings: describeBindings(via), managers: managers.join(', '), detail: describeChange(grant) };
-    table.add({ cluster: summary.name, change, subject, role, namespace, ...when, ...made });
+async function addChanges(timeline: Timeline, cluster: ClusterRecord, table: PackTables['changes']): Promise<Counts> {
+  const counts = noCounts();
+  const name = distinctName(timeline, cluster);
+  for await (const { before, after, grants } of snapshotSteps(timeline, cluster)) {
+    for (const grant of grants) {
+      const { change, subject, role, namespace, via, managers = [] } = grant;
+      const made = { bindings: describeBindings(via), managers: managers.join(', '), detail: describeChange(grant) };
+      table.add({
+        cluster: name,
+        change,
+        subject,
+        role,
+        namespace,
+        seenAt: after.takenAt,
+        previousAt: before.takenAt,
+        ...made,
+      });
+      counts[change]++;
+    }
   }
+  return counts;
 }
 
-/** A cluster that was production on any day counts as that throughout, so that no search for production misses it. */
-function summaryOf({ days, view }: Span, cluster: ClusterRecord, name: string): ClusterSummary {
-  const policies = [...days.flatMap(({ opening }) => opening?.policy ?? []), view.policy];
-  const environments = policies.map(({ checks }) => clusterEnvironment(checks, cluster));
-  const environment = environments.includes('production')
-    ? 'production'
-    : clusterEnvironment(view.policy.checks, cluster);
-  const counts = { opening: 0, added: 0, removed: 0, changed: 0, closing: 0 };
-  const { formerNames, retired } = cluster;
-  return { name, formerNames, environment, ...counts, source: null, retiredAt: retired?.at ?? null };
+/** A cluster that was production on any day, under any name, counts as that throughout, so that no search misses it. */
+async function widestEnvironment(timeline: EvaluatedTimeline, cluster: ClusterRecord): Promise<string> {
+  const states = await timeline.states(cluster);
+  const wasProduction = states.some(
+    (then) => then.day && clusterEnvironment(then.policy.policy.checks, then.cluster) === 'production',
+  );
+  return wasProduction ? 'production' : clusterEnvironment(timeline.view.policy.checks, cluster);
 }
 
-/** Returns what goes through one cluster's time in the pack, filling the tables, and yields each state of its RBAC as YAML. */
+/** Returns a key that differs between two states only if a different set of exceptions may hold. */
+function approvalKeys(): (state: ClusterState) => string {
+  const keys = new Map<string, string>();
+  return ({ policy: { hash, policy }, asOf }) =>
+    memo(keys, hash + asOf, () => {
+      const day = toDay(asOf, policy.timeZone);
+      return sha256(hash + policy.register.map(({ approved, expires }) => approved <= day && expires >= day));
+    });
+}
+
+/** Returns what goes through one cluster's states, filling the tables, and yields each version of its RBAC as YAML. */
 export function clusterWriter(
-  span: Span,
-  tables: Tables,
-): (cluster: ClusterRecord, name: string, snapshots: Recorded[]) => AsyncGenerator<PackFile> {
-  const [stagesOf, triageOf, yamlOf] = [stagesIn(span), triages(), yamlWriter()];
-  return async function* (cluster, name, snapshots) {
-    const summary = summaryOf(span, cluster, name);
-    const [grants, members] = [grantSpells(name, tables.grants), memberSpells(name, tables.members)];
-    let before: (Loaded & { checked: Cluster; triage: Triage; basis: string }) | undefined;
+  timeline: EvaluatedTimeline,
+  tables: PackTables,
+): (cluster: ClusterRecord) => AsyncGenerator<PackFile> {
+  const { zone, findings } = timeline;
+  const [approvalKey, writeYaml] = [approvalKeys(), yamlWriter()];
+  return async function* (cluster) {
+    const name = distinctName(timeline, cluster);
+    const intervals = grantIntervals(name, tables.grants);
+    let before: (LoadedState & { indexed: IndexedCluster; key: string }) | undefined;
+    let opening: number | undefined;
     let written = 0;
-    for await (const now of loadStages(span.view.ledger, await stagesOf(cluster.id, snapshots))) {
-      const { stage, parts, snapshot, access, findings } = now;
-      const { at, day, record, policy } = stage;
+    for await (const state of loadStates(timeline, cluster, DECIDING_PARTS)) {
+      const { parts, snapshot, policy, from, asOf, cluster: then } = state;
+      const { takenAt, judgement } = then.snapshot;
+      if (then.retired) break;
       if (parts.rbac !== before?.parts.rbac) {
-        const stamp = `${String(++written).padStart(3, '0')}-${toDay(record.takenAt, span.zone)}`;
-        const content = yamlOf(snapshot.rbac, record.takenAt, objectKey(parts.rbac ?? ''));
-        yield { path: `snapshots/${safeName(name)}/${stamp}.yaml`, content };
+        const path = `snapshots/${safeName(name)}/${String(++written).padStart(3, '0')}-${toDay(takenAt, zone)}.yaml`;
+        yield { path, content: writeYaml(snapshot.rbac, takenAt, objectKey(parts.rbac ?? '')) };
       }
-      if (!before) summary.opening = access.grants.length;
-      const replaced = before?.access === access ? undefined : before;
-      if (replaced) addChanges(summary, tables.changes, replaced, now);
 
-      const named = day.closing?.clusters.get(cluster.id) ?? cluster;
-      const basis = `${policyHashes(policy).checks} ${named.name}`;
-      const triage = triageOf(policy, day);
-      // A checked cluster keeps its hits, so when only an approval may have moved, no check runs again.
-      const checked =
-        before?.snapshot === snapshot && before.basis === basis
-          ? before.checked
+      // An indexed cluster keeps what its checks found, so when only an approval may have moved, no check runs again.
+      const isNewAccess = ACCESS_PARTS.some((part) => parts[part] !== before?.parts[part]);
+      const access = before && !isNewAccess ? before.indexed.access : buildAccess(snapshot);
+      const isSame = before?.snapshot === snapshot && before.cluster.snapshot.judgement.basis === judgement.basis;
+      const indexed =
+        before && isSame
+          ? before.indexed
           : indexCluster(
               snapshot,
               access,
-              settingFor(policy.checks, named, (instant) => instant <= day.end),
+              checkSettings(policy.policy.checks, then, (instant) => instant <= asOf),
             );
-      if (checked !== before?.checked) members.advance(at, policy, snapshot.groups ?? []);
-      if (checked !== before?.checked || findings !== before.findings || triage !== before.triage) {
-        grants.advance(at, access.grants, risksIn(checked, triage.judge(named, findings)), {
-          seen: record.takenAt >= span.start ? record.takenAt : null,
-          after: replaced?.stage.record.takenAt ?? null,
-        });
+      const key = `${judgement.findings} ${approvalKey(state)}`;
+      if (!isSame || key !== before?.key) {
+        const open = state.findings.filter(({ closed }) => !closed);
+        const risks = risksIn(indexed, findings.triage(policy).apply(then, open, toDay(asOf, policy.policy.timeZone)));
+        const after = before && isNewAccess ? before.cluster.snapshot.takenAt : null;
+        intervals.advance({ from, seen: state.day && takenAt, after, grants: access.grants, risks });
       }
-      before = { ...now, checked, triage, basis };
+      opening ??= access.grants.length;
+      before = { ...state, indexed, key };
     }
-    grants.finish(summary.retiredAt);
-    members.finish();
-    if (before) {
-      const { takenAt, origin } = before.stage.record;
-      summary.closing = before.access.grants.length;
-      summary.source = `Its last snapshot, of ${formatTime(takenAt, span.zone)}, was ${describeOrigin(origin)}.`;
-    }
-    tables.clusters.push(summary);
+    const { formerNames, retired, snapshot: last } = cluster;
+    intervals.finish(retired?.at ?? null);
+    const { added, removed, changed } = await addChanges(timeline, cluster, tables.changes);
+    tables.clusters.push({
+      name,
+      formerNames,
+      environment: await widestEnvironment(timeline, cluster),
+      ...{ opening: opening ?? 0, added, removed, changed, closing: last?.grants ?? 0 },
+      source: last && `Its last snapshot, of ${formatTime(last.takenAt, zone)}, was ${describeReading(last.origin)}.`,
+      retiredAt: retired?.at ?? null,
+    });
   };
 }

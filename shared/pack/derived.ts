@@ -1,30 +1,30 @@
+import pMap from 'p-map';
 import { CATALOGUE } from '../checks/catalogue.ts';
 import { isPermissionCheck } from '../checks/run-checks.ts';
-import type { Policy } from '../governance/policy.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { keyFingerprint } from '../ledger/signature.ts';
-import type { ClusterRecord } from '../records/fleet.ts';
-import { entriesSince, isRun } from '../records/run-record.ts';
+import { findingColumns } from '../queries/finding-record.ts';
+import type { Coverage } from '../records/coverage.ts';
+import type { ReviewRow } from '../records/review.ts';
 import { holderKind } from '../review/row.ts';
-import { policyHashes } from '../run/evaluate.ts';
-import type { Coverage } from '../timeline/coverage.ts';
-import { findingsIn } from '../timeline/findings.ts';
-import { snapshotsUpTo } from '../timeline/snapshots.ts';
-import { clusterWriter, type Tables } from './cluster.ts';
-import { coverageOn, runsFile } from './coverage.ts';
-import { type PackRequest, type Span, spanOf } from './days.ts';
-import { documentFiles, standingFiles } from './documents.ts';
+import { coverageHistory } from '../timeline/coverage-history.ts';
+import { type MemberInterval, type NameInterval, type PeopleHistory, peopleHistory } from '../timeline/people.ts';
+import { evaluateTimeline } from '../timeline/states.ts';
+import { justBefore, openTimeline } from '../timeline/timeline.ts';
+import { clusterWriter, type PackTables } from './cluster.ts';
+import { endStateFiles, reportFiles, reviewFiles } from './documents.ts';
 import { csvFile, type PackFile } from './file.ts';
-import { findingsFile, registerOf } from './findings.ts';
+import { findingRecords, registerRows } from './findings.ts';
 import { pageAssets } from './page/assets.ts';
-import type { DayCoverage, FindingRow, PackSummary, PageData } from './page/data.ts';
+import type { FindingRow, GrantInterval, PackSummary, PageData } from './page/data.ts';
 import { GUIDE, statementText } from './page/guide.ts';
 import { pageHtml } from './page/html.ts';
 import { PAGE } from './page/layout.ts';
-import { packer, unpackRows } from './page/packed.ts';
+import { packer, packRows, unpackRows } from './page/packed.ts';
 import * as sheets from './page/sheets.ts';
-import { gapsOf, statementOf } from './page/statement.ts';
-import { memberSpells } from './spells.ts';
+import { completenessStatement } from './page/statement.ts';
+import { RUN_COLUMNS, runRows } from './runs.ts';
+import { type PackRequest, type PackScope, packScope } from './scope.ts';
 
 export interface PackFacts {
   summary: PackSummary;
@@ -33,69 +33,45 @@ export interface PackFacts {
   coverage: Coverage[];
 }
 
-/** Hears what the pack says of itself, once that is known. */
+/** Is called with what the pack says of itself, once that is known. */
 export type Listener = (facts: PackFacts) => void;
 
-/** A retired cluster's name may have passed to another. */
-function namedClusters({ view }: Span): { cluster: ClusterRecord; name: string }[] {
-  const all = [...view.expected, ...view.retired];
-  return all.map((cluster) => {
-    const shared = cluster.retired && all.some((other) => other !== cluster && other.name === cluster.name);
-    return { cluster, name: shared ? `${cluster.name} (retired ${cluster.retired?.at})` : cluster.name };
-  });
-}
-
-/** The roster changes when a run records another, so a member who was dropped that day still shows on it. */
-async function addRoster({ view, days, start }: Span, table: Tables['members']): Promise<void> {
-  const spells = memberSpells(null, table);
-  let last = days[0]?.opening?.policy;
-  if (last) spells.advance(start, last);
-  for await (const entry of entriesSince(view.ledger, view.head, start, view.seq)) {
-    if (!isRun(entry) || (last && entry.event.policy === policyHashes(last).whole)) continue;
-    // The ledger's first policy also holds for the days before it, which only imported dumps speak of.
-    const from = last ? entry.recordedAt : start;
-    last = await view.ledger.get<Policy>(entry.event.policy);
-    spells.advance(from, last);
-  }
-  if (!last) spells.advance(start, view.policy);
-  spells.finish();
-}
-
-function* populationFiles({ grants, members, changes }: Tables): Generator<PackFile> {
-  for (const [name, holder] of [
-    ['people', 'people'],
-    ['service-accounts', 'serviceAccounts'],
-  ] as const) {
-    yield csvFile(
-      `grants/${name}.csv`,
-      sheets.GRANT_COLUMNS,
-      unpackRows(grants.table),
-      ({ subject, end }) => end !== 'changed' && holderKind(subject) === holder,
-    );
-  }
-  yield csvFile('grants/group-members.csv', sheets.MEMBER_COLUMNS, unpackRows(members.table));
+function* populationFiles({ grants, changes }: PackTables, members: MemberInterval[]): Generator<PackFile> {
+  const heldBy =
+    (holder: ReviewRow['holder']) =>
+    (row: GrantInterval): boolean =>
+      row.end !== 'changed' && holderKind(row.subject) === holder;
+  yield csvFile('grants/people.csv', sheets.GRANT_COLUMNS, unpackRows(grants.table), heldBy('people'));
+  yield csvFile(
+    'grants/service-accounts.csv',
+    sheets.GRANT_COLUMNS,
+    unpackRows(grants.table),
+    heldBy('serviceAccounts'),
+  );
+  yield csvFile('grants/group-members.csv', sheets.MEMBER_COLUMNS, members);
   yield csvFile('changes.csv', sheets.CHANGE_COLUMNS, unpackRows(changes.table));
 }
 
-function summaryOf(
-  span: Span,
-  { now, clusters: chosen = [] }: PackRequest,
-  tables: Tables,
-  runDays: string[],
+/** Whose name each subject of the pack was, where a roster says. */
+function nameRows(
+  { names, holdersOf }: PeopleHistory,
+  { grants }: PackTables,
+  members: MemberInterval[],
+): NameInterval[] {
+  const subjects = new Set([...names, ...members.map(({ member }) => member)]);
+  for (const { subject } of unpackRows(grants.table)) subjects.add(subject);
+  const onRoster = new Set(names);
+  return [...subjects].flatMap(holdersOf).filter(({ person }) => onRoster.has(person));
+}
+
+function summarisePack(
+  { title, zone, view }: PackScope,
+  request: PackRequest,
+  facts: Pick<PackSummary, 'days' | 'clusters' | 'runs'>,
 ): PackSummary {
-  const { title, zone, days, view } = span;
   const { seq, hash, recordedAt, seal } = view.head;
-  return {
-    title,
-    zone,
-    madeAt: now.toISOString(),
-    days: days.map(({ day, start, end }) => ({ day, start, end })),
-    chosen,
-    clusters: tables.clusters,
-    daysWithoutRun: days.flatMap(({ day }) => (runDays.includes(day) ? [] : day)),
-    runs: runDays.length,
-    head: { seq, hash, recordedAt, signedBy: seal.signature ? keyFingerprint(seal.signature.publicKey) : null },
-  };
+  const head = { seq, hash, recordedAt, signedBy: seal.signature ? keyFingerprint(seal.signature.publicKey) : null };
+  return { title, zone, madeAt: request.now.toISOString(), chosen: request.clusters ?? [], ...facts, head };
 }
 
 /**
@@ -107,38 +83,48 @@ export async function* derivedFiles(
   request: PackRequest,
   onFacts?: Listener,
 ): AsyncGenerator<PackFile> {
-  const span = await spanOf(ledger, request);
+  const scope = await packScope(ledger, request);
+  const { start, zone } = scope;
   const wholeFleet = !request.clusters?.length;
-  const tables: Tables = { grants: packer(), members: packer(), changes: packer(), clusters: [] };
-  const [findingRows, coverage] = [packer<FindingRow>(), packer<DayCoverage>()];
-  const snapshots = await snapshotsUpTo(span.view, span.start);
-  yield { path: 'README.txt', content: [GUIDE] };
-
-  const clusterFiles = clusterWriter(span, tables);
-  for (const { cluster, name } of namedClusters(span)) {
-    yield* clusterFiles(cluster, name, snapshots.get(cluster.id) ?? []);
-    for (const day of span.days) coverage.add(coverageOn(day, cluster, name, span.zone));
-  }
-  await addRoster(span, tables.members);
-  yield* populationFiles(tables);
-  yield csvFile('coverage.csv', sheets.COVERAGE_COLUMNS, unpackRows(coverage.table));
-  const runDays: string[] = [];
-  yield runsFile(span, runDays);
-
-  const findings = await findingsIn(span.view);
-  yield findingsFile(span, findings, findingRows);
-  const exceptions = registerOf(span, findings.exceptions(), wholeFleet);
-  yield csvFile('exceptions.csv', sheets.EXCEPTION_COLUMNS, exceptions);
-  yield* standingFiles(span);
   const documents: string[] = [];
-  for await (const file of wholeFleet ? documentFiles(span) : []) {
-    documents.push(file.path);
-    yield file;
+  async function* listed(files: AsyncIterable<PackFile>): AsyncGenerator<PackFile> {
+    for await (const file of wholeFleet ? files : []) {
+      documents.push(file.path);
+      yield file;
+    }
   }
+  yield { path: 'README.txt', content: [GUIDE] };
+  yield* listed(reportFiles(scope));
 
-  const summary = summaryOf(span, request, tables, runDays);
-  const covered = [...unpackRows(coverage.table)];
-  const statement = statementOf(summary, covered);
+  const timeline = await evaluateTimeline(await openTimeline(scope.view, justBefore(start)), {
+    start,
+    zone,
+    isolated: !wholeFleet,
+  });
+  const tables: PackTables = { grants: packer(), changes: packer(), clusters: [] };
+  const people = await peopleHistory(timeline);
+  const clusterFiles = clusterWriter(timeline, tables);
+  for (const cluster of timeline.clusters) yield* clusterFiles(cluster);
+  const inClusters = await pMap(timeline.clusters, people.clusterMembers, { concurrency: 2 });
+  const members = [...inClusters.flat(), ...people.rosterMembers];
+  yield* populationFiles(tables, members);
+
+  const { daily, coverageGaps: gaps } = await coverageHistory(timeline, request.period !== undefined);
+  yield csvFile('coverage.csv', sheets.COVERAGE_COLUMNS, daily);
+  const runs = await runRows(timeline, start);
+  yield csvFile('runs.csv', RUN_COLUMNS, runs);
+  const findings = packer<FindingRow>();
+  yield csvFile('findings.csv', findingColumns(), findingRecords(timeline, findings));
+  const exceptions = await registerRows(timeline, wholeFleet);
+  yield csvFile('exceptions.csv', sheets.EXCEPTION_COLUMNS, exceptions);
+  yield* endStateFiles({ ...scope, view: timeline.view });
+  yield* listed(reviewFiles(scope));
+
+  // An import that was recorded after the pack's end counts if it was taken within the pack, as in the reports.
+  const own = runs.filter(({ run, taken }) => run <= scope.view.fleet.seq || (taken?.takenAt ?? '') >= start);
+  const counted = { days: timeline.days, clusters: tables.clusters, runs: new Set(own.map(({ run }) => run)).size };
+  const summary = summarisePack(scope, request, counted);
+  const statement = completenessStatement(summary, daily, gaps);
   yield { path: 'completeness.txt', content: [statementText(summary.title, statement)] };
   const data: PageData = {
     ...summary,
@@ -150,13 +136,15 @@ export async function* derivedFiles(
       permission: isPermissionCheck(id),
     })),
     grants: tables.grants.table,
-    members: tables.members.table,
     changes: tables.changes.table,
-    findings: findingRows.table,
-    coverage: coverage.table,
+    findings: findings.table,
+    members: packRows(members),
+    names: packRows(nameRows(people, tables, members)),
+    coverage: packRows(daily),
     exceptions,
+    statement,
     documents,
   };
   yield { path: PAGE, content: pageHtml(data, await pageAssets()) };
-  onFacts?.({ summary, gaps: gapsOf(summary, covered), coverage: span.view.coverage });
+  onFacts?.({ summary, gaps, coverage: timeline.view.coverage });
 }

@@ -1,48 +1,56 @@
 import { pMapIterable } from 'p-map';
-import { parsePeriod } from '../governance/period.ts';
 import { printable } from '../input/printable.ts';
-import type { Cell } from '../input/sheet.ts';
 import { readRequired } from '../ledger/objects.ts';
-import { describeSources, GUARDRAIL_COLUMNS, guardrailRow } from '../queries/guardrail-status.ts';
+import { describeSources, GUARDRAIL_COLUMNS, type NamespaceRow, namespaceRows } from '../queries/guardrail-status.ts';
 import { loadGuardrails } from '../queries/guardrails.ts';
 import { temporaryGrantsIn } from '../queries/temporary.ts';
-import { TEMPORARY_COLUMNS, temporaryRow } from '../queries/temporary-record.ts';
-import type { ClusterRecord } from '../records/fleet.ts';
+import { temporaryColumns } from '../queries/temporary-record.ts';
+import type { Coverage } from '../records/coverage.ts';
+import { type ClusterRecord, hasSnapshot } from '../records/fleet.ts';
 import { loadReport, openReportFile, storedReports } from '../report/store.ts';
 import { reviewsSince } from '../review/record.ts';
-import { loadReviewEvidence } from '../review/status.ts';
+import { RESULT_COLUMNS } from '../review/sheet.ts';
+import { reviewStatus } from '../review/status.ts';
 import { describeReview } from '../review/summary.ts';
+import { type Column, fieldColumns } from '../tables/columns.ts';
 import { coverageWarning } from '../timeline/coverage.ts';
-import { hasSnapshot } from '../timeline/view.ts';
-import type { Span } from './days.ts';
-import { type PackFile, safeName, sheetFile } from './file.ts';
+import { findPeriod } from '../timeline/periods.ts';
+import { requireIndex } from '../timeline/view.ts';
+import { csvFile, type PackFile, safeName } from './file.ts';
+import type { PackScope } from './scope.ts';
 
 /** Guardrails and temporary grants, as they stood at the pack's end. */
-export async function* standingFiles({ view, zone }: Span): AsyncGenerator<PackFile> {
-  const doubts = new Map(view.coverage.map((each) => [each.cluster, coverageWarning(each, zone)]));
-  async function guardrails(cluster: ClusterRecord): Promise<Cell[][]> {
+export async function* endStateFiles({ view, zone }: PackScope): AsyncGenerator<PackFile> {
+  type Row = { cluster: string; sources: string; namespace?: NamespaceRow };
+  async function guardrails(cluster: ClusterRecord, at: number): Promise<Row[]> {
     const found = hasSnapshot(cluster) ? await loadGuardrails(view, cluster) : undefined;
-    const lacking = [doubts.get(cluster.name) ?? [], found ? describeSources(found, zone) : []].flat().join(' ');
-    const rows = found?.namespaces.map((row) => guardrailRow(found, row)) ?? [];
-    return (rows.length > 0 ? rows : [GUARDRAIL_COLUMNS.map(() => '')]).map((row) => [cluster.name, ...row, lacking]);
+    const warning = coverageWarning(view.coverage[at] as Coverage, zone) ?? [];
+    const row = {
+      cluster: cluster.name,
+      sources: [warning, found ? describeSources(found, zone) : []].flat().join(' '),
+    };
+    return found?.namespaces.length ? namespaceRows(found).map((namespace) => ({ ...row, namespace })) : [row];
   }
-  async function* rows(): AsyncGenerator<Cell[]> {
+  async function* rows(): AsyncGenerator<Row> {
     for await (const own of pMapIterable(view.expected, guardrails, { concurrency: 4 })) yield* own;
   }
-  yield sheetFile('guardrails.csv', ['cluster', ...GUARDRAIL_COLUMNS, 'sources'], rows());
-  const temporary = (await temporaryGrantsIn(view)).map((grant) => temporaryRow(grant, zone));
-  yield sheetFile('grants/temporary.csv', TEMPORARY_COLUMNS, temporary);
+  const known = GUARDRAIL_COLUMNS.map(
+    ([heading, cell]): Column<Row> => [heading, ({ namespace }) => namespace && cell(namespace)],
+  );
+  yield csvFile('guardrails.csv', [...fieldColumns('cluster'), ...known, ...fieldColumns('sources')], rows());
+  yield csvFile('grants/temporary.csv', temporaryColumns(zone), await temporaryGrantsIn(view));
 }
 
-function touches(span: Span, { start, end }: { start: string; end: string }): boolean {
-  return start <= span.view.time.toISOString() && end > span.start;
+function touches(scope: PackScope, { start, end }: { start: string; end: string }): boolean {
+  return start <= scope.view.time.toISOString() && end > scope.start;
 }
 
-async function* reportFiles(span: Span): AsyncGenerator<PackFile> {
-  const { ledger, head } = span.view;
-  for (const entry of await storedReports(ledger, head, span.start)) {
+/** The reports that speak of any of the pack's time. They are recorded after it, up to the ledger's head. */
+export async function* reportFiles(scope: PackScope): AsyncGenerator<PackFile> {
+  const { ledger, head } = scope.view;
+  for (const entry of await storedReports(ledger, head, scope.start)) {
     const { name, amendment } = entry.event;
-    if (!touches(span, entry.event)) continue;
+    if (!touches(scope, entry.event)) continue;
     const folder = `reports/${name}${amendment > 0 ? `-amendment-${amendment}` : ''}`;
     for (const file of (await loadReport(ledger, entry)).files) {
       yield { path: `${folder}/${file.name}`, content: openReportFile(file) };
@@ -50,16 +58,18 @@ async function* reportFiles(span: Span): AsyncGenerator<PackFile> {
   }
 }
 
-async function* reviewFiles(span: Span): AsyncGenerator<PackFile> {
-  const { ledger, head, policy } = span.view;
-  for (const { start, imports, signOffs } of await reviewsSince(ledger, head)) {
-    const period = parsePeriod(start.event.period, policy);
-    const evidence = touches(span, period) && (await loadReviewEvidence(ledger, head, period.name));
-    if (!evidence) continue;
+export async function* reviewFiles(scope: PackScope): AsyncGenerator<PackFile> {
+  const { ledger, head, time: now } = scope.view;
+  const index = await requireIndex(ledger);
+  for (const record of await reviewsSince(ledger, head)) {
+    const { start, imports, signOffs } = record;
+    const period = await findPeriod(index, start.event.period, { now });
+    if (!touches(scope, period)) continue;
+    const { summary, rows } = await reviewStatus(ledger, head, record);
     const folder = `reviews/${period.name}`;
-    const paragraphs = [...describeReview(evidence.summary), ...signOffs.map(({ event }) => event.statement)];
+    const paragraphs = [...describeReview(summary), ...signOffs.map(({ event }) => event.statement)];
     yield { path: `${folder}/summary.txt`, content: [`${paragraphs.map(printable).join('\n\n')}\n`] };
-    yield { path: `${folder}/decisions.csv`, content: [evidence.csv] };
+    yield csvFile(`${folder}/decisions.csv`, RESULT_COLUMNS, rows);
     // A returned sheet is kept as it came, formulas and all, so it is not given a name that opens in a spreadsheet.
     for (const { seq, event } of imports) {
       for (const [index, { name, document }] of event.sheets.entries()) {
@@ -68,10 +78,4 @@ async function* reviewFiles(span: Span): AsyncGenerator<PackFile> {
       }
     }
   }
-}
-
-/** The reports and reviews that speak of any of the pack's time. They are recorded after it, up to the ledger's head. */
-export async function* documentFiles(span: Span): AsyncGenerator<PackFile> {
-  yield* reportFiles(span);
-  yield* reviewFiles(span);
 }

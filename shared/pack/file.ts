@@ -1,6 +1,6 @@
-import { type Cell, csvLines, toCsv } from '../input/sheet.ts';
 import { sha256 } from '../ledger/format.ts';
-import { type Columns, cellsOf } from './page/sheets.ts';
+import type { Column } from '../tables/columns.ts';
+import { csvHeader, csvRows } from '../tables/csv.ts';
 
 export interface PackFile {
   /** Relative, with forward slashes, and safe on any file system. */
@@ -20,24 +20,18 @@ export function safeName(name: string): string {
 
 const ROWS_AT_ONCE = 2000;
 
-export function sheetFile(path: string, header: string[], rows: Iterable<Cell[]> | AsyncIterable<Cell[]>): PackFile {
-  async function* content(): AsyncGenerator<string> {
-    yield toCsv(header, []);
-    const batch: Cell[][] = [];
-    for await (const row of rows) if (batch.push(row) === ROWS_AT_ONCE) yield csvLines(batch.splice(0));
-    yield csvLines(batch);
-  }
-  return { path, content: content() };
-}
-
 export function csvFile<Row>(
   path: string,
-  columns: Columns<Row>,
+  columns: Column<Row>[],
   rows: Iterable<Row> | AsyncIterable<Row>,
-  wanted: (row: Row) => boolean = () => true,
+  wanted?: (row: Row) => boolean,
 ): PackFile {
-  async function* cells(): AsyncGenerator<Cell[]> {
-    for await (const row of rows) if (wanted(row)) yield cellsOf(columns, row);
+  async function* content(): AsyncGenerator<string> {
+    yield csvHeader(columns);
+    const batch: Row[] = [];
+    for await (const row of rows)
+      if ((!wanted || wanted(row)) && batch.push(row) === ROWS_AT_ONCE) yield csvRows(columns, batch.splice(0));
+    yield csvRows(columns, batch);
   }
-  return sheetFile(path, Object.keys(columns), cells());
+  return { path, content: content() };
 }

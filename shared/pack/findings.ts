@@ -1,55 +1,47 @@
-import { isCalled, type Policy } from '../governance/policy.ts';
-import type { Exception } from '../governance/register.ts';
-import { type ExceptionStatus, isOpen } from '../governance/triage.ts';
-import type { Cell } from '../input/sheet.ts';
-import { FINDING_COLUMNS, findingCells, findingRecord } from '../queries/finding-record.ts';
-import { memo } from '../rbac/collections.ts';
-import { rulesKey } from '../rbac/rules.ts';
-import type { Rule } from '../rbac/snapshot.ts';
-import { findingsAfter } from '../report/span-findings.ts';
-import type { Findings } from '../timeline/findings.ts';
-import type { Span } from './days.ts';
-import { type PackFile, sheetFile } from './file.ts';
+import { isCalled } from '../governance/cluster-names.ts';
+import { type FindingRecord, findingRecord, nearestTemplateIn } from '../queries/finding-record.ts';
+import { hasSnapshot } from '../records/fleet.ts';
+import type { ExceptionEvent } from '../records/report-cases.ts';
+import { exceptionNotes } from '../tables/register.ts';
+import { followFindings } from '../timeline/finding-history.ts';
+import { loadStates } from '../timeline/load-states.ts';
+import { describeLapse, registerHistory } from '../timeline/register.ts';
+import type { EvaluatedTimeline } from '../timeline/states.ts';
 import type { FindingRow, PackException } from './page/data.ts';
 import type { Packer } from './page/packed.ts';
 
-const MOST_REMEMBERED = 5000;
-
 /** The findings at the pack's end, and those that closed within it. Open and excepted ones go to the page's table too. */
-export function findingsFile({ start }: Span, all: Findings, table: Packer<FindingRow>): PackFile {
-  // The nearest template is worked out once for each list of rules, so clusters with equal roles are given one list.
-  const lists = new Map<string, Rule[]>();
-  async function* rows(): AsyncGenerator<Cell[]> {
-    for await (const { cluster: state, findings } of findingsAfter(all, new Date(Date.parse(start) - 1))) {
-      if (lists.size > MOST_REMEMBERED) lists.clear();
-      for (const judged of findings) {
-        const { closed, held } = judged.finding;
-        judged.finding.held = memo(lists, rulesKey(held), () => held);
-        const record = findingRecord(judged, state.snapshot.takenAt, all.view.policy);
-        yield findingCells(record);
-        if (closed || !(isOpen(judged) || judged.status === 'excepted')) continue;
-        const { cluster, subject, namespace, check, severity, status, owner, due, exception, detail } = record;
-        table.add({ cluster, subject, namespace, check, severity, status, owner, due, exception, detail });
-      }
+export async function* findingRecords(
+  timeline: EvaluatedTimeline,
+  table: Packer<FindingRow>,
+): AsyncGenerator<FindingRecord> {
+  const nearest = nearestTemplateIn(timeline.view.policy);
+  for (const each of timeline.clusters.filter(hasSnapshot)) {
+    const history = followFindings(timeline, each);
+    for await (const state of loadStates(timeline, each)) await history.add(state);
+    for (const triaged of history.finish()) {
+      const record = findingRecord(triaged, each.snapshot.takenAt, nearest);
+      yield record;
+      if (record.closedAt || triaged.finding.accepted) continue;
+      const { cluster, subject, namespace, check, severity, status, owner, due, exception, detail } = record;
+      table.add({ cluster, subject, namespace, check, severity, status, owner, due, exception, detail });
     }
   }
-  return sheetFile('findings.csv', FINDING_COLUMNS, rows());
 }
 
-function termsOf({ id, clusters, subject, namespaces, checks, approvers, approved, expires }: Exception): string {
-  return JSON.stringify([id, clusters, subject, namespaces, checks, approvers, approved, expires]);
+function earlierVersion({ event, day, entry, was = entry, lapse }: ExceptionEvent): PackException | [] {
+  if (event === 'added') return [];
+  const expired = was.expires !== '' && was.expires < day && `it expired on ${was.expires}`;
+  const notes = [...was.problems, `${event} on ${day}`, lapse ? describeLapse(lapse) : expired];
+  return { ...was, state: event, notes: notes.filter(Boolean).join('; ') };
 }
 
-/** The register at the pack's end, then each entry that it held earlier in the pack's time. */
-export function registerOf({ days, view }: Span, standings: ExceptionStatus[], whole: boolean): PackException[] {
-  const current = new Set(standings.map(termsOf));
-  const policies = new Set<Policy>(days.flatMap(({ opening }) => opening?.policy ?? []));
-  const earlier = new Map([...policies].flatMap(({ register }) => register).map((entry) => [termsOf(entry), entry]));
-  const withdrawn = [...earlier].flatMap(([terms, entry]): PackException[] =>
-    current.has(terms) ? [] : [{ ...entry, state: 'withdrawn', flags: [] }],
-  );
-  const clusters = [...view.expected, ...view.retired];
-  return [...standings, ...withdrawn].filter(
-    (entry) => whole || clusters.some((each) => isCalled(each, entry.clusters)),
+/** The register at the pack's end, then each version of an entry that it held earlier. Call it after `findingRecords`. */
+export async function registerRows(timeline: EvaluatedTimeline, wholeFleet: boolean): Promise<PackException[]> {
+  const current = timeline.findings
+    .exceptions()
+    .map((status) => ({ ...status, notes: exceptionNotes(status).join('; ') }));
+  return [...current, ...(await registerHistory(timeline)).flatMap(earlierVersion)].filter(
+    (entry) => wholeFleet || timeline.clusters.some((cluster) => isCalled(cluster, entry.clusters)),
   );
 }

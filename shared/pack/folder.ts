@@ -3,10 +3,10 @@ import { dirname, join, resolve } from 'node:path';
 import { namesInOutFolder } from '../delivery/out-folder.ts';
 import { InputError } from '../input/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { PackRequest } from './days.ts';
 import type { PackFacts } from './derived.ts';
 import { packFiles } from './pack.ts';
 import { isLitter, PAGE } from './page/layout.ts';
+import type { PackRequest } from './scope.ts';
 
 export interface WrittenPack extends PackFacts {
   /** The absolute path of index.html. */

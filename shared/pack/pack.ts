@@ -7,10 +7,11 @@ import { type Ledger, openLedger } from '../ledger/ledger.ts';
 import { readRequired } from '../ledger/objects.ts';
 import { type Store, StoreError } from '../ledger/store.ts';
 import { verify } from '../ledger/verify.ts';
-import type { PackRequest } from './days.ts';
+import { buildId } from './build-id.ts';
 import { derivedFiles, type Listener } from './derived.ts';
 import type { PackFile } from './file.ts';
 import { EVIDENCE, SCOPE, SUMS } from './page/layout.ts';
+import type { PackRequest } from './scope.ts';
 
 const instant = z.iso.datetime().transform((text) => new Date(text));
 
@@ -18,6 +19,7 @@ const instant = z.iso.datetime().transform((text) => new Date(text));
 export const scopeSchema = z.object({
   format: z.literal(FORMAT),
   tool: z.string(),
+  build: z.string().optional(),
   now: instant,
   period: z.string().optional(),
   at: z.union([z.object({ time: instant }), z.object({ run: z.int() })]).optional(),
@@ -58,7 +60,7 @@ async function* unsummedFiles(store: Store, request: PackRequest, onFacts?: List
   yield* pMapIterable(await keysIn(extract), copy, { concurrency: 16 });
 
   const { now, period, at, clusters } = request;
-  const scope = { format: FORMAT, tool: version, now, period, at, clusters };
+  const scope = { format: FORMAT, tool: version, build: await buildId(), now, period, at, clusters };
   yield { path: SCOPE, content: [`${JSON.stringify(scope, null, 2)}\n`] };
 }
 

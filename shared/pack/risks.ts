@@ -1,30 +1,14 @@
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../checks/admin.ts';
-import type { Cluster } from '../checks/cluster.ts';
+import type { IndexedCluster } from '../checks/cluster.ts';
 import { bySubjectAndScope } from '../checks/finding.ts';
 import { runCheck } from '../checks/permission.ts';
 import { PERMISSION_CHECKS } from '../checks/risks.ts';
 import { isDefaultGrant } from '../checks/stock.ts';
-import type { Policy } from '../governance/policy.ts';
-import { type Triage, type TriagedFinding, triage } from '../governance/triage.ts';
-import { toDay } from '../input/dates.ts';
-import { addTo, memo, sortedSet } from '../rbac/collections.ts';
+import type { TriagedFinding } from '../governance/triage.ts';
+import { addTo, sortedSet } from '../rbac/collections.ts';
 import type { Grant } from '../rbac/grants.ts';
 import type { Subject } from '../rbac/subject.ts';
-import { policyHashes } from '../run/evaluate.ts';
-import type { Approval, PackDay, Risk } from './page/data.ts';
-
-/** Returns the triage for a policy on a day. It is the same object until an exception begins or ends. */
-export function triages(): (policy: Policy, day: PackDay) => Triage {
-  const known = new Map<string, Map<string, Triage>>();
-  return (policy, { end }) => {
-    const own = memo(known, policyHashes(policy).whole, () => new Map<string, Triage>());
-    return memo(own, end, () => {
-      const today = toDay(end, policy.timeZone);
-      const terms = policy.register.map(({ approved, expires }) => [approved > today, expires < today]);
-      return memo(own, JSON.stringify(terms), () => triage(policy, new Date(end)));
-    });
-  };
-}
+import type { Approval, Risk } from './page/data.ts';
 
 /** Most approvals are one of these, and two risks are quickly compared when they share the object. */
 const [NONE, STOCK]: [Approval, Approval] = [{ kind: 'none' }, { kind: 'stock' }];
@@ -43,13 +27,10 @@ function approvalOf(judged: TriagedFinding | undefined, grant: Grant): Approval 
 
 /**
  * What each grant allows and who approved that. The checks ask the authorizer afresh, because the findings on record
- * leave out whatever full control stands in for. Its approval is then that of the full control.
+ * leave out whatever full control supersedes. Its approval is then that of the full control.
  */
-export function risksIn(cluster: Cluster, findings: TriagedFinding[]): Map<Grant, Risk[]> {
-  const current = bySubjectAndScope(
-    findings.filter(({ finding }) => !finding.closed),
-    ({ finding }) => finding,
-  );
+export function risksIn(cluster: IndexedCluster, findings: TriagedFinding[]): Map<Grant, Risk[]> {
+  const current = bySubjectAndScope(findings, ({ finding }) => finding);
   const judgedFor = (check: string, subject: Subject, namespace: string | null): TriagedFinding | undefined =>
     current(subject, namespace)?.find(({ finding }) => finding.check === check);
   function approvalFor(check: string, grant: Grant): Approval {

@@ -10,14 +10,15 @@ import { openLedger } from '../ledger/ledger.ts';
 import { type Problem, problemWith } from '../ledger/problem.ts';
 import { StoreError } from '../ledger/store.ts';
 import { type Verification, type VerifyOptions, verify } from '../ledger/verify.ts';
-import { compareText } from '../rbac/collections.ts';
-import type { PackRequest } from './days.ts';
+import { compareText, sortedSet } from '../rbac/collections.ts';
+import { buildId } from './build-id.ts';
 import { derivedFiles, type Listener } from './derived.ts';
 import type { PackFile } from './file.ts';
 import { keysIn, scopeSchema, trackingStore } from './pack.ts';
 import { EVIDENCE, isLitter, parseSums, SCOPE, SUMS } from './page/layout.ts';
+import type { PackRequest } from './scope.ts';
 
-type Scope = PackRequest & { tool: string };
+type Scope = PackRequest & { tool: string; build?: string };
 
 export interface PackVerification extends Verification {
   /** What the pack says that it was made for. */
@@ -78,6 +79,27 @@ function readScope(folder: string): Promise<Scope | null> {
     .catch(() => null);
 }
 
+/**
+ * Another build may word or lay out a file differently, or read other evidence for it, so a difference then proves
+ * nothing either way. Each file that did not come out the same is named, and none is called edited.
+ */
+function unprovenFiles(
+  actual: Digests,
+  expected: Map<string, string | null>,
+  { tool, build }: Scope,
+  thisBuild: string,
+): Problem[] {
+  const maker = `rbac-ledger ${tool}${build ? ` (build ${build})` : ''}`;
+  const why = `the pack says that ${maker} made it, and this is ${version} (build ${thisBuild}). Verify it with that version`;
+  const isCovered = (path: string): boolean => [SUMS, SCOPE].includes(path) || path.startsWith(`${EVIDENCE}/`);
+  const files = sortedSet([...actual.keys(), ...expected.keys()]).filter(
+    (path) => !isCovered(path) && expected.get(path) !== actual.get(path),
+  );
+  return (files.length > 0 ? files : [SCOPE]).map((file) =>
+    problemWith(file, 'unproven', `${actual.has(file) ? `is covered only by ${SUMS}` : 'is not in this pack'}: ${why}`),
+  );
+}
+
 /** Makes the pack again from its own evidence, which shows both what must be there and what each derived file says. */
 async function remake(
   folder: string,
@@ -106,15 +128,12 @@ async function remake(
   const derived = [...expected].filter(([path, digest]) => actual.get(path) === digest).length;
   for (const key of await keysIn(extract)) expected.set(`${EVIDENCE}/${key}`, null);
   const problems = differences(actual, expected, 'what the evidence gives');
+  const thisBuild = await buildId();
+  if ((scope.build !== thisBuild || scope.tool !== version) && (failure || problems.length > 0))
+    return { problems: unprovenFiles(actual, expected, scope, thisBuild), derived, covers };
   if (!failure) return { problems, derived, covers };
   const lost = problems.filter(({ problem }) => problem === 'missing');
   return { problems: lost.length > 0 ? lost : [failure], derived, covers };
-}
-
-/** Another version may word or lay out a file differently, so a difference then proves nothing either way. */
-function unproven({ file }: Problem, tool: string): Problem {
-  const why = `the pack says that rbac-ledger ${tool} made it, and this is ${version}. Verify it with that version`;
-  return problemWith(file, 'unproven', `is covered only by ${SUMS}: ${why}`);
 }
 
 /** Checks a pack by itself: its checksums, its evidence against its ledger, and all else against its evidence. */
@@ -135,13 +154,8 @@ export async function verifyPack(folder: string, options: VerifyOptions = {}): P
   if (!pack) found.push(problemWith(SCOPE, actual.has(SCOPE) ? 'edited' : 'missing', 'is missing or cannot be read'));
   const remade =
     pack && stored.length === 0 ? await remake(folder, pack, actual) : { problems: [], derived: 0, covers: null };
-  for (const problem of remade.problems) {
-    if (!pack || pack.tool === version) found.push(problem);
-    else found.push(unproven(problem, pack.tool));
-  }
-
-  // The first word on a file is the most exact.
-  const problems = [...new Map(found.reverse().map((each) => [each.file, each])).values()];
+  // A file may fail several checks. The earliest of them names the cause most exactly.
+  const problems = [...new Map([...found, ...remade.problems].reverse().map((each) => [each.file, each])).values()];
   problems.sort((a, b) => compareText(a.file, b.file));
   return { ...ledger, ...remade, ok: problems.length === 0, problems, uncovered: [], pack };
 }

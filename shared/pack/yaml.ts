@@ -1,4 +1,4 @@
-import { dump } from 'js-yaml';
+import { toYaml } from '../documents/yaml.ts';
 import { bindingManifest, roleManifest } from '../rbac/manifests.ts';
 import type { Rbac } from '../rbac/snapshot.ts';
 
@@ -17,7 +17,7 @@ export function yamlWriter(): (rbac: Rbac, takenAt: string, key: string) => Gene
     yield manifests
       .map((manifest) => {
         const json = JSON.stringify(manifest);
-        const yaml = known.get(json) ?? `---\n${dump(manifest, { noRefs: true })}`;
+        const yaml = known.get(json) ?? `---\n${toYaml(manifest)}`;
         written.set(json, yaml);
         return yaml;
       })

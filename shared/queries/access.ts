@@ -1,16 +1,15 @@
 import pMap from 'p-map';
-import type { Identities } from '../identity/identities.ts';
-import { resolveIdentities } from '../identity/identities.ts';
+import { type Identities, resolveIdentities } from '../identity/identities.ts';
 import { InputError } from '../input/errors.ts';
 import { whoCan, whoCanInPart } from '../rbac/authorizer.ts';
 import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { ACCESS_PARTS, type Access, buildAccess, type Grant, reaches, type Via } from '../rbac/grants.ts';
-import { type Question, type Resolved, resolve } from '../rbac/resources.ts';
+import { type Question, type ResolvedQuestion, resolveQuestion } from '../rbac/resources.ts';
 import type { Snapshot } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
-import { loadSnapshot } from '../records/fleet.ts';
-import type { ReadCluster, View } from '../timeline/view.ts';
+import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
+import type { View } from '../timeline/view.ts';
 
 export interface AccessSnapshot {
   snapshot: Snapshot;
@@ -48,7 +47,7 @@ export function onlyCluster({ expected, clusters, coverage }: View): ReadCluster
   );
 }
 
-export function unknownWordError({ unknown }: Resolved): InputError {
+export function unknownWordError({ unknown }: ResolvedQuestion): InputError {
   return new InputError(
     `No cluster serves, and no role names, the ${unknown}. Check the spelling; a custom resource can be written as NAME.GROUP.`,
   );
@@ -73,7 +72,7 @@ export interface AllowedSubject {
 }
 
 export interface WhoCanAnswer {
-  resolved: Resolved | undefined;
+  resolved: ResolvedQuestion | undefined;
   subjects: AllowedSubject[];
   /** Those who can do it only in some namespace, or on some objects. */
   narrower: AllowedSubject[];
@@ -87,7 +86,7 @@ export async function whoCanAcross(view: View, question: Question): Promise<WhoC
     view.clusters,
     async (cluster) => {
       const { snapshot, access, identities } = await loadForQuestions(view, cluster);
-      const resolved = resolve(snapshot, question);
+      const resolved = resolveQuestion(snapshot, question);
       const holder = (grants: [Grant, ...Grant[]], names?: string[]): AllowedSubject => ({
         cluster: cluster.name,
         subject: grants[0].subject,

@@ -1,16 +1,11 @@
-import type { MailClaimEvent, MailEvent } from '../delivery/deliver.ts';
-import type { Entry } from '../ledger/format.ts';
-import { formatCount } from '../rbac/describe.ts';
-import { describeReclaim, type ReclaimEvent, type ReclaimedEvent } from '../reclaim/record.ts';
-import { entriesSince, isRun } from '../records/run-record.ts';
-import type { ReportEvent } from '../report/store.ts';
-import type { ReviewEvent } from '../review/record.ts';
-import type { ClusterEvent } from '../run/cluster-records.ts';
-import type { View } from '../timeline/view.ts';
+import type { Entry, Event } from '../ledger/format.ts';
+import { formatCount, formatList } from '../rbac/describe.ts';
+import { bindingName } from '../rbac/snapshot.ts';
+import { entriesSince } from '../records/ledger-index.ts';
+import { selectedClusters, type View } from '../timeline/view.ts';
 
-/** All that the ledger records beside runs. */
-export type OtherEvent =
-  ReportEvent | ClusterEvent | MailClaimEvent | MailEvent | ReclaimEvent | ReclaimedEvent | ReviewEvent;
+/** All that the ledger records beside runs, and the claims that come before each mail. */
+type OtherEvent = Exclude<Event, { kind: 'run' | 'mail-claim' }>;
 
 export interface OtherEntry extends Pick<Entry, 'seq' | 'recordedAt' | 'hash'> {
   kind: string;
@@ -29,15 +24,18 @@ function describeEvent(event: OtherEvent): string {
     case 'mail':
       return `${event.subject}: ${event.sent.length} sent, ${event.failed.length} failed`;
     case 'reclaim':
-    case 'reclaimed':
-      return describeReclaim(event);
+      return `Stored ${formatCount(event.bindings.length, 'expired binding')} of ${event.cluster}: ${formatList(event.bindings.map(bindingName), 3)}`;
+    case 'reclaimed': {
+      const deleted = event.outcomes.filter((outcome) => outcome === 'deleted').length;
+      return `Deleted ${deleted} of the ${formatCount(event.outcomes.length, 'binding')} of ${event.cluster} in entry ${event.of}`;
+    }
+    case 'follow-up-dropped':
+      return `Of run ${event.of}: its clusters are retired`;
     case 'review-import':
       return `${event.period}: ${formatCount(event.changed, 'decision')}, ${event.refused} refused`;
     case 'review-start':
     case 'review-sign-off':
       return event.period;
-    default:
-      return '';
   }
 }
 
@@ -48,12 +46,11 @@ function clusterIn(event: OtherEvent): string | undefined {
 
 /** The entries that are not runs. With `narrowed`, only those about the view's clusters. */
 export async function otherEntries(view: View, since: string, narrowed: boolean): Promise<OtherEntry[]> {
-  const names = [...view.expected, ...view.retired].flatMap(({ name, formerNames }) => [name, ...formerNames]);
+  const names = selectedClusters(view).flatMap(({ name, formerNames }) => [name, ...formerNames]);
   const found: OtherEntry[] = [];
-  for await (const entry of entriesSince(view.ledger, view.head, since, view.seq)) {
-    const { seq, recordedAt, hash } = entry;
-    const event = entry.event as OtherEvent;
-    if (isRun(entry) || event.kind === 'mail-claim' || (narrowed && !names.includes(clusterIn(event) ?? ''))) continue;
+  for await (const { seq, recordedAt, hash, event } of entriesSince(view.ledger, view.head, since, view.fleet.seq)) {
+    if (event.kind === 'run' || event.kind === 'mail-claim' || (narrowed && !names.includes(clusterIn(event) ?? '')))
+      continue;
     const by = 'by' in event ? event.by : null;
     found.push({ seq, recordedAt, hash, kind: event.kind, by, description: describeEvent(event) });
   }

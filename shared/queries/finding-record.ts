@@ -1,16 +1,19 @@
 import { checkInfo } from '../checks/catalogue.ts';
 import type { Severity } from '../checks/finding.ts';
 import { type Case, rankedChecks } from '../governance/cases.ts';
+import type { Named } from '../governance/cluster-names.ts';
 import { findingLifecycle, type Lifecycle } from '../governance/filter.ts';
 import { UNOWNED } from '../governance/owners.ts';
 import { clusterEnvironment, type Policy } from '../governance/policy.ts';
-import { type Nearest, nearestTemplate } from '../governance/templates.ts';
+import { type Nearest, nearestTemplates } from '../governance/templates.ts';
 import { findingId, isOpen, type Status, type TriagedFinding } from '../governance/triage.ts';
-import type { Cell } from '../input/sheet.ts';
+import { memo, remembered } from '../rbac/collections.ts';
 import { describeRules, describeScope, formatCount, formatList } from '../rbac/describe.ts';
 import type { Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
+import { type Column, fieldColumns } from '../tables/columns.ts';
+import type { SpanFinding } from '../timeline/finding-history.ts';
 
 /** A finding as JSON, CSV and SARIF give it. */
 export interface FindingRecord {
@@ -45,21 +48,31 @@ function fixFor(check: string, nearest: Nearest | undefined): string {
 }
 
 /** What is particular to a finding, with why its exception does not hold. */
-export function findingDetail({ finding, exception, lapse }: TriagedFinding): string | null {
+export function findingDetail({ finding, exception, lapse, unapprovedOn }: SpanFinding): string | null {
   const sentences = [
     finding.detail,
     lapse === 'expired' && `${exception?.id} expired on ${exception?.expires}.`,
     lapse === 'widened' && `It has widened since ${exception?.id} was approved on ${exception?.approved}.`,
+    exception && !lapse && unapprovedOn && `No exception covered it on ${unapprovedOn}.`,
     finding.unconfirmed && 'The last snapshot does not prove that it is fixed.',
   ];
   return sentences.filter(Boolean).join(' ') || null;
 }
 
+/** Looks up the template that an open finding comes nearest to. */
+export type NearestTemplate = (triaged: TriagedFinding) => Nearest | undefined;
+
+export function nearestTemplateIn({ checks }: Policy): NearestTemplate {
+  const nearest = nearestTemplates(checks);
+  const environment = remembered((cluster: Named) => clusterEnvironment(checks, cluster));
+  return (triaged) => (isOpen(triaged) ? nearest(triaged.finding, environment(triaged.cluster)) : undefined);
+}
+
 /** `takenAt` is the time of the cluster's snapshot. */
-export function findingRecord(judged: TriagedFinding, takenAt: string, { checks: policy }: Policy): FindingRecord {
+export function findingRecord(judged: TriagedFinding, takenAt: string, findNearest?: NearestTemplate): FindingRecord {
   const { finding, cluster, status, owner, due, exception } = judged;
   const { check, severity, subject, namespace, via, rules, firstSeen, closed } = finding;
-  const nearest = isOpen(judged) ? nearestTemplate(finding, policy, clusterEnvironment(policy, cluster)) : undefined;
+  const nearest = findNearest?.(judged);
   return {
     id: findingId(judged),
     check,
@@ -91,52 +104,21 @@ export function describeVia(via: Via): string {
   return `${via.role} by ${describeBinding(via)}`;
 }
 
-export const FINDING_COLUMNS = [
-  'id',
-  'check',
-  'severity',
-  'status',
-  'state',
-  'cluster',
-  'subject',
-  'namespace',
-  'owner',
-  'via',
-  'rules',
-  'detail',
-  'fix',
-  'cis',
-  'first seen',
-  'due',
-  'closed',
-  'exception',
-];
-
-export function findingCells(record: FindingRecord): Cell[] {
-  const { id, check, severity, status, state, cluster, subject, namespace, owner, via, rules, detail, fix, cis } =
-    record;
-  const paths = via.map(describeVia).join('; ');
-  // A bare 5.1.2 is a date to Excel.
-  const control = cis && `CIS ${cis}`;
+/** Thousands of findings share a few lists of rules, so each set of columns describes a list once. */
+export function findingColumns(): Column<FindingRecord>[] {
+  const described = new WeakMap<Rule[], string>();
   return [
-    id,
-    check,
-    severity,
-    status,
-    state,
-    cluster,
-    subject,
-    namespace,
-    owner ?? UNOWNED,
-    paths,
-    describeRules(rules),
-    detail,
-    fix,
-    control,
-    record.firstSeen,
-    record.due,
-    record.closedAt,
-    record.exception,
+    ...fieldColumns('id', 'check', 'severity', 'status', 'state', 'cluster', 'subject', 'namespace'),
+    ['owner', ({ owner }) => owner ?? UNOWNED],
+    ['via', ({ via }) => via.map(describeVia).join('; ')],
+    ['rules', ({ rules }) => memo(described, rules, () => describeRules(rules))],
+    ...fieldColumns('detail', 'fix'),
+    // A bare 5.1.2 is a date to Excel.
+    ['cis', ({ cis }) => cis && `CIS ${cis}`],
+    ['first seen', ({ firstSeen }) => firstSeen],
+    ['due', ({ due }) => due],
+    ['closed', ({ closedAt }) => closedAt],
+    ['exception', ({ exception }) => exception],
   ];
 }
 

@@ -1,6 +1,6 @@
 import type { GuardrailChange } from '../guardrails/diff.ts';
 import { formatTime } from '../input/dates.ts';
-import type { InBetween } from './describe-changes.ts';
+import type { InBetween } from '../records/stored-changes.ts';
 
 export function describeGuardrailObject({ kind, name }: GuardrailChange): string {
   return kind === 'PodSecurity' ? 'Pod Security' : `${kind}/${name}`;

@@ -6,8 +6,8 @@ import {
   describeQuota,
 } from '../guardrails/describe.ts';
 import { actionIn, isNamedBy, type LocalAction } from '../guardrails/kyverno.ts';
-import type { Level } from '../guardrails/pod-security.ts';
-import type { NamespaceGuardrails, PolicyStanding } from '../guardrails/survey.ts';
+import type { PodSecurityLevel } from '../guardrails/pod-security.ts';
+import type { NamespaceGuardrails, PolicyStatus } from '../guardrails/survey.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
 import type { GuardrailPart, PolicyFailures, PolicyRule } from '../rbac/guardrail-parts.ts';
 import { type ClusterGuardrails, describeSource, PART_NAMES } from './guardrail-status.ts';
@@ -24,7 +24,7 @@ const EFFECTS: Record<LocalAction, string> = {
   Audit: 'Audit: only reports',
 };
 
-const LEVEL_EFFECTS: Record<Level, string> = {
+const LEVEL_EFFECTS: Record<PodSecurityLevel, string> = {
   privileged: 'It refuses nothing.',
   baseline:
     'It refuses privileged containers, host namespaces, host ports, hostPath volumes and most added capabilities.',
@@ -38,7 +38,7 @@ function ruleLine(name: string, action: LocalAction | null | undefined, message:
   return ` ${[label, message].filter(Boolean).join(': ') || 'Its message is not kept.'}`;
 }
 
-function failureLines(failures: PolicyFailures, policy: PolicyStanding | undefined, namespace: string): string[] {
+function failureLines(failures: PolicyFailures, policy: PolicyStatus | undefined, namespace: string): string[] {
   const { fail, warn, error } = failures;
   const counts = [
     fail && formatCount(fail, 'failure'),
@@ -57,7 +57,7 @@ function failureLines(failures: PolicyFailures, policy: PolicyStanding | undefin
 }
 
 function policyLines({ policies }: ClusterGuardrails, { namespace, failures }: NamespaceGuardrails): string[] {
-  const refusing = (policy: PolicyStanding | undefined): PolicyRule[] =>
+  const refusing = (policy: PolicyStatus | undefined): PolicyRule[] =>
     policy?.rules.filter((rule) => (actionIn(policy, rule, namespace) ?? 'Audit') !== 'Audit') ?? [];
   const failing = (failures ?? [])
     .map((each) => ({ each, policy: policies.find((policy) => isNamedBy(policy, each.policy, namespace)) }))

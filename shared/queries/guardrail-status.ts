@@ -1,11 +1,12 @@
 import { capitalised } from '../documents/blocks.ts';
 import { describeActions } from '../guardrails/describe.ts';
 import { actionIn, mayExemptIn, policyName } from '../guardrails/kyverno.ts';
-import { failingIn, type NamespaceGuardrails, type PolicyStanding, type Survey } from '../guardrails/survey.ts';
+import { failingIn, type GuardrailSurvey, type NamespaceGuardrails, type PolicyStatus } from '../guardrails/survey.ts';
 import { toDay } from '../input/dates.ts';
 import { groupBy } from '../rbac/collections.ts';
 import { describeScope, formatCount } from '../rbac/describe.ts';
 import type { GuardrailPart } from '../rbac/guardrail-parts.ts';
+import type { Column } from '../tables/columns.ts';
 
 export interface GuardrailSource {
   status: 'found' | 'none-found' | 'not-installed' | 'not-permitted' | 'not-collected';
@@ -14,7 +15,7 @@ export interface GuardrailSource {
   carriedFrom: string | null;
 }
 
-export interface ClusterGuardrails extends Survey {
+export interface ClusterGuardrails extends GuardrailSurvey {
   cluster: string;
   takenAt: string;
   sources: Record<GuardrailPart, GuardrailSource>;
@@ -30,11 +31,6 @@ export const PART_NAMES: Record<GuardrailPart, string> = {
   kyvernoExceptions: 'Kyverno exceptions',
   policyReports: 'policy reports',
 };
-
-/** Whether a part's gap is the server's refusal, which the collector's manifest mends. */
-export function isNotPermitted(reason: string): boolean {
-  return reason.includes('(403)');
-}
 
 export function describeSource({ status, carriedFrom }: GuardrailSource, zone: string): string {
   return `${status.replace('-', ' ')}${carriedFrom ? `, so shown as read on ${toDay(carriedFrom, zone)}` : ''}`;
@@ -65,50 +61,13 @@ function describeTally(counts: NonNullable<NamespaceGuardrails['policies']>): st
   return used.flatMap(([count, label]) => (count > 0 ? `${count} ${label}` : [])).join(', ') || 'none';
 }
 
-export const GUARDRAIL_COLUMNS = ['namespace', 'pod security', 'quota', 'limits', 'default deny', 'kyverno', 'failing'];
-
-export function guardrailRow({ sources }: ClusterGuardrails, row: NamespaceGuardrails): string[] {
-  const { namespace, podSecurity, quotas, limitRanges, defaultDeny, notJudged, policies, failures } = row;
-  const cell = <T>(part: GuardrailPart, value: T | null, describe: (known: T) => string): string => {
-    if (value === null) return describeMissing(sources[part]);
-    return `${describe(value)}${sources[part].carriedFrom ? ' (old)' : ''}`;
-  };
-  const unjudged = notJudged.length > 0 ? `; ${notJudged.join(' and ')} not judged` : '';
-  const noReports = sources.policyReports.status === 'none-found';
-  return [
-    namespace,
-    cell('namespaces', podSecurity, ({ enforce }) => enforce?.level ?? 'no label'),
-    cell('quotas', quotas, describeQuotas),
-    cell('limitRanges', limitRanges, ({ length }) => (length > 0 ? 'yes' : 'none')),
-    cell('networkPolicies', defaultDeny, (directions) => directions.join(', ') || 'none') + unjudged,
-    cell('kyvernoPolicies', policies, describeTally),
-    cell('policyReports', failures, (known) => (noReports ? 'no reports' : String(failingIn(known)))),
-  ];
-}
-
-export function describeFailing({ failing }: PolicyStanding): string {
+export function describeFailing({ failing }: PolicyStatus): string {
   if (failing === null) return 'not known: no report mentions it';
   return failing === 0 ? 'no failure left' : `${formatCount(failing, 'failure')} left`;
 }
 
-export const POLICY_COLUMNS = ['policy', 'scope', 'action', 'ready', 'in audit since', 'failures'];
-
-export function policyRow(policy: PolicyStanding, zone: string): string[] {
-  const { namespace, ready, auditSince, failing } = policy;
-  const readiness = ready === null ? 'unknown' : ready ? 'yes' : 'NO';
-  const since = auditSince ? toDay(auditSince, zone) : '';
-  return [
-    policyName(policy),
-    describeScope(namespace),
-    describeActions(policy),
-    readiness,
-    since,
-    String(failing ?? 'no reports'),
-  ];
-}
-
 /** For a policy with `longInAudit`. */
-export function describeLongAudit(policy: PolicyStanding, zone: string): string {
+export function describeLongAudit(policy: PolicyStatus, zone: string): string {
   const where = policy.namespace === null ? '' : ` in ${policy.namespace}`;
   const since = toDay(policy.auditSince ?? '', zone);
   const advice = policy.failing === 0 ? ', so enforcing it would refuse nothing that is there now' : '';
@@ -129,4 +88,64 @@ export function narrowedTo(cluster: ClusterGuardrails, namespace: string): Clust
     clusterFailures: [],
     weakened: cluster.weakened.filter((each) => (each.namespace ?? namespace) === namespace),
   };
+}
+
+/** A namespace, with the cluster whose sources say why a guardrail of it is not known. */
+export interface NamespaceRow extends NamespaceGuardrails {
+  of: Pick<ClusterGuardrails, 'cluster' | 'sources'>;
+}
+
+export function namespaceRows(of: ClusterGuardrails): NamespaceRow[] {
+  return of.namespaces.map((namespace) => ({ ...namespace, of }));
+}
+
+function describeKnown<T>(
+  { of }: NamespaceRow,
+  part: GuardrailPart,
+  value: T | null,
+  describe: (known: T) => string,
+): string {
+  if (value === null) return describeMissing(of.sources[part]);
+  return `${describe(value)}${of.sources[part].carriedFrom ? ' (old)' : ''}`;
+}
+
+function describeDefaultDeny(row: NamespaceRow): string {
+  const others = row.notJudged.length > 0 ? `; ${row.notJudged.join(' and ')} not judged` : '';
+  return (
+    describeKnown(row, 'networkPolicies', row.defaultDeny, (directions) => directions.join(', ') || 'none') + others
+  );
+}
+
+function countFailing(row: NamespaceRow): string {
+  const hasReports = row.of.sources.policyReports.status !== 'none-found';
+  return describeKnown(row, 'policyReports', row.failures, (known) =>
+    hasReports ? `${failingIn(known)}` : 'no reports',
+  );
+}
+
+export const GUARDRAIL_COLUMNS: Column<NamespaceRow, string>[] = [
+  ['namespace', (row) => row.namespace],
+  [
+    'pod security',
+    (row) => describeKnown(row, 'namespaces', row.podSecurity, ({ enforce }) => enforce?.level ?? 'no label'),
+  ],
+  ['quota', (row) => describeKnown(row, 'quotas', row.quotas, describeQuotas)],
+  [
+    'limits',
+    (row) => describeKnown(row, 'limitRanges', row.limitRanges, ({ length }) => (length > 0 ? 'yes' : 'none')),
+  ],
+  ['default deny', describeDefaultDeny],
+  ['kyverno', (row) => describeKnown(row, 'kyvernoPolicies', row.policies, describeTally)],
+  ['failing', countFailing],
+];
+
+export function policyColumns(zone: string): Column<PolicyStatus, string>[] {
+  return [
+    ['policy', policyName],
+    ['scope', ({ namespace }) => describeScope(namespace)],
+    ['action', describeActions],
+    ['ready', ({ ready }) => (ready === null ? 'unknown' : ready ? 'yes' : 'NO')],
+    ['in audit since', ({ auditSince }) => (auditSince ? toDay(auditSince, zone) : '')],
+    ['failures', ({ failing }) => `${failing ?? 'no reports'}`],
+  ];
 }

@@ -2,16 +2,22 @@ import pMap from 'p-map';
 import type { GuardrailSnapshot } from '../guardrails/protections.ts';
 import { surveyGuardrails } from '../guardrails/survey.ts';
 import { GUARDRAIL_PARTS, type GuardrailPart, NOT_INSTALLED } from '../rbac/guardrail-parts.ts';
-import { loadGuardrailMemory, loadSnapshot, type SnapshotRecord } from '../records/fleet.ts';
-import type { ReadCluster, View } from '../timeline/view.ts';
-import { type ClusterGuardrails, type GuardrailSource, isNotPermitted } from './guardrail-status.ts';
+import {
+  isForbidden,
+  loadGuardrailMemory,
+  loadSnapshot,
+  type ReadCluster,
+  type SnapshotRecord,
+} from '../records/fleet.ts';
+import type { View } from '../timeline/view.ts';
+import type { ClusterGuardrails, GuardrailSource } from './guardrail-status.ts';
 
-function sourceOf(part: GuardrailPart, context: GuardrailSnapshot, { gaps, carried }: SnapshotRecord): GuardrailSource {
+function sourceOf(part: GuardrailPart, context: GuardrailSnapshot, record: SnapshotRecord): GuardrailSource {
   const content = context[part];
-  const carriedFrom = carried[part] ?? null;
+  const carriedFrom = record.carried[part] ?? null;
   if (!content || carriedFrom) {
-    const reason = gaps[part] ?? 'It was not in this reading.';
-    return { status: isNotPermitted(reason) ? 'not-permitted' : 'not-collected', reason, carriedFrom };
+    const reason = record.gaps[part] ?? 'It was not in this reading.';
+    return { status: isForbidden(record, part) ? 'not-permitted' : 'not-collected', reason, carriedFrom };
   }
   if (content === NOT_INSTALLED) return { status: NOT_INSTALLED, reason: null, carriedFrom };
   const items = Array.isArray(content) ? content : content.reported;

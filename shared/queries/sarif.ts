@@ -2,7 +2,8 @@ import { version } from '../../package.json';
 import { CATALOGUE, checkInfo } from '../checks/catalogue.ts';
 import type { Severity } from '../checks/finding.ts';
 import { describeScope } from '../rbac/describe.ts';
-import { type Coverage, canVouch, coverageWarning } from '../timeline/coverage.ts';
+import type { Coverage } from '../records/coverage.ts';
+import { canVouch, coverageWarning } from '../timeline/coverage.ts';
 import { describeVia, type FindingRecord } from './finding-record.ts';
 
 const LEVELS: Record<Severity, string> = { critical: 'error', high: 'error', medium: 'warning', low: 'note' };

@@ -1,15 +1,16 @@
 import pMap from 'p-map';
-import { type Cluster, indexCluster } from '../checks/cluster.ts';
+import { type IndexedCluster, indexCluster } from '../checks/cluster.ts';
+import { isCalled } from '../governance/cluster-names.ts';
 import { type Explanation, explain } from '../governance/explain.ts';
-import { isCalled, settingFor } from '../governance/policy.ts';
+import { checkSettings } from '../governance/policy.ts';
 import { findingId } from '../governance/triage.ts';
 import { groupBy } from '../rbac/collections.ts';
 import { buildAccess } from '../rbac/grants.ts';
 import type { Subject } from '../rbac/subject.ts';
-import { loadSnapshot } from '../records/fleet.ts';
-import type { Findings } from '../timeline/findings.ts';
-import type { ReadCluster, View } from '../timeline/view.ts';
-import { type FindingRecord, findingRecord } from './finding-record.ts';
+import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
+import { type Findings, findingsByCluster } from '../timeline/findings.ts';
+import type { View } from '../timeline/view.ts';
+import { type FindingRecord, findingRecord, nearestTemplateIn } from './finding-record.ts';
 
 export interface SubjectInCluster extends Omit<Explanation, 'becomes'> {
   cluster: string;
@@ -20,30 +21,28 @@ export interface SubjectInCluster extends Omit<Explanation, 'becomes'> {
   })[];
 }
 
-export async function loadCluster({ ledger, policy, time }: View, cluster: ReadCluster): Promise<Cluster> {
+export async function loadCluster({ ledger, policy, time }: View, cluster: ReadCluster): Promise<IndexedCluster> {
   const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest);
   return indexCluster(
     snapshot,
     buildAccess(snapshot),
-    settingFor(policy.checks, cluster, (instant) => instant <= time.toISOString()),
+    checkSettings(policy.checks, cluster, (instant) => instant <= time.toISOString()),
   );
 }
 
 /** What a subject holds and can become, in each cluster that knows of it. */
-export async function explainAcross({ view, byCluster }: Findings, subject: Subject): Promise<SubjectInCluster[]> {
+export async function explainAcross(all: Findings, subject: Subject): Promise<SubjectInCluster[]> {
+  const { view } = all;
+  const nearest = nearestTemplateIn(view.policy);
   const explained = await pMap(
-    byCluster(),
+    findingsByCluster(all),
     async ({ cluster, findings }): Promise<SubjectInCluster[]> => {
-      if (cluster.retired) return [];
       const justifications = view.policy.checks.justifications.filter((each) => isCalled(cluster, each.cluster));
       const explanation = explain(await loadCluster(view, cluster), subject, justifications);
-      const bySubject = groupBy(
-        findings.filter(({ finding }) => !finding.closed),
-        ({ finding }) => finding.subject,
-      );
+      const bySubject = groupBy(findings, ({ finding }) => finding.subject);
       const records = [subject, ...explanation.through]
         .flatMap((each) => bySubject.get(each) ?? [])
-        .map((judged) => findingRecord(judged, cluster.snapshot.takenAt, view.policy));
+        .map((judged) => findingRecord(judged, cluster.snapshot.takenAt, nearest));
       // A member of system:masters needs no role.
       if (explanation.roles.length + records.length === 0 && !explanation.workloads?.length) return [];
       const becomes = explanation.becomes.map((step) => ({

@@ -3,9 +3,9 @@ import { findTeam, ownersIn } from '../governance/owners.ts';
 import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
 import { daysBetween, toDay } from '../input/dates.ts';
 import { compareText } from '../rbac/collections.ts';
-import { loadSnapshot } from '../records/fleet.ts';
-import type { ReadCluster, View } from '../timeline/view.ts';
-import type { TemporaryGrant } from './temporary-record.ts';
+import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
+import type { TemporaryGrant } from '../records/report-cases.ts';
+import type { View } from '../timeline/view.ts';
 
 function standingOf(
   { expires, faults }: TemporaryBinding,

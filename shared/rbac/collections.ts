@@ -49,3 +49,12 @@ export function groupBy<T, K>(items: Iterable<T>, getKey: (item: T) => K): Map<K
   for (const item of items) addTo(groups, getKey(item), item);
   return groups;
 }
+
+/** Days and instants are written so that the earlier is the lesser. */
+export function minText(a: string, b: string): string {
+  return compareText(a, b) < 0 ? a : b;
+}
+
+export function maxText(a: string, b: string): string {
+  return compareText(a, b) > 0 ? a : b;
+}

@@ -11,4 +11,4 @@ export interface Defaults {
   discovery: Discovery;
 }
 
-export const DEFAULTS = data as Defaults;
+export const KUBERNETES_DEFAULTS = data as Defaults;

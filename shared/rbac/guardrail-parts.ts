@@ -136,6 +136,6 @@ export const GUARDRAIL_PARTS = [
 export type GuardrailPart = (typeof GUARDRAIL_PARTS)[number];
 
 /** The items of a part, or none if it was not collected or is not installed. */
-export function itemsOf<T>(part: OrAbsent<T[]> | undefined): T[] {
+export function partItems<T>(part: OrAbsent<T[]> | undefined): T[] {
   return Array.isArray(part) ? part : [];
 }

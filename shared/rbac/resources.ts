@@ -1,6 +1,6 @@
 import { InputError } from '../input/errors.ts';
 import { groupBy } from './collections.ts';
-import { DEFAULTS } from './defaults.ts';
+import { KUBERNETES_DEFAULTS } from './defaults.ts';
 import { describeResource } from './describe.ts';
 import { type Request, VERBS } from './rules.ts';
 import type { ApiResource, Snapshot } from './snapshot.ts';
@@ -15,7 +15,7 @@ export interface Question {
   subresource?: string;
 }
 
-export interface Resolved {
+export interface ResolvedQuestion {
   request: Request;
   /** A RoleBinding can grant this. */
   namespaced: boolean;
@@ -64,7 +64,7 @@ function namedByRules({ rbac }: Snapshot, name: string): ApiResource[] {
 }
 
 function findResource(snapshot: Snapshot, name: string, group: string | undefined): ApiResource | undefined {
-  const builtIn = DEFAULTS.discovery;
+  const builtIn = KUBERNETES_DEFAULTS.discovery;
   const hasName = (resource: ApiResource): boolean =>
     (resource.name === name || resource.kind.toLowerCase() === name || resource.aliases.includes(name)) &&
     (group === undefined || resource.group === group);
@@ -92,7 +92,7 @@ function isSubresource(snapshot: Snapshot, resource: ApiResource, word: string):
 }
 
 /** Turns a typed question into the request that the API server would really authorize. */
-export function resolve(snapshot: Snapshot, question: Question): Resolved {
+export function resolveQuestion(snapshot: Snapshot, question: Question): ResolvedQuestion {
   const { verb } = question;
   if (question.resource.startsWith('/')) return { request: { verb, path: question.resource }, namespaced: false };
   const [type = '', ...tail] = question.resource.split('/');

@@ -141,7 +141,7 @@ export function subtract(rules: Rule[], owners: Rule[]): Rule[] {
     const overlapping = owners.filter((owner) => rulesOverlap(owner, each));
     return overlapping.length > 0 ? (uncovered(each, overlapping, ruleFields(each)) as Rule[]) : each;
   });
-  return merge(left);
+  return mergeRules(left);
 }
 
 function coversAlone(owner: Rule, wanted: Rule): boolean {
@@ -226,7 +226,7 @@ export function indexByResource(lists: Iterable<Rule[]>): (questions: Rule[]) =>
 }
 
 /** The same access in fewer rules: those that differ only in their verbs become one. */
-export function merge(rules: Rule[]): Rule[] {
+export function mergeRules(rules: Rule[]): Rule[] {
   if (rules.length < 2) return rules;
   const targets = groupBy(rules, (each) =>
     JSON.stringify([each.apiGroups, each.resources, each.resourceNames, each.nonResourceURLs]),

@@ -22,13 +22,13 @@ export interface Role {
 }
 
 /** The few labels and annotations that are kept. The people being audited can edit them, so they prove nothing. */
-export interface Marks {
+export interface KeptMetadata {
   labels?: Record<string, string>;
   annotations?: Record<string, string>;
 }
 
 /** A RoleBinding, or with no namespace a ClusterRoleBinding. */
-export interface Binding extends Marks {
+export interface Binding extends KeptMetadata {
   name: string;
   namespace: string | null;
   /** `ClusterRole/NAME` or `Role/NAME`. */
@@ -44,7 +44,7 @@ export interface Rbac {
   bindings: Binding[];
 }
 
-export interface Namespace extends Marks {
+export interface Namespace extends KeptMetadata {
   name: string;
   /** It is being deleted, and all that is in it. */
   terminating?: true;

@@ -2,15 +2,13 @@ import { DateTime } from 'luxon';
 import { LONGEST_FOLLOW_UP } from '../config/aws.ts';
 import { parseSpan } from '../input/dates.ts';
 import { literally } from '../input/pattern.ts';
-import type { Entry } from '../ledger/format.ts';
+import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { RunEvent, RunHeader, Since } from '../records/events.ts';
 import { fleetAfter } from '../records/fleet.ts';
-import { entriesSince, isRun, type RunEvent } from '../records/run-record.ts';
-import type { When } from '../records/snapshot-order.ts';
+import { entriesSince } from '../records/ledger-index.ts';
 import { isUnlisted } from '../run/discovery.ts';
-
-/** A `When`, as JSON. */
-export type Since = { time: string } | { run: number };
+import type { When } from '../timeline/fleet-state.ts';
 
 /** What someone asks for. With no `since`, each cluster is compared with its last snapshot. */
 export interface RecheckRequest {
@@ -22,16 +20,6 @@ export interface RecheckRequest {
   followUps: string[];
 }
 
-/** What a recheck adds to its run's header, and so to the ledger. */
-export interface RecheckHeader {
-  trigger: 'recheck';
-  reason: string;
-  since?: Since;
-  followUps: string[];
-}
-
-export type RecheckEntry = Entry<RunEvent & RecheckHeader>;
-
 export interface FollowUp {
   /** The id of its run, so that it lands once. */
   id: string;
@@ -41,20 +29,24 @@ export interface FollowUp {
   due: string;
 }
 
-export function isRecheck(entry: Entry): entry is RecheckEntry {
-  return isRun(entry) && entry.event.trigger === 'recheck' && 'followUps' in entry.event;
+export function isRecheck(entry: Entry): entry is Entry<RunEvent> {
+  return isEntryOf(entry, 'run') && entry.event.trigger === 'recheck';
 }
 
 export function toWhen(since: Since | undefined): When | undefined {
   return !since || 'run' in since ? since : { time: new Date(since.time) };
 }
 
-export function recheckHeader({ reason, since, followUps }: RecheckRequest): RecheckHeader {
+export function recheckHeader({
+  reason,
+  since,
+  followUps,
+}: RecheckRequest): Pick<RunHeader, 'trigger' | 'reason' | 'since' | 'followUps'> {
   return { trigger: 'recheck', reason, since, followUps: [...new Set(followUps)] };
 }
 
-export function scheduledFollowUps({ seq, hash, recordedAt, event }: RecheckEntry): FollowUp[] {
-  return event.followUps.map((after) => ({
+export function scheduledFollowUps({ seq, hash, recordedAt, event }: Entry<RunEvent>): FollowUp[] {
+  return (event.followUps ?? []).map((after) => ({
     id: `follow-up-${seq}-${hash.slice(0, 8)}-${after.replace(' ', '')}`,
     of: seq,
     after,
@@ -62,15 +54,24 @@ export function scheduledFollowUps({ seq, hash, recordedAt, event }: RecheckEntr
   }));
 }
 
-/** The same clusters, by today's names, against the same starting point, so that whatever came back shows. */
-export async function followUpRequest(
+/**
+ * The same clusters, by today's names, against the same starting point, so that whatever came back shows. If all have
+ * been retired there is nothing left to check: the ledger records that, and null is returned.
+ */
+export async function takeFollowUp(
   ledger: Ledger,
-  { of, after }: Pick<FollowUp, 'of' | 'after'>,
-): Promise<RecheckRequest> {
-  const { event } = (await ledger.entry(of)) as RecheckEntry;
+  { id, of, after }: FollowUp,
+  by: string,
+  now: Date,
+): Promise<RecheckRequest | null> {
+  const { event } = (await ledger.entry(of)) as Entry<RunEvent>;
   const ids = new Set(event.clusters.map(({ id }) => id));
   const { clusters } = await fleetAfter(ledger, await ledger.head());
   const again = clusters.filter((cluster) => ids.has(cluster.id) && !cluster.retired && !isUnlisted(cluster));
+  if (again.length === 0) {
+    await ledger.append(now, async () => ({ event: { kind: 'follow-up-dropped', id, of, by } }));
+    return null;
+  }
   return {
     reason: `Follow-up ${after} after run ${of}: ${event.reason}`,
     since: event.since ?? { run: Math.max(of - 1, 1) },
@@ -84,6 +85,7 @@ export async function pendingFollowUps(ledger: Ledger, now: Date): Promise<Follo
   const oldest = new Date(now.getTime() - 2 * parseSpan(LONGEST_FOLLOW_UP).toMillis()).toISOString();
   const pending = new Map<string, FollowUp>();
   for await (const entry of entriesSince(ledger, await ledger.head(), oldest)) {
+    if (isEntryOf(entry, 'follow-up-dropped')) pending.delete(entry.event.id);
     if (!isRecheck(entry)) continue;
     pending.delete(entry.event.id);
     for (const followUp of scheduledFollowUps(entry)) pending.set(followUp.id, followUp);

@@ -1,27 +1,13 @@
-import type { Policy } from '../governance/policy.ts';
 import { literally } from '../input/pattern.ts';
 import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { fleetAfter } from '../records/fleet.ts';
-import type { RunEvent } from '../records/run-record.ts';
-import type { When } from '../records/snapshot-order.ts';
+import type { RunEvent } from '../records/events.ts';
+import type { Heading } from '../records/report.ts';
 import { buildReport } from '../report/build.ts';
-import { gatherEvidence } from '../report/evidence.ts';
-import type { Heading } from '../report/model/report.ts';
 import { loadReport, type MadeReport, storedReports, storeReport } from '../report/store.ts';
-import { hasSnapshot, openView, type View } from '../timeline/view.ts';
-
-/** The fleet as a run left it, under that run's policy and clock. */
-export async function viewAfter(ledger: Ledger, run: Entry<RunEvent>, clusters?: string[]): Promise<View> {
-  const hasPast = (await fleetAfter(ledger, run)).clusters.some(hasSnapshot);
-  return openView(ledger, {
-    now: new Date(run.recordedAt),
-    policy: () => ledger.get<Policy>(run.event.policy),
-    // There is no past to look at until some cluster has been read, but the failures can still be told.
-    at: hasPast ? { run: run.seq } : undefined,
-    clusters,
-  });
-}
+import type { When } from '../timeline/fleet-state.ts';
+import { openTimeline } from '../timeline/timeline.ts';
+import { viewAfter } from '../timeline/view.ts';
 
 /**
  * The report of a recheck: its clusters as the run found them, against their last snapshots before `since`, or else
@@ -43,24 +29,26 @@ export async function recheckReport(
   );
   if (stored) return loadReport(ledger, stored);
 
-  const inUse = (await fleetAfter(ledger, run)).clusters.filter(({ retired }) => !retired);
-  const leftOut = inUse.filter(({ id }) => !view.expected.some((each) => each.id === id)).length;
-  const earlier = await fleetAfter(ledger, run.seq > 1 ? await ledger.entry(run.seq - 1) : null);
-  const known = new Map(earlier.clusters.map(({ id, snapshot }) => [id, snapshot?.takenAt]));
+  const leftOut =
+    view.fleet.clusters.filter(({ retired, snapshot, failure }) => !retired && (snapshot || failure)).length -
+    view.expected.length;
+  const earlier = await view.index.fleetAfter(run.seq - 1);
   const nothingNew = view.clusters.flatMap(({ id, name, snapshot }) =>
-    snapshot.takenAt === known.get(id) ? name : [],
+    snapshot.takenAt === earlier.byId.get(id)?.snapshot?.takenAt ? name : [],
   );
+  const timeline = await openTimeline(view, since ?? { run: run.seq - 1 });
   const heading: Heading = {
     name: `recheck-${run.seq}`,
     type: 'recheck',
     soFar: false,
-    start: run.event.startedAt,
+    start: since || run.seq > 1 ? timeline.opening.time.toISOString() : run.event.startedAt,
     end: run.recordedAt,
     amendment: 0,
     recheck: { run: run.seq, reason, by, leftOut, nothingNew },
   };
-  const previous: When = run.seq > 1 ? { run: run.seq - 1 } : { time: new Date(0) };
-  const evidence = await gatherEvidence(view, since ?? previous, heading);
-  if (since || run.seq > 1) heading.start = evidence.opening.time.toISOString();
-  return storeReport(ledger, await buildReport(evidence), { basis: run.hash, seen: view.head, now });
+  return storeReport(ledger, await buildReport({ heading, timeline, review: null }), {
+    basis: run.hash,
+    seen: view.head,
+    now,
+  });
 }

@@ -1,7 +1,8 @@
-import { asExpired, type Expired, type OwnAccess } from '../guardrails/reclaim.ts';
+import { asExpired, type ExpiredBinding, type OwnAccess } from '../guardrails/reclaim.ts';
 import { InputError } from '../input/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { accountSubject, userSubject } from '../rbac/subject.ts';
+import type { ReclaimEvent, ReclaimedEvent } from '../records/events.ts';
 import { activeCluster, fleetAfter } from '../records/fleet.ts';
 import type { Target } from '../run/plan.ts';
 import { hasStatus } from '../sources/api/api.ts';
@@ -9,20 +10,18 @@ import { type Deletion, deleteBinding, type LiveBinding, listBindings } from '..
 import type { Connection } from '../sources/api/connection.ts';
 import { connect } from '../sources/read-cluster.ts';
 import { COLLECTOR_ACCOUNT, COLLECTOR_GROUP, COLLECTOR_ROLE } from '../sources/setup.ts';
-import { UnreadableError } from '../sources/source.ts';
+import { type ConnectOptions, UnreadableError } from '../sources/source.ts';
 import { RECLAIMER_ACCOUNT, RECLAIMER_GROUP, RECLAIMER_ROLE } from './manifest.ts';
-import type { ReclaimEvent, ReclaimedEvent } from './record.ts';
 
-export interface ReclaimOptions {
+export interface ReclaimOptions extends ConnectOptions {
   /** Without it, nothing is written to the cluster or to the ledger. */
   apply: boolean;
   /** Who or what started it. */
   by: string;
   now(): Date;
-  timeoutMs: number;
 }
 
-export interface Reclaimed extends Omit<Expired, 'spared'> {
+export interface Reclaimed extends Omit<ExpiredBinding, 'spared'> {
   /** `expired`: it would be deleted by `apply`. `changed`: it was renewed or edited meanwhile, and survives. */
   outcome: 'expired' | 'spared' | Deletion['outcome'];
   reason: string | null;

@@ -2,22 +2,23 @@ import type { SkippedCheck } from '../checks/run-checks.ts';
 import type { Policy } from '../governance/policy.ts';
 import type { ClusterIdentity } from '../governance/triage.ts';
 import { type GuardrailMemory, NO_MEMORY } from '../guardrails/memory.ts';
-import type { Entry } from '../ledger/format.ts';
+import type { Entry, Ref } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { Objects } from '../ledger/objects.ts';
+import { type ObjectReader, objectHash } from '../ledger/objects.ts';
+import { ACCESS_PARTS, type Access, buildAccess } from '../rbac/grants.ts';
 import type { Part, RbacKind, Snapshot } from '../rbac/snapshot.ts';
 import type { Origin } from '../sources/source.ts';
 
 /** The hash of each part of a snapshot. */
-export type Manifest = Partial<Record<Part, string>>;
+export type Manifest = { [Kind in Part]?: Ref<Kind> };
 
 /** What the checks made of a snapshot. */
 export interface Evaluation {
-  findings: string;
+  findings: Ref<'findings'>;
   /** Null when the checks across the fleet could not be prepared. */
-  profile: string | null;
+  profile: Ref<'profile'> | null;
   skipped: SkippedCheck[];
-  policy: string;
+  policy: Ref<'policy'>;
   /** Covers all that the checks read but the snapshot and the clock. */
   basis: string;
   /** When the passing of time alone may change a finding. */
@@ -30,19 +31,21 @@ export interface SnapshotRecord {
   run: number;
   takenAt: string;
   origin: Origin;
-  manifest: string;
+  manifest: Ref<'snapshot'>;
   kinds: RbacKind[];
   grants: number;
   /** Why each part that the cluster should have was not collected. */
   gaps: Partial<Record<Part, string>>;
+  /** Those of the gaps that the collector was not permitted to read. Use `isForbidden`. */
+  forbidden?: Part[];
   /** For each part that is carried forward, when it was last really read. */
   carried: Partial<Record<Part, string>>;
   /** When each recent plain dump counted as taken, by fingerprint, so that reading one again resolves nothing. */
   dumps?: Record<string, string>;
-  /** What no snapshot of this kind of cluster can show. */
+  /** The kind of cluster, which decides its blind spots. */
   platform: NonNullable<Snapshot['server']>['platform'] | null;
   /** The object that holds what earlier snapshots say of its guardrails, if they say anything. */
-  memory: string | null;
+  memory: Ref<'memory'> | null;
   judgement: Evaluation;
 }
 
@@ -55,7 +58,7 @@ export interface ClusterRecord extends ClusterIdentity {
   /** Its last complete snapshot. */
   snapshot: SnapshotRecord | null;
   /** Its findings from the checks across the fleet. */
-  fleetFindings: string | null;
+  fleetFindings: Ref<'findings'> | null;
   /** Set while its last reading failed. */
   failure: { since: string; at: string; runs: number; reason: string } | null;
   retired: { at: string; reason: string } | null;
@@ -69,11 +72,11 @@ export interface LateSnapshot {
 
 /** The state of the fleet after an entry, so that no query replays the ledger. */
 export interface Fleet {
-  policy: string | null;
+  policy: Ref<'policy'> | null;
   lastRun: number;
   clusters: ClusterRecord[];
   /** The object that lists the late snapshots. */
-  late: string | null;
+  late: Ref<'late'> | null;
   /** Covers all that the checks across the fleet last read. */
   surveyed: string | null;
 }
@@ -84,12 +87,12 @@ export async function fleetAfter(ledger: Ledger, entry: Entry | null): Promise<F
     : { policy: null, lastRun: 0, clusters: [], late: null, surveyed: null };
 }
 
-export async function lateSnapshots(objects: Pick<Objects, 'get'>, fleet: Fleet): Promise<LateSnapshot[]> {
+export async function lateSnapshots(objects: ObjectReader, fleet: Fleet): Promise<LateSnapshot[]> {
   return fleet.late ? objects.get(fleet.late) : [];
 }
 
 export async function loadGuardrailMemory(
-  objects: Pick<Objects, 'get'>,
+  objects: ObjectReader,
   record: Pick<SnapshotRecord, 'memory'> | null,
 ): Promise<GuardrailMemory> {
   return record?.memory ? objects.get(record.memory) : NO_MEMORY;
@@ -100,31 +103,55 @@ export async function recordedPolicy(ledger: Ledger): Promise<Policy | null> {
   return policy ? ledger.get(policy) : null;
 }
 
+/** A record of 0.1.0 has no list, and says it only by the HTTP status in its reason. */
+export function isForbidden({ gaps, forbidden }: SnapshotRecord, part: Part): boolean {
+  return forbidden?.includes(part) ?? /^The collector may not .* \(403\)/.test(gaps[part] ?? '');
+}
+
 export function activeCluster(fleet: Fleet, name: string): ClusterRecord | undefined {
   return fleet.clusters.find((cluster) => !cluster.retired && cluster.name === name);
 }
 
 /** A cluster's id is its first name, so that two stores give the same finding the same id. */
-export function newCluster(fleet: Fleet, name: string): ClusterRecord {
+export function newCluster(fleet: Pick<Fleet, 'clusters'>, name: string): ClusterRecord {
   let id = name;
   for (let count = 2; fleet.clusters.some((cluster) => cluster.id === id); count++) id = `${name}#${count}`;
   return { id, name, formerNames: [], uid: null, snapshot: null, fleetFindings: null, failure: null, retired: null };
 }
 
-export async function loadParts(
-  objects: Pick<Objects, 'get'>,
-  manifest: Manifest,
-  only?: readonly Part[],
-): Promise<Snapshot> {
+export async function loadParts(objects: ObjectReader, manifest: Manifest, only?: readonly Part[]): Promise<Snapshot> {
   const wanted = Object.entries(manifest).filter(([part]) => only?.includes(part as Part) ?? true);
   return Object.fromEntries(await Promise.all(wanted.map(async ([part, hash]) => [part, await objects.get(hash)])));
 }
 
 /** Reads a stored snapshot, or only some of its parts. */
 export async function loadSnapshot(
-  objects: Pick<Objects, 'get'>,
-  manifest: string,
+  objects: ObjectReader,
+  manifest: Ref<'snapshot'>,
   only?: readonly Part[],
 ): Promise<Snapshot> {
-  return loadParts(objects, await objects.get<Manifest>(manifest), only);
+  return loadParts(objects, await objects.get(manifest), only);
+}
+
+export async function loadAccess(objects: ObjectReader, manifest: Ref<'snapshot'>): Promise<Access> {
+  return buildAccess(await loadSnapshot(objects, manifest, ACCESS_PARTS));
+}
+
+export type ReadCluster = ClusterRecord & { snapshot: SnapshotRecord };
+
+export function hasSnapshot(cluster: ClusterRecord): cluster is ReadCluster {
+  return cluster.snapshot !== null;
+}
+
+/** A policy with the hashes of the whole of it, and of the part that the checks read. */
+export interface HashedPolicy {
+  policy: Policy;
+  hash: Ref<'policy'>;
+  checksHash: string;
+  /** The last of its roster's leaving dates that has passed. */
+  since?: string;
+}
+
+export function hashPolicy(policy: Policy, hash = objectHash('policy', policy)): HashedPolicy {
+  return { policy, hash, checksHash: objectHash('policy', policy.checks) };
 }

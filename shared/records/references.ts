@@ -1,76 +1,48 @@
 import pMap from 'p-map';
 import { decodeObject, type Entry, isFileKey, objectKey } from '../ledger/format.ts';
 import type { Store } from '../ledger/store.ts';
-import type { OtherEvent } from '../queries/entries.ts';
-import type { Fleet, LateSnapshot, Manifest, SnapshotRecord } from './fleet.ts';
-import type { RunEvent } from './run-record.ts';
+import { type Verification, type VerifyOptions, verify } from '../ledger/verify.ts';
+import { EVENT_REFERENCES, OBJECT_REFERENCES } from './registry.ts';
 
-/** A stored file that is referred to, and how to find those that it refers to in turn. */
 interface Reference {
+  kind: string;
   key: string;
-  within?(content: never): Reference[];
 }
 
-function holding(hash: string | null | undefined, within?: Reference['within']): Reference[] {
-  return hash ? [{ key: objectKey(hash), within }] : [];
-}
+/** A line of the registry: the kind that a value refers to, or the same for each of its fields. */
+type Fields = string | { [field: string]: Fields };
 
-function objects(...hashes: (string | null | undefined)[]): Reference[] {
-  return hashes.flatMap((hash) => holding(hash));
-}
-
-function manifestReferences(hash: string): Reference[] {
-  return holding(hash, (parts: Manifest) => objects(...Object.values(parts)));
-}
-
-function snapshotReferences({ manifest, memory, judgement }: SnapshotRecord): Reference[] {
-  return [...manifestReferences(manifest), ...objects(memory, judgement.findings, judgement.profile, judgement.policy)];
-}
-
-function fleetReferences({ policy, late, clusters }: Fleet): Reference[] {
-  return [
-    ...objects(policy, ...clusters.map(({ fleetFindings }) => fleetFindings)),
-    ...holding(late, (all: LateSnapshot[]) => all.flatMap(({ snapshot }) => snapshotReferences(snapshot))),
-    ...clusters.flatMap(({ snapshot }) => (snapshot ? snapshotReferences(snapshot) : [])),
-  ];
-}
-
-function eventReferences(event: RunEvent | OtherEvent): Reference[] {
-  switch (event.kind) {
-    case 'run': {
-      const taken = event.clusters.flatMap((each) => ('reason' in each ? [] : each));
-      const diffs = taken.flatMap(({ changes, sideChanges }) => [changes, sideChanges]);
-      return [...objects(event.policy, ...diffs), ...taken.flatMap(({ manifest }) => manifestReferences(manifest))];
-    }
-    case 'report':
-      return [...objects(event.model), ...event.documents.map(({ key }) => ({ key }))];
-    case 'review-start':
-      return objects(event.population);
-    case 'review-import':
-      return [...objects(event.decisions), ...event.sheets.map(({ document }) => ({ key: document }))];
-    case 'review-sign-off':
-      return objects(event.result, event.policy);
-    default:
-      return [];
-  }
+function referencesAt(value: unknown, fields: Fields = {}): Reference[] {
+  if (!value) return [];
+  if (typeof fields === 'string')
+    return [{ kind: fields, key: fields === 'document' ? `${value}` : objectKey(`${value}`) }];
+  if (Array.isArray(value)) return value.flatMap((item) => referencesAt(item, fields));
+  return Object.entries(fields).flatMap(([field, inner]) => referencesAt(Reflect.get(value, field), inner));
 }
 
 /** Returns a function that lists the files on which an entry rests, but for those that it has listed before. */
 export function referencesIn(store: Store): (entry: Entry) => Promise<string[]> {
   const seen = new Set<string>();
-  async function follow({ key, within }: Reference, keys: string[]): Promise<void> {
-    if (seen.has(key)) return;
-    seen.add(key);
-    keys.push(key);
-    const bytes = within && isFileKey(key) && (await store.read(key));
+  async function within({ kind, key }: Reference): Promise<Reference[]> {
+    const fields: Fields | undefined = Reflect.get(OBJECT_REFERENCES, kind);
+    const bytes = (fields || kind === 'snapshot') && isFileKey(key) && (await store.read(key));
     // An object that is lost or edited is for `verify` to report, by its check of the listed files.
-    const inner = bytes ? await decodeObject<never>(key, bytes).then(within, () => []) : [];
-    await pMap(inner, (reference) => follow(reference, keys), { concurrency: 8 });
+    const content = bytes ? await decodeObject<object>(key, bytes).catch(() => ({})) : {};
+    return fields
+      ? referencesAt(content, fields)
+      : Object.entries(content).flatMap(([part, hash]) => referencesAt(hash, part));
   }
-  return async ({ state, event }) => {
-    const keys: string[] = [];
-    const references = [...holding(state, fleetReferences), ...eventReferences(event as RunEvent | OtherEvent)];
-    for (const reference of references) await follow(reference, keys);
-    return keys;
-  };
+  async function follow(reference: Reference): Promise<string[]> {
+    if (seen.has(reference.key)) return [];
+    seen.add(reference.key);
+    return [reference.key, ...(await followAll(await within(reference)))];
+  }
+  const followAll = async (all: Reference[]): Promise<string[]> => (await pMap(all, follow, { concurrency: 8 })).flat();
+  return ({ state, event }) =>
+    followAll([...referencesAt(state, 'fleet'), ...referencesAt(event, EVENT_REFERENCES[event.kind])]);
+}
+
+/** Verifies a store, and that no entry rests on a file which the ledger had not vouched for by then. */
+export function verifyStore(store: Store, options: Omit<VerifyOptions, 'uses'> = {}): Promise<Verification> {
+  return verify(store, { ...options, uses: referencesIn(store) });
 }

@@ -1,46 +1,48 @@
 import type { TrackedFinding } from '../governance/tracking.ts';
-import type { Objects } from '../ledger/objects.ts';
+import type { Ref } from '../ledger/format.ts';
+import type { ObjectReader, Objects } from '../ledger/objects.ts';
 import { remembered } from '../rbac/collections.ts';
 import type { Rule } from '../rbac/snapshot.ts';
+import type { ClusterRecord } from './fleet.ts';
 
-const FIELDS = [
-  'check',
-  'subject',
-  'namespace',
-  'severity',
-  'via',
-  'rules',
-  'held',
-  'extent',
-  'detail',
-  'claims',
-  'accepted',
-  'template',
-  'firstSeen',
-  'recorded',
-  'reopened',
-  'earlier',
-  'closed',
-  'unconfirmed',
-] as const satisfies (keyof TrackedFinding)[];
+/**
+ * How each field of a finding is stored. A field that is added to `Finding` must be added here, or this does not compile.
+ * Lists of rules are made of few rules in many mixtures, so each rule is a value of its own.
+ */
+const FIELDS = {
+  check: 'value',
+  subject: 'value',
+  namespace: 'value',
+  severity: 'value',
+  via: 'value',
+  rules: 'rules',
+  held: 'rules',
+  extent: 'value',
+  detail: 'value',
+  claims: 'value',
+  accepted: 'value',
+  template: 'value',
+  firstSeen: 'value',
+  recorded: 'value',
+  reopened: 'value',
+  earlier: 'value',
+  closed: 'value',
+  unconfirmed: 'value',
+} satisfies Record<keyof TrackedFinding, 'value' | 'rules'>;
 
-/** Objects of one shape are much quicker to fill and to read. */
-const BLANK = Object.fromEntries(FIELDS.map((field) => [field, undefined]));
-
-/** Their lists are made of few rules in many mixtures, so each rule is a value of its own. */
-const RULE_LISTS: string[] = ['rules', 'held'];
+type Field = keyof typeof FIELDS;
 
 /**
  * A cluster can have 100,000 findings that share their rules, paths and names, so what they share is stored once.
  * A column holds an index into `values` for each finding, or -1 where it lacks that field.
  */
-interface Packed {
+export interface StoredFindings {
   count: number;
   values: unknown[];
-  columns: Partial<Record<keyof TrackedFinding, number[]>>;
+  columns: Partial<Record<Field, number[]>>;
 }
 
-function pack(findings: TrackedFinding[]): Packed {
+function pack(findings: TrackedFinding[]): StoredFindings {
   const values: unknown[] = [];
   const indexes = new Map<unknown, number>([[undefined, -1]]);
   function indexOf(value: unknown, isRuleList = false): number {
@@ -51,27 +53,21 @@ function pack(findings: TrackedFinding[]): Packed {
     }
     return index;
   }
-  const columns: Packed['columns'] = {};
-  for (const field of FIELDS) {
-    const isRuleList = RULE_LISTS.includes(field);
-    // Neighbours mostly share a value, which saves looking it up.
-    let last: unknown;
-    let index = -1;
-    const column = findings.map(({ [field]: value }) => {
-      if (value !== last) index = indexOf(value, isRuleList);
-      last = value;
-      return index;
-    });
+  const columns: StoredFindings['columns'] = {};
+  for (const field of Object.keys(FIELDS) as Field[]) {
+    const isRuleList = FIELDS[field] === 'rules';
+    const column = findings.map((finding) => indexOf(finding[field], isRuleList));
     if (column.some((each) => each >= 0)) columns[field] = column;
   }
   return { count: findings.length, values, columns };
 }
 
-function unpack({ count, values, columns }: Packed): TrackedFinding[] {
+function unpack({ count, values, columns }: StoredFindings): TrackedFinding[] {
   const listAt = remembered((index: number) => (values[index] as number[]).map((at) => values[at]));
-  const findings = Array.from({ length: count }, (): Record<string, unknown> => ({ ...BLANK }));
+  const blank = Object.fromEntries(Object.keys(FIELDS).map((field) => [field, undefined]));
+  const findings = Array.from({ length: count }, (): Record<string, unknown> => ({ ...blank }));
   for (const [field, column] of Object.entries(columns)) {
-    const isRuleList = RULE_LISTS.includes(field);
+    const isRuleList = FIELDS[field as Field] === 'rules';
     findings.forEach((finding, row) => {
       const index = column[row] ?? -1;
       if (index >= 0) finding[field] = isRuleList ? listAt(index) : values[index];
@@ -80,13 +76,31 @@ function unpack({ count, values, columns }: Packed): TrackedFinding[] {
   return findings as unknown as TrackedFinding[];
 }
 
-export function putFindings(objects: Objects, findings: TrackedFinding[], previous?: string | null): Promise<string> {
+export function putFindings(
+  objects: Objects,
+  findings: TrackedFinding[],
+  previous?: string | null,
+): Promise<Ref<'findings'>> {
   return objects.put('findings', pack(findings), [previous]);
 }
 
 export async function getFindings(
-  objects: Pick<Objects, 'get'>,
-  hash: string | null | undefined,
+  objects: ObjectReader,
+  hash: Ref<'findings'> | null | undefined,
 ): Promise<TrackedFinding[]> {
-  return hash ? unpack(await objects.get<Packed>(hash)) : [];
+  return hash ? unpack(await objects.get(hash)) : [];
+}
+
+/** A cluster's own findings, and those of the checks across the fleet. Closed ones are included. */
+export async function getClusterFindings(objects: ObjectReader, cluster?: ClusterRecord): Promise<TrackedFinding[]> {
+  const [own, across] = await Promise.all([
+    getFindings(objects, cluster?.snapshot?.judgement.findings),
+    getFindings(objects, cluster?.fleetFindings),
+  ]);
+  return own.concat(across);
+}
+
+/** Equal keys mean equal findings. */
+export function findingsKey(cluster?: ClusterRecord): string {
+  return `${cluster?.snapshot?.judgement.findings}/${cluster?.fleetFindings}`;
 }

@@ -11,11 +11,12 @@ import {
 } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
 import { formatCount } from '../rbac/describe.ts';
-import { describeSignOff, type ReviewSummary } from '../review/summary.ts';
-import type { CaseRow } from './model/cases.ts';
+import type { Provenance, Report } from '../records/report.ts';
+import type { CaseRow, OwnerSummary } from '../records/report-cases.ts';
+import type { ReviewSummary } from '../records/review.ts';
+import { describeSignOff } from '../review/summary.ts';
 import { describeRisks } from './model/cases.ts';
-import type { OwnerSummary } from './model/owners.ts';
-import type { Provenance, Report } from './model/report.ts';
+import { isCoveredAtEnd } from './model/coverage-warnings.ts';
 import {
   type ExpiringItem,
   expiringException,
@@ -121,7 +122,7 @@ export function ownerEmail(report: Report, share: OwnerSummary, sheet: string): 
   const { fixNow, fixBy, notes } = cases;
   const counts = `${formatCount(fixNow.length, 'case')} to fix now, ${fixBy.length} by a due date`;
   const lapsing = share.lapsing > 0 ? `, ${formatCount(share.lapsing, 'exception')} expired or expiring` : '';
-  const { complete } = report.verdict;
+  const complete = isCoveredAtEnd(report);
   const caveat = complete ? '' : ' Coverage was incomplete, so there may be more.';
 
   const listed = new Set(

@@ -5,8 +5,8 @@ import { pipeline } from 'node:stream/promises';
 import type { MailConfig } from '../config/mail.ts';
 import { writeEml } from '../delivery/mime.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { Report } from '../records/report.ts';
 import { reportMessages } from './messages.ts';
-import type { Report } from './model/report.ts';
 import { type Clock, periodReport } from './period.ts';
 import { type MadeReport, openReportFile } from './store.ts';
 

@@ -1,8 +1,8 @@
 import type { MailConfig } from '../config/mail.ts';
 import type { Message } from '../delivery/message.ts';
 import { ownerAddresses, type Team } from '../governance/owners.ts';
-import { csvOf } from '../tables/csv.ts';
-import { casesSheet } from './csv/sheets.ts';
+import { toCsv } from '../tables/csv.ts';
+import { CASE_COLUMNS, listedCases } from './csv/columns.ts';
 import { ownerEmail, reportEmail } from './emails.ts';
 import { openCases } from './model/cases.ts';
 import { fileStem } from './model/report.ts';
@@ -31,8 +31,8 @@ export function reportMessages({ report, entry, files }: MadeReport, { mail, tea
     const to = ownerAddresses(teams, share.owner);
     if (to.length === 0 || openCases(share.cases).length + share.exceptions.length === 0) return [];
     const name = `${stem}-your-cases.csv`;
-    const sheet = casesSheet(share.cases);
-    const attachments = sheet.rows.length > 0 ? [{ name, bytes: csvOf(sheet) }] : [];
+    const rows = listedCases(share.cases);
+    const attachments = rows.length > 0 ? [{ name, bytes: Buffer.from(toCsv(CASE_COLUMNS, rows)) }] : [];
     return [{ id: `${id}-owner-${share.owner}`, to, ...ownerEmail(report, share, name), attachments, since }];
   });
   return [compliance, ...owners];

@@ -3,7 +3,8 @@ import type { Content, TDocumentDefinitions } from 'pdfmake/interfaces';
 import { COLOURS } from '../documents/blocks.ts';
 import { draw, MARGIN } from '../documents/pdf/draw.ts';
 import { openFonts, type Typeset } from '../documents/pdf/fonts.ts';
-import type { Report } from './model/report.ts';
+import type { Report } from '../records/report.ts';
+
 import { reportBody, WORDS } from './sections/outline.ts';
 import { describeSpan, pageOne, reportTitle } from './sections/summary.ts';
 

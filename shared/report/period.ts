@@ -1,22 +1,31 @@
-import { lastInstant, type Period, parsePeriod, periodAt } from '../governance/period.ts';
-import type { Policy } from '../governance/policy.ts';
+import { version } from '../../package.json';
+import { lastInstant, type Period, periodAt } from '../governance/period.ts';
 import { toDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
-import { sha256 } from '../ledger/format.ts';
+import { type Entry, sha256 } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { recordedPolicy } from '../records/fleet.ts';
-import { momentAt } from '../records/snapshot-order.ts';
-import { hasSnapshot, openView, type View, type ViewOptions } from '../timeline/view.ts';
-import { buildReport } from './build.ts';
-import { type Evidence, gatherEvidence } from './evidence.ts';
-import type { Heading } from './model/report.ts';
+import type { ReportEvent } from '../records/events.ts';
+import { hasSnapshot } from '../records/fleet.ts';
+import type { Report } from '../records/report.ts';
+import type { CaseRow } from '../records/report-cases.ts';
+import { loadReviewSummary } from '../review/status.ts';
+import { fleetAt } from '../timeline/fleet-state.ts';
+import { findPeriod } from '../timeline/periods.ts';
+import { justBefore, newSnapshots, openTimeline } from '../timeline/timeline.ts';
+import { openView, recordedZone, requireIndex, type View, type ViewOptions } from '../timeline/view.ts';
+import { buildReport, type ReportInput } from './build.ts';
+import { openCases } from './model/cases.ts';
+import { isPrivileged } from './model/holders.ts';
 import { loadReport, type MadeReport, storedReports, storeReport } from './store.ts';
 
-export type Clock = Pick<ViewOptions, 'now' | 'policy'>;
+export type Clock = Required<Pick<ViewOptions, 'now' | 'policy'>>;
 
-function evidenceOn(view: View, { name, kind, start, end }: Period, soFar: boolean): Promise<Evidence> {
-  const heading: Heading = { name, type: kind, soFar, start, end, amendment: 0 };
-  return gatherEvidence(view, { time: new Date(Date.parse(start) - 1) }, heading);
+async function periodInput(view: View, { name, kind, start, end }: Period, soFar: boolean): Promise<ReportInput> {
+  return {
+    heading: { name, type: kind, soFar, start, end, amendment: 0 },
+    timeline: await openTimeline(view, justBefore(start)),
+    review: await loadReviewSummary(view.ledger, view.head, name),
+  };
 }
 
 function noSnapshot(period: Period, zone: string): InputError {
@@ -26,60 +35,87 @@ function noSnapshot(period: Period, zone: string): InputError {
   );
 }
 
-function requireSnapshot(evidence: Evidence, period: Period): Evidence {
-  if (evidence.readings.some(({ manifest }) => manifest)) return evidence;
-  throw noSnapshot(period, evidence.view.policy.timeZone);
-}
-
-/** Only evidence counts here. A new version of the tool, or a dump that is read again, amends nothing. */
-function basisOf({ opening, readings, review }: Evidence): string {
-  const before = opening.clusters.flatMap(({ id, snapshot }) =>
-    snapshot ? [[id, snapshot.takenAt, snapshot.manifest]] : [],
+/** A digest of the evidence alone. A change of config, or a dump that is read again, amends nothing. */
+function evidenceDigest({ heading: { start, end }, timeline, review }: ReportInput): string {
+  const snapshots = [...timeline.snapshots].flatMap(([id, all]) =>
+    all.map(({ takenAt, manifest }) => [id, takenAt, manifest]),
   );
-  return sha256(
-    JSON.stringify([before.sort(), readings.map(({ cluster, at, manifest }) => [cluster, at, manifest]), review]),
+  return sha256(JSON.stringify([start, end, snapshots.sort(), review]));
+}
+
+/** What a reader acts on or signs for, without its wording. Two versions that agree on this made the same report. */
+function conclusions({
+  start,
+  end,
+  verdict,
+  coverage,
+  cases,
+  changes,
+  trend,
+  exceptions,
+  holders,
+  review,
+}: Report): string {
+  const listed = (rows: CaseRow[]): string[] =>
+    rows.map(({ subject, status, checks, clusters }) => `${subject} ${status} ${checks.toSorted()} ${clusters}`).sort();
+  return JSON.stringify([
+    [start, end, verdict.level, changes.counts, trend.movement, review],
+    coverage.map(({ cluster, manifest, snapshots }) => [cluster, manifest, snapshots]),
+    [openCases(cases), cases.excepted, cases.resolved, cases.abandoned].map(listed),
+    exceptions.expiring.map(({ id }) => id),
+    holders.subjects
+      .filter(isPrivileged)
+      .map(({ subject, clusters }) => [subject, clusters])
+      .sort(),
+  ]);
+}
+
+/** A period keeps its name when the fiscal year changes, so a stored report is of this one only if it ends about then. */
+async function lastStored({ ledger, head }: View, { name, end }: Period): Promise<Entry<ReportEvent> | undefined> {
+  const margin = 2 * 86_400_000;
+  const stored = await storedReports(ledger, head, new Date(Date.parse(end) - margin).toISOString());
+  return stored.findLast(
+    ({ event }) => event.name === name && Math.abs(Date.parse(event.end) - Date.parse(end)) < margin,
   );
 }
 
-async function closedReport(ledger: Ledger, period: Period, clock: Clock): Promise<MadeReport> {
-  const view = await openView(ledger, { ...clock, at: { time: lastInstant(period) } });
-  const evidence = requireSnapshot(await evidenceOn(view, period, false), period);
-  const basis = basisOf(evidence);
-  const stored = await storedReports(ledger, view.head, period.end);
-  const last = stored.findLast(({ event }) => event.name === period.name && event.start === period.start);
-  if (last?.event.basis === basis) return loadReport(ledger, last);
-  const heading = { ...evidence.heading, ...(last && { amendment: last.event.amendment + 1, amends: last.seq }) };
-  return storeReport(ledger, await buildReport({ ...evidence, heading }), { basis, seen: view.head, now: clock.now });
-}
+async function closedReport(input: ReportInput, period: Period, now: Date): Promise<MadeReport> {
+  const { view } = input.timeline;
+  const basis = evidenceDigest(input);
+  const last = await lastStored(view, period);
+  if (last?.tool === version && last.event.basis === basis) return loadReport(view.ledger, last);
 
-/** A period that has ended, bounded by the time zone and fiscal year that were in force at its end. */
-async function closedPeriod(ledger: Ledger, name: string, now: Date): Promise<Period | undefined> {
-  const [head, latest] = [await ledger.head(), await recordedPolicy(ledger)];
-  const guess = latest && parsePeriod(name, latest);
-  if (!head || !guess || guess.end > now.toISOString()) return undefined;
-  const moment = await momentAt(ledger, head, { time: lastInstant(guess) });
-  if (!moment.policy || !moment.clusters.some(hasSnapshot)) throw noSnapshot(guess, latest.timeZone);
-  const period = parsePeriod(name, await ledger.get<Policy>(moment.policy));
-  return period.end <= now.toISOString() ? period : undefined;
+  const correctsVersion = last && last.tool !== version ? last.tool : undefined;
+  const amending = last && { amendment: last.event.amendment + 1, amends: last.seq, correctsVersion };
+  const made = await buildReport({ ...input, heading: { ...input.heading, ...amending } });
+  const stored = last && correctsVersion && (await loadReport(view.ledger, last));
+  if (stored && conclusions(stored.report) === conclusions(made.report)) return stored;
+  return storeReport(view.ledger, made, { basis, seen: view.head, now });
 }
 
 /**
- * The report on a month or a quarter. A closed one is made from the ledger alone and stored, and asking again returns
- * what was stored until late evidence calls for an amendment. An open one is judged by today's policy, and not stored.
+ * The report on a month or a quarter. A closed one is made from the ledger alone and stored. Asking again returns what
+ * was stored, unless late evidence calls for an amendment, or another version stored it and this one concludes otherwise.
+ * An open one is judged by today's policy, and not stored.
  */
 export async function periodReport(ledger: Ledger, name: string, clock: Clock): Promise<MadeReport> {
-  const closed = await closedPeriod(ledger, name, clock.now);
-  if (closed) return closedReport(ledger, closed, clock);
-  const today = await openView(ledger, clock);
-  const period = parsePeriod(name, today.policy);
+  const index = await requireIndex(ledger);
+  const period = await findPeriod(index, name, clock);
   const now = clock.now.toISOString();
-  if (period.end <= now) return closedReport(ledger, period, clock);
   if (period.start > now) throw new InputError(`${period.name} has not begun, so there is no snapshot in it.`);
-  return { ...(await buildReport(requireSnapshot(await evidenceOn(today, period, true), period))), entry: null };
+  const at = period.end <= now ? { time: lastInstant(period) } : undefined;
+  if (at && !(await fleetAt(index, at.time)).clusters.some(hasSnapshot))
+    throw noSnapshot(period, await recordedZone(index));
+
+  const input = await periodInput(await openView(index, { ...clock, at }), period, !at);
+  const { timeline } = input;
+  if (timeline.clusters.every((cluster) => newSnapshots(timeline, cluster).length === 0))
+    throw noSnapshot(period, timeline.view.policy.timeZone);
+  return at ? closedReport(input, period, clock.now) : { ...(await buildReport(input)), entry: null };
 }
 
 /** The report that ends a run. It is made even if the run read nothing, since that is what it then has to say. */
 export async function monthSoFar(today: View): Promise<MadeReport> {
-  const evidence = await evidenceOn(today, periodAt('month', today.time, today.policy), true);
-  return { ...(await buildReport(evidence)), entry: null };
+  const period = await findPeriod(today.index, periodAt('month', today.time, today.policy).name, { now: today.time });
+  return { ...(await buildReport(await periodInput(today, period, true))), entry: null };
 }

@@ -1,11 +1,12 @@
 import { Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { type Entry, sha256 } from '../ledger/format.ts';
+import { type Entry, isEntryOf, sha256 } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { readRequired } from '../ledger/objects.ts';
 import { StoreError } from '../ledger/store.ts';
-import { entriesSince } from '../records/run-record.ts';
-import type { Heading, Provenance, Report } from './model/report.ts';
+import type { ReportEvent } from '../records/events.ts';
+import { entriesSince } from '../records/ledger-index.ts';
+import type { Report } from '../records/report.ts';
 
 export interface ReportFile {
   name: string;
@@ -23,19 +24,6 @@ export interface MadeReport {
   files: ReportFile[];
 }
 
-export interface ReportEvent extends Omit<Heading, 'soFar'>, Pick<Provenance, 'head' | 'catalogue'> {
-  kind: 'report';
-  /** Covers the evidence that it was made from. When that differs, the report needs an amendment. */
-  basis: string;
-  /** The object that holds the report's model. */
-  model: string;
-  documents: { name: string; key: string }[];
-}
-
-export function isReport(entry: Entry): entry is Entry<ReportEvent> {
-  return entry.event.kind === 'report';
-}
-
 /** The reports recorded from an instant on, oldest first. A period's report is never recorded before its end. */
 export async function storedReports(
   ledger: Ledger,
@@ -43,7 +31,7 @@ export async function storedReports(
   since = new Date(0).toISOString(),
 ): Promise<Entry<ReportEvent>[]> {
   const found: Entry<ReportEvent>[] = [];
-  for await (const entry of entriesSince(ledger, head, since)) if (isReport(entry)) found.push(entry);
+  for await (const entry of entriesSince(ledger, head, since)) if (isEntryOf(entry, 'report')) found.push(entry);
   return found;
 }
 
@@ -88,7 +76,13 @@ export async function storeReport(
   const event: ReportEvent = { kind: 'report', ...heading, head, catalogue, basis, model, documents };
   const entry = await ledger.append<ReportEvent, Entry<ReportEvent>>(now, async ({ seq }) => {
     for await (const other of ledger.entries(seen.seq + 1, seq - 1))
-      if (isReport(other) && other.event.name === name && other.event.amendment === amendment) return other;
+      if (
+        isEntryOf(other, 'report') &&
+        other.event.name === name &&
+        other.event.end === end &&
+        other.event.amendment === amendment
+      )
+        return other;
     return { event, files: objects.files };
   });
   return entry.event.model === model

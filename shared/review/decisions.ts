@@ -1,26 +1,7 @@
-import type { ApprovalRules } from '../governance/approval.ts';
-import { isOwnAccess } from '../governance/approval.ts';
+import { type ApprovalRules, isOwnAccess } from '../governance/approval.ts';
 import { InputError } from '../input/errors.ts';
 import type { Subject } from '../rbac/subject.ts';
-import type { ReviewRow } from './row.ts';
-
-export type DecisionKind = 'keep' | 'revoke' | 'except';
-
-export interface Decision {
-  row: string;
-  decision: DecisionKind;
-  reviewer: string;
-  comment: string;
-  /** The SHA-256 of the returned sheet, and the line in it. */
-  sheet: string;
-  line: number;
-}
-
-export interface RecordedDecision extends Decision {
-  /** The entry that recorded it, and when. */
-  entry: number;
-  at: string;
-}
+import type { DecisionKind, RecordedDecision, ReviewDecision, ReviewRow } from '../records/review.ts';
 
 /** Whole cells only: "keep?" and "do not remove yet" must not be taken for the word that they hold. */
 const WORDS: Record<DecisionKind, RegExp> = {
@@ -68,7 +49,7 @@ export function isOwnRow({ subject, members }: ReviewRow, reviewer: string, rule
   return rules.some((each) => holders.some((holder) => isOwnAccess(each, reviewer, holder)));
 }
 
-export function isSameDecision(a: Decision, b: Decision | undefined): boolean {
+export function isSameDecision(a: ReviewDecision, b: ReviewDecision | undefined): boolean {
   return a.decision === b?.decision && a.reviewer === b.reviewer && a.comment === b.comment;
 }
 

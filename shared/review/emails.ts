@@ -2,10 +2,10 @@ import { heading, list, paragraph } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
 import { formatTime } from '../input/dates.ts';
 import { formatCount } from '../rbac/describe.ts';
+import type { ReviewHeader } from '../records/review.ts';
 import { canVouch } from '../timeline/coverage.ts';
 import { countRows } from './result.ts';
 import type { OwnerSheet } from './sheet.ts';
-import type { ReviewHeader } from './summary.ts';
 
 const MOST_REFUSALS = 50;
 

@@ -2,17 +2,15 @@ import { pMapIterable } from 'p-map';
 import { isOpen } from '../governance/triage.ts';
 import { addTo, groupBy, sortedSet } from '../rbac/collections.ts';
 import { describeScope, formatList } from '../rbac/describe.ts';
-import { ACCESS_PARTS, type Access, type Grant, type GrantId, grantsInForce } from '../rbac/grants.ts';
+import { ACCESS_PARTS, type Access, findGrant, type Grant, type GrantId, grantsInForce } from '../rbac/grants.ts';
 import { covers } from '../rbac/rules.ts';
 import { subjectKind } from '../rbac/subject.ts';
-import { findingsIn } from '../timeline/findings.ts';
-import { loadAccess } from '../timeline/step.ts';
-import type { ReadCluster, View } from '../timeline/view.ts';
-import type { RecordedDecision } from './decisions.ts';
+import { loadAccess, type ReadCluster } from '../records/fleet.ts';
+import type { Place, RecordedDecision, Review, ReviewRow } from '../records/review.ts';
+import { findingsByCluster, findingsIn } from '../timeline/findings.ts';
+import { selecting, type View } from '../timeline/view.ts';
 import { findingsByGrant } from './findings.ts';
 import type { DecisionEvidence } from './result.ts';
-import type { Place, ReviewRow } from './row.ts';
-import type { Review } from './summary.ts';
 
 /** A decision to revoke or except, as it bears on one cluster. */
 interface Claim {
@@ -25,13 +23,6 @@ type Shown = [row: string, evidence: DecisionEvidence];
 
 function grantsClaimed({ row: { subject, role }, place }: Claim): GrantId[] {
   return place.namespaces.map((namespace) => ({ subject, role, namespace }));
-}
-
-function findGrant({ bySubject }: Access, { subject, role, namespace }: GrantId): Grant | undefined {
-  return bySubject
-    .get(subject)
-    ?.get(namespace)
-    ?.find((grant) => grant.role === role);
 }
 
 /** A grant that was renamed, or moved up to the whole cluster, is not gone. Grants that were under review have their own rows. */
@@ -70,9 +61,11 @@ async function removalsIn(view: View, review: Review, cluster: ReadCluster, clai
 
 async function* exceptionsShown(view: View, claims: Map<string, Claim[]>): AsyncGenerator<Shown> {
   if (claims.size === 0) return;
-  const expected = view.expected.filter(({ id }) => claims.has(id));
-  const { byCluster } = await findingsIn({ ...view, expected, retired: [] });
-  for await (const { cluster, findings } of byCluster()) {
+  const claimed = selecting(
+    view,
+    view.expected.filter(({ id }) => claims.has(id)),
+  );
+  for await (const { cluster, findings } of findingsByCluster(await findingsIn(claimed))) {
     const findingsOf = findingsByGrant(await loadAccess(view.ledger, cluster.snapshot.manifest), findings);
     const failed = cluster.snapshot.judgement.skipped.flatMap(({ check, why }) => (why === 'failed' ? check : []));
     for (const claim of claims.get(cluster.id) ?? []) {

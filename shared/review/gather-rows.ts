@@ -1,17 +1,17 @@
-import { checkInfo } from '../checks/catalogue.ts';
-import type { Cluster } from '../checks/cluster.ts';
-import { toFinding } from '../checks/evidence.ts';
+import type { IndexedCluster } from '../checks/cluster.ts';
+import { claimedOwners } from '../checks/evidence.ts';
 import { compareSeverity } from '../checks/finding.ts';
-import { whoActsAs } from '../checks/stock.ts';
+import { isUntouchedDefault, whoActsAs } from '../checks/stock.ts';
 import { ownersIn, type Team } from '../governance/owners.ts';
 import type { ClusterIdentity, TriagedFinding } from '../governance/triage.ts';
-import { compareText, memo, sortedSet } from '../rbac/collections.ts';
+import { compareText, memo, remembered, sortedSet } from '../rbac/collections.ts';
 import type { Grant } from '../rbac/grants.ts';
 import { rulesKey } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
+import type { Place, ReviewRow, RowRisk } from '../records/review.ts';
 import { allowsInWords } from './allows.ts';
 import { findingsByGrant } from './findings.ts';
-import { holderKind, type Place, type ReviewRow, type RowRisk, rowId } from './row.ts';
+import { holderKind, rowId } from './row.ts';
 
 interface Gathered extends Pick<ReviewRow, 'owner' | 'subject' | 'role' | 'grants'> {
   places: Map<string, Place>;
@@ -25,7 +25,7 @@ interface Gathered extends Pick<ReviewRow, 'owner' | 'subject' | 'role' | 'grant
 
 export interface RowGatherer {
   /** Files each grant of a cluster under its row. Returns how many need none, being Kubernetes' unchanged defaults. */
-  add(named: ClusterIdentity, cluster: Cluster, findings: TriagedFinding[]): number;
+  add(named: ClusterIdentity, cluster: IndexedCluster, findings: TriagedFinding[]): number;
   /** By owner, then people before service accounts, then worst first. */
   rows(review: string): ReviewRow[];
 }
@@ -93,16 +93,15 @@ export function gatherRows(teams: Team[]): RowGatherer {
     add(named, cluster, findings) {
       const ownerOf = ownersIn(teams, named);
       const findingsOf = findingsByGrant(cluster.access, findings);
+      const keyOf = remembered(rulesKey);
       let defaults = 0;
       for (const grant of cluster.access.grants) {
         const { subject, namespace, rules, doubt } = grant;
-        // Seen as a finding, a grant is stock, and is claimed by a team, on just the terms that findings are.
-        const seen = toFinding(cluster, checkInfo('review'), { subject, namespace, grants: [grant] });
-        if (seen.accepted === 'stock') {
+        if (isUntouchedDefault(cluster, grant)) {
           defaults++;
           continue;
         }
-        const row = rowFor(ownerOf(seen), grant);
+        const row = rowFor(ownerOf({ subject, namespace, claims: claimedOwners(cluster, [grant]) }), grant);
         const place = memo(row.places, named.id, () => {
           for (const member of whoActsAs(cluster, subject)) row.members.add(member);
           return { clusterId: named.id, cluster: named.name, namespaces: [] };
@@ -110,7 +109,7 @@ export function gatherRows(teams: Team[]): RowGatherer {
         place.namespaces.push(namespace);
         row.grants++;
         if (doubt) row.doubts.add(doubt);
-        else row.meanings.add(memo(indexes, rulesKey(rules), () => ruleLists.push(rules) - 1));
+        else row.meanings.add(memo(indexes, keyOf(rules), () => ruleLists.push(rules) - 1));
         for (const judged of findingsOf(grant)) addFinding(row, judged);
       }
       return defaults;

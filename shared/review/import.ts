@@ -2,11 +2,12 @@ import type { Policy } from '../governance/policy.ts';
 import { InputError } from '../input/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { groupBy, memo } from '../rbac/collections.ts';
-import { type Decision, decisionsByRow, isSameDecision, type RecordedDecision } from './decisions.ts';
-import { loadDecisions, type ReviewImportEvent, type ReviewRecord, requireReview, reviewsSince } from './record.ts';
+import type { ReviewImportEvent } from '../records/events.ts';
+import type { RecordedDecision, Refusal, ReviewDecision } from '../records/review.ts';
+import { decisionsByRow, isSameDecision } from './decisions.ts';
+import { loadDecisions, type ReviewRecord, requireReview, reviewsSince } from './record.ts';
 import {
   openReturned,
-  type Refusal,
   type ReturnedFile,
   type ReturnedSheet,
   readDecisions,
@@ -14,7 +15,6 @@ import {
   type SheetDecisions,
 } from './returned.ts';
 import { findFirstImport, periodNamedBy, reviewFor } from './routing.ts';
-import type { Review } from './summary.ts';
 
 export interface Importing {
   /** Left out, each sheet goes to the review that it names. */
@@ -56,19 +56,19 @@ function reconcile(
   sheets: ReadSheet[],
   record: ReviewRecord,
   onRecord: RecordedDecision[],
-): { outcomes: SheetOutcome[]; taken: Decision[] } {
+): { outcomes: SheetOutcome[]; taken: ReviewDecision[] } {
   const inForce = decisionsByRow(onRecord);
   const firstSeen = new Map(sheets.map((sheet) => [sheet.sha256, findFirstImport(record, sheet)?.seq]));
   const lastDecided = new Map(onRecord.map(({ row, entry }) => [row, entry]));
   // A file counts from when it first came, so a line that was refused then cannot override what was decided since.
-  const isSpent = ({ sheet, row }: Decision): boolean =>
+  const isSpent = ({ sheet, row }: ReviewDecision): boolean =>
     (lastDecided.get(row) ?? 0) >= (firstSeen.get(sheet) ?? Number.POSITIVE_INFINITY);
   const fresh = groupBy(
     sheets.flatMap(({ name, decisions }) => decisions.flatMap((each) => (isSpent(each) ? [] : { ...each, name }))),
     ({ row }) => row,
   );
-  const taken: Decision[] = [];
-  const latest = new Map<string, Decision>();
+  const taken: ReviewDecision[] = [];
+  const latest = new Map<string, ReviewDecision>();
   const outcomes = sheets.map((sheet): SheetOutcome => {
     const { period } = record.start.event;
     const outcome = {
@@ -104,8 +104,8 @@ async function importInto(
   importing: Importing,
 ): Promise<SheetOutcome[]> {
   const { period, population } = start.event;
-  const review = await ledger.get<Review>(population);
-  const policies = [importing.policy, await ledger.get<Policy>(review.policy)];
+  const review = await ledger.get(population);
+  const policies = [importing.policy, await ledger.get(review.policy)];
   const sheets = returned.map((sheet) => ({
     ...sheet,
     ...readDecisions(sheet, { review, policies, reviewer: importing.reviewer }),

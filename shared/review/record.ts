@@ -1,46 +1,11 @@
 import { parsePeriod } from '../governance/period.ts';
 import { InputError } from '../input/errors.ts';
-import type { Entry } from '../ledger/format.ts';
+import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { formatList } from '../rbac/describe.ts';
-import { entriesSince } from '../records/run-record.ts';
-import type { Decision, RecordedDecision } from './decisions.ts';
-
-export interface ReviewStartEvent {
-  kind: 'review-start';
-  period: string;
-  id: string;
-  by: string;
-  /** The object that holds the frozen population. */
-  population: string;
-}
-
-export interface ReviewImportEvent {
-  kind: 'review-import';
-  period: string;
-  by: string;
-  /** The returned sheets, each stored as it came. */
-  sheets: { name: string; sha256: string; document: string }[];
-  /** The object that lists the decisions taken from them, and the lines refused. */
-  decisions: string;
-  /** How many rows got their first decision, or another one. */
-  changed: number;
-  refused: number;
-}
-
-export interface ReviewSignOffEvent {
-  kind: 'review-sign-off';
-  period: string;
-  /** Who accepted the result, and who recorded that. */
-  by: string;
-  recordedBy: string;
-  /** The objects that hold the result, and the policy under which its exceptions were judged. */
-  result: string;
-  policy: string;
-  statement: string;
-}
-
-export type ReviewEvent = ReviewStartEvent | ReviewImportEvent | ReviewSignOffEvent;
+import type { ReviewImportEvent, ReviewSignOffEvent, ReviewStartEvent } from '../records/events.ts';
+import { entriesSince } from '../records/ledger-index.ts';
+import type { RecordedDecision } from '../records/review.ts';
 
 export interface ReviewRecord {
   start: Entry<ReviewStartEvent>;
@@ -48,16 +13,12 @@ export interface ReviewRecord {
   signOffs: Entry<ReviewSignOffEvent>[];
 }
 
-function isOfKind<K extends ReviewEvent['kind']>(entry: Entry, kind: K): entry is Entry<ReviewEvent & { kind: K }> {
-  return entry.event.kind === kind;
-}
-
 async function recordsIn(entries: AsyncIterable<Entry>): Promise<Map<string, ReviewRecord>> {
   const records = new Map<string, ReviewRecord>();
   for await (const entry of entries) {
-    if (isOfKind(entry, 'review-start')) records.set(entry.event.period, { start: entry, imports: [], signOffs: [] });
-    else if (isOfKind(entry, 'review-import')) records.get(entry.event.period)?.imports.push(entry);
-    else if (isOfKind(entry, 'review-sign-off')) records.get(entry.event.period)?.signOffs.push(entry);
+    if (isEntryOf(entry, 'review-start')) records.set(entry.event.period, { start: entry, imports: [], signOffs: [] });
+    else if (isEntryOf(entry, 'review-import')) records.get(entry.event.period)?.imports.push(entry);
+    else if (isEntryOf(entry, 'review-sign-off')) records.get(entry.event.period)?.signOffs.push(entry);
   }
   return records;
 }
@@ -109,7 +70,7 @@ export async function chooseReview(ledger: Ledger, head: Entry | null, period?: 
 /** Oldest first. */
 export async function loadDecisions(ledger: Ledger, { imports }: ReviewRecord): Promise<RecordedDecision[]> {
   const lists = imports.map(async ({ seq, recordedAt, event }) => {
-    const { decisions } = await ledger.get<{ decisions: Decision[] }>(event.decisions);
+    const { decisions } = await ledger.get(event.decisions);
     return decisions.map((decision) => ({ ...decision, entry: seq, at: recordedAt }));
   });
   return (await Promise.all(lists)).flat();

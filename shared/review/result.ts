@@ -1,9 +1,11 @@
-import type { RecordedDecision } from './decisions.ts';
-import type { ReviewRow } from './row.ts';
-
-/** Every row is in exactly one. `to-remove` and `to-except` are decided, but not shown to be carried out. */
-export const ROW_STATES = ['undecided', 'kept', 'removed', 'to-remove', 'excepted', 'to-except'] as const;
-export type RowState = (typeof ROW_STATES)[number];
+import {
+  type Count,
+  type RecordedDecision,
+  type ReviewRow,
+  ROW_STATES,
+  type RowState,
+  type Totals,
+} from '../records/review.ts';
 
 /** The snapshot that lacks a revoked row's grants in one cluster. */
 export interface Proof {
@@ -32,14 +34,6 @@ export interface RowResult extends ReviewRow {
   proofs: Proof[];
   coveredBy: string[];
 }
-
-export interface Count {
-  rows: number;
-  grants: number;
-}
-
-/** The states add up to `all`. */
-export type Totals = Record<RowState | 'all', Count>;
 
 export function isOutstanding({ state }: { state: RowState }): boolean {
   return state === 'to-remove' || state === 'to-except';

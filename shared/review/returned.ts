@@ -5,10 +5,9 @@ import { printable } from '../input/printable.ts';
 import { readSheet, type SheetRow } from '../input/sheet.ts';
 import { decode } from '../input/text.ts';
 import { sha256 } from '../ledger/format.ts';
-import { type Decision, isOwnRow, parseDecision, parseReviewer } from './decisions.ts';
-import type { ReviewRow } from './row.ts';
+import type { Refusal, Review, ReviewDecision, ReviewRow } from '../records/review.ts';
+import { isOwnRow, parseDecision, parseReviewer } from './decisions.ts';
 import { DECISION_HEADING, REVIEWER_HEADING } from './sheet.ts';
-import type { Review } from './summary.ts';
 
 export interface ReturnedFile {
   name: string;
@@ -29,13 +28,6 @@ type Line = SheetRow<keyof typeof COLUMNS>;
 export interface ReturnedSheet extends ReturnedFile {
   sha256: string;
   lines: Line[];
-}
-
-export interface Refusal {
-  /** Null when the whole file is refused. */
-  line: number | null;
-  /** It names the file, the line and the fix. */
-  message: string;
 }
 
 export function refusalAt({ name }: ReturnedFile, line: number, reason: string): Refusal {
@@ -59,7 +51,7 @@ export function openReturned(file: ReturnedFile): ReturnedSheet {
 /** A spreadsheet may change spaces and the form of accents by itself. Letter case tells two subjects apart. */
 function isUnedited(cell: string | undefined, frozen: string): boolean {
   const plain = (text: string): string => text.normalize().replace(/\s+/g, ' ').trim();
-  return plain(cell ?? '') === plain(printable(frozen));
+  return plain(printable(cell ?? '')) === plain(printable(frozen));
 }
 
 export interface DecisionRules {
@@ -87,7 +79,7 @@ function rowOf({ cells }: Line, rows: Map<string, ReviewRow>, review: Review): R
 }
 
 export interface SheetDecisions {
-  decisions: Decision[];
+  decisions: ReviewDecision[];
   refused: Refusal[];
   blank: number;
 }

@@ -1,14 +1,14 @@
 import { checkInfo } from '../checks/catalogue.ts';
 import { UNOWNED } from '../governance/owners.ts';
-import { printable } from '../input/printable.ts';
-import { toCsv } from '../input/sheet.ts';
+import { escapeCell } from '../input/printable.ts';
 import { groupBy } from '../rbac/collections.ts';
 import { describeScope, formatList } from '../rbac/describe.ts';
 import { subjectKind } from '../rbac/subject.ts';
-import { type Fields, sheetOf } from '../tables/csv.ts';
+import type { Review, ReviewRow } from '../records/review.ts';
+import type { Column } from '../tables/columns.ts';
+import { toCsv } from '../tables/csv.ts';
 import type { RowResult } from './result.ts';
-import type { ReviewRow } from './row.ts';
-import { type Review, STATE_NAMES } from './summary.ts';
+import { STATE_NAMES } from './summary.ts';
 
 export const DECISION_HEADING = 'Decision (keep / revoke / except)';
 export const REVIEWER_HEADING = 'Reviewer (your email)';
@@ -26,13 +26,12 @@ const LONGEST_CELL = 30_000;
 const LAPSES = { expired: ', expired', widened: ', but the access has grown since' };
 
 function cellOf(values: string[], separator = '; '): string {
-  const shown = values.map(printable);
   let length = 0;
-  const fitting = shown.findIndex((value) => {
-    length += value.length + separator.length;
+  const fitting = values.findIndex((value) => {
+    length += escapeCell(value).length + separator.length;
     return length > LONGEST_CELL;
   });
-  return formatList(shown, fitting < 0 ? shown.length : fitting, separator);
+  return formatList(values, fitting < 0 ? values.length : fitting, separator);
 }
 
 function whereOf({ places }: ReviewRow): string {
@@ -54,34 +53,36 @@ function risksOf({ risks }: ReviewRow): string {
   );
 }
 
-const IDENTITY: Fields<ReviewRow> = {
-  Row: ({ id }) => id,
-  Kind: ({ holder }) => (holder === 'people' ? 'People' : 'Service accounts'),
-  Subject: ({ subject }) => printable(subject),
-  Role: ({ role }) => printable(role),
-};
+const IDENTITY: Column<ReviewRow>[] = [
+  ['Row', ({ id }) => id],
+  ['Kind', ({ holder }) => (holder === 'people' ? 'People' : 'Service accounts')],
+  ['Subject', ({ subject }) => subject],
+  ['Role', ({ role }) => role],
+];
 
-const CONTEXT: Fields<ReviewRow> = {
-  Where: whereOf,
-  Risks: risksOf,
-  'What it allows': ({ allows }) => printable(allows).slice(0, LONGEST_CELL),
-  'Members or workloads': ({ members, subject }) =>
-    cellOf(members) || (subjectKind(subject) === 'group' ? 'Not known: ask your identity provider' : ''),
-  'Exceptions on record': ({ exceptions }) =>
-    cellOf(exceptions.map(({ id, expires, lapse }) => `${id} until ${expires}${lapse ? LAPSES[lapse] : ''}`)),
-  Grants: ({ grants }) => grants,
-  Owner: ({ owner }) => printable(owner ?? UNOWNED),
-};
-
-function csvOf<Row>(fields: Fields<Row>, items: Row[]): string {
-  const { header, rows } = sheetOf(items, fields);
-  return toCsv(header, rows);
-}
+const CONTEXT: Column<ReviewRow>[] = [
+  ['Where', whereOf],
+  ['Risks', risksOf],
+  ['What it allows', ({ allows }) => allows.slice(0, LONGEST_CELL)],
+  [
+    'Members or workloads',
+    ({ members, subject }) =>
+      cellOf(members) || (subjectKind(subject) === 'group' ? 'Not known: ask your identity provider' : ''),
+  ],
+  [
+    'Exceptions on record',
+    ({ exceptions }) =>
+      cellOf(exceptions.map(({ id, expires, lapse }) => `${id} until ${expires}${lapse ? LAPSES[lapse] : ''}`)),
+  ],
+  ['Grants', ({ grants }) => grants],
+  ['Owner', ({ owner }) => owner ?? UNOWNED],
+];
 
 /** A blank sheet for each owner, and one for what nobody owns. The same review always gives the same bytes. */
 export function ownerSheets({ id, period, rows: all }: Review): OwnerSheet[] {
-  const blank = (): string => '';
-  const toFill = { [DECISION_HEADING]: blank, [REVIEWER_HEADING]: blank, Comment: blank };
+  const toFill = [DECISION_HEADING, REVIEWER_HEADING, 'Comment'].map(
+    (heading): Column<ReviewRow> => [heading, () => ''],
+  );
   const taken = new Set<string>();
   return [...groupBy(all, ({ owner }) => owner)].map(([owner, rows]) => {
     const words = (owner ?? UNOWNED).toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['team'];
@@ -89,7 +90,7 @@ export function ownerSheets({ id, period, rows: all }: Review): OwnerSheet[] {
     let name = `review-${period}-${slug}.csv`;
     for (let count = 2; taken.has(name); count++) name = `review-${period}-${slug}-${count}.csv`;
     taken.add(name);
-    return { owner, name, rows, text: csvOf({ ...IDENTITY, ...toFill, ...CONTEXT, Review: () => id }, rows) };
+    return { owner, name, rows, text: toCsv([...IDENTITY, ...toFill, ...CONTEXT, ['Review', () => id]], rows) };
   });
 }
 
@@ -107,21 +108,19 @@ export function describeEvidence({ state, decision, obstacles, proofs, coveredBy
 }
 
 /** Every row with its decision and evidence, for auditors. */
-export function resultCsv(rows: RowResult[]): string {
-  return csvOf<RowResult>(
-    {
-      ...IDENTITY,
-      State: ({ state }) => STATE_NAMES[state],
-      Decided: ({ decision }) => decision?.decision,
-      'Decided by': ({ decision }) => decision && printable(decision.reviewer),
-      'Recorded at': ({ decision }) => decision?.at,
-      'Ledger entry': ({ decision }) => decision?.entry,
-      Comment: ({ decision }) => decision && printable(decision.comment).slice(0, LONGEST_CELL),
-      Evidence: (row) => cellOf(describeEvidence(row), ' '),
-      'Earlier decisions': ({ replaced }) =>
-        cellOf(replaced.map(({ decision, reviewer, entry }) => `${decision} by ${reviewer} (entry ${entry})`)),
-      ...CONTEXT,
-    },
-    rows,
-  );
-}
+export const RESULT_COLUMNS: Column<RowResult>[] = [
+  ...IDENTITY,
+  ['State', ({ state }) => STATE_NAMES[state]],
+  ['Decided', ({ decision }) => decision?.decision],
+  ['Decided by', ({ decision }) => decision?.reviewer],
+  ['Recorded at', ({ decision }) => decision?.at],
+  ['Ledger entry', ({ decision }) => decision?.entry],
+  ['Comment', ({ decision }) => decision?.comment.slice(0, LONGEST_CELL)],
+  ['Evidence', (row) => cellOf(describeEvidence(row), ' ')],
+  [
+    'Earlier decisions',
+    ({ replaced }) =>
+      cellOf(replaced.map(({ decision, reviewer, entry }) => `${decision} by ${reviewer} (entry ${entry})`)),
+  ],
+  ...CONTEXT,
+];

@@ -3,9 +3,11 @@ import { InputError } from '../input/errors.ts';
 import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
-import { type ReviewSignOffEvent, requireReview } from './record.ts';
+import type { ReviewSignOffEvent } from '../records/events.ts';
+import type { ReviewSummary } from '../records/review.ts';
+import { requireReview } from './record.ts';
 import { type Present, RESULT_KIND, reviewStatus } from './status.ts';
-import { type ReviewSummary, signOffStatement } from './summary.ts';
+import { signOffStatement } from './summary.ts';
 
 export interface SignOffRequest extends Present {
   period: string;

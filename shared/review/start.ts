@@ -1,5 +1,5 @@
 import { DEFAULT_REVIEW_SETTINGS, type ReviewSettings } from '../config/reviews.ts';
-import { lastInstant, type Period, parsePeriod } from '../governance/period.ts';
+import { lastInstant, type Period } from '../governance/period.ts';
 import type { Policy } from '../governance/policy.ts';
 import { addToDay, toDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
@@ -8,14 +8,18 @@ import type { Ledger } from '../ledger/ledger.ts';
 import type { Objects } from '../ledger/objects.ts';
 import { loadCluster } from '../queries/subject.ts';
 import { sortedSet } from '../rbac/collections.ts';
+import type { Coverage } from '../records/coverage.ts';
+import type { ReviewStartEvent } from '../records/events.ts';
 import { newCluster } from '../records/fleet.ts';
-import type { Coverage } from '../timeline/coverage.ts';
-import { findingsIn } from '../timeline/findings.ts';
-import { clusterCoverage, openView, type View } from '../timeline/view.ts';
+import type { LedgerIndex } from '../records/ledger-index.ts';
+import type { Review } from '../records/review.ts';
+import { clusterCoverage } from '../timeline/coverage.ts';
+import { findingsByCluster, findingsIn } from '../timeline/findings.ts';
+import { findPeriod } from '../timeline/periods.ts';
+import { openView, requireIndex, type View } from '../timeline/view.ts';
 import { gatherRows } from './gather-rows.ts';
-import { findReview, type ReviewStartEvent } from './record.ts';
+import { findReview } from './record.ts';
 import { reviewId } from './row.ts';
-import type { Review } from './summary.ts';
 
 export interface ReviewStart {
   period: string;
@@ -44,19 +48,19 @@ function neverRead({ latest, coverage, time }: View, policy: Policy): Coverage[]
   return unread.map((name) => clusterCoverage(newCluster(latest, name), policy, time));
 }
 
-async function freeze(ledger: Ledger, objects: Objects, period: Period, start: ReviewStart): Promise<Review> {
+async function freeze(index: LedgerIndex, objects: Objects, period: Period, start: ReviewStart): Promise<Review> {
   const { policy, now, settings = DEFAULT_REVIEW_SETTINGS } = start;
   const periodWasOpen = now.toISOString() < period.end;
   const at = periodWasOpen ? undefined : { time: lastInstant(period) };
-  const { view, byCluster } = await findingsIn(await openView(ledger, { now, at, policy: async () => policy }));
+  const all = await findingsIn(await openView(index, { now, at, policy: async () => policy }));
+  const { view } = all;
   if (view.clusters.length === 0) {
     throw new InputError('No cluster has been read, so there is nothing to review. Run `rbac-ledger snapshot`.');
   }
   const gatherer = gatherRows(policy.teams);
   let grants = 0;
   let defaults = 0;
-  for await (const { cluster, findings } of byCluster()) {
-    if (cluster.retired) continue;
+  for await (const { cluster, findings } of findingsByCluster(all)) {
     const loaded = await loadCluster(view, cluster);
     const namedToday = view.latest.clusters.find(({ id }) => id === cluster.id) ?? cluster;
     grants += loaded.access.grants.length;
@@ -86,7 +90,8 @@ async function freeze(ledger: Ledger, objects: Objects, period: Period, start: R
 
 /** Freezes a period's grants. A period has one review: starting it again changes nothing. */
 export async function startReview(ledger: Ledger, start: ReviewStart): Promise<StartedReview> {
-  const period = parsePeriod(start.period, start.policy);
+  const index = await requireIndex(ledger);
+  const period = await findPeriod(index, start.period, { now: start.now, policy: async () => start.policy });
   if (start.now.toISOString() < period.start) {
     throw new InputError(`${period.name} has not begun, so there is nothing to review yet.`);
   }
@@ -100,11 +105,11 @@ export async function startReview(ledger: Ledger, start: ReviewStart): Promise<S
     if (existing) return existing.start;
     // The population names the snapshots that it rests on, so it holds whatever else has landed meanwhile.
     if (!event) {
-      review = await freeze(ledger, objects, period, start);
+      review = await freeze(index, objects, period, start);
       const population = await objects.put('review', review);
       event = { kind: 'review-start', period: period.name, id: review.id, by: start.by, population };
     }
     return { event, files: objects.files };
   });
-  return { review: (isNew && review) || (await ledger.get<Review>(entry.event.population)), entry, isNew };
+  return { review: (isNew && review) || (await ledger.get(entry.event.population)), entry, isNew };
 }

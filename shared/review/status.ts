@@ -1,29 +1,23 @@
 import type { Policy } from '../governance/policy.ts';
-import type { Entry } from '../ledger/format.ts';
+import type { Entry, Ref } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { objectHash } from '../ledger/objects.ts';
 import { groupBy, sortedSet } from '../rbac/collections.ts';
+import type { ReviewSignOffEvent } from '../records/events.ts';
 import { fleetAfter } from '../records/fleet.ts';
-import { momentAt } from '../records/snapshot-order.ts';
+import { openLedgerIndex } from '../records/ledger-index.ts';
+import type { Review, ReviewResult, ReviewSummary, SignOff } from '../records/review.ts';
+import { fleetAt } from '../timeline/fleet-state.ts';
 import { openView, type View } from '../timeline/view.ts';
 import { decisionsByRow } from './decisions.ts';
 import { evidenceFor } from './evidence.ts';
-import { findReview, loadDecisions, type ReviewRecord, type ReviewSignOffEvent } from './record.ts';
+import { findReview, loadDecisions, type ReviewRecord } from './record.ts';
 import { countByState, isOutstanding, type RowResult, rowResult } from './result.ts';
-import { resultCsv } from './sheet.ts';
-import type { Review, ReviewSummary, SignOff } from './summary.ts';
 
 /** The clock and policy by which exceptions are judged. */
 export interface Present {
   now: Date;
   policy: Policy;
-}
-
-/** What a sign-off is tied to. It names no proving snapshot, so its hash stands while daily runs only confirm it. */
-export interface ReviewResult {
-  review: string;
-  population: string;
-  rows: Pick<RowResult, 'id' | 'subject' | 'role' | 'grants' | 'state' | 'decision'>[];
 }
 
 export const RESULT_KIND = 'review-result';
@@ -41,12 +35,12 @@ async function presentOnRecord(ledger: Ledger, head: Entry, { signOffs }: Review
   const fleet = await fleetAfter(ledger, head);
   const signOff = signOffs.at(-1);
   const policy = signOff && signOff.seq > fleet.lastRun ? signOff.event.policy : fleet.policy;
-  return { now: new Date(head.recordedAt), policy: await ledger.get<Policy>(policy ?? '') };
+  return { now: new Date(head.recordedAt), policy: await ledger.get(policy as Ref<'policy'>) };
 }
 
 async function signOffOf(ledger: Ledger, entry: Entry<ReviewSignOffEvent>, rows: RowResult[]): Promise<SignOff> {
   const { by, result, statement } = entry.event;
-  const signed = new Map((await ledger.get<ReviewResult>(result)).rows.map((row) => [row.id, row]));
+  const signed = new Map((await ledger.get(result)).rows.map((row) => [row.id, row]));
   const wasOutstanding = (row: RowResult): boolean => isOutstanding(signed.get(row.id) ?? row);
   return {
     by,
@@ -60,9 +54,9 @@ async function signOffOf(ledger: Ledger, entry: Entry<ReviewSignOffEvent>, rows:
   };
 }
 
-async function arrivedLate(ledger: Ledger, head: Entry, asOf: string, frozen: Review['snapshots']): Promise<string[]> {
+async function arrivedLate({ index }: View, asOf: string, frozen: Review['snapshots']): Promise<string[]> {
   const reviewed = new Map(frozen.map(({ clusterId, manifest }) => [clusterId, manifest]));
-  const { clusters } = await momentAt(ledger, head, { time: new Date(asOf) });
+  const { clusters } = await fleetAt(index, new Date(asOf));
   return clusters.flatMap(({ id, name, snapshot, retired }) =>
     snapshot && !retired && snapshot.manifest !== reviewed.get(id) ? name : [],
   );
@@ -76,9 +70,9 @@ export async function reviewStatus(
   present?: Present,
 ): Promise<ReviewStatus> {
   const { now, policy } = present ?? (await presentOnRecord(ledger, head, record));
-  const view = await openView({ ...ledger, head: async () => head }, { now, policy: async () => policy });
+  const view = await openView(await openLedgerIndex(ledger, head), { now, policy: async () => policy });
   const { population, by } = record.start.event;
-  const review = await ledger.get<Review>(population);
+  const review = await ledger.get(population);
   const decisions = decisionsByRow(await loadDecisions(ledger, record));
   const evidence = await evidenceFor(view, review, decisions);
   const { rows: frozen, snapshots, policy: _policy, ...header } = review;
@@ -98,7 +92,7 @@ export async function reviewStatus(
   const removed = rows.filter(({ state }) => state === 'removed');
   const summary: ReviewSummary = {
     ...header,
-    arrivedLate: await arrivedLate(ledger, head, review.asOf, snapshots),
+    arrivedLate: await arrivedLate(view, review.asOf, snapshots),
     startedAt: record.start.recordedAt,
     startedBy: by,
     totals: countByState(rows),
@@ -130,21 +124,4 @@ export async function loadReviewSummary(
 ): Promise<ReviewSummary | null> {
   const record = await findReview(ledger, head, period);
   return head && record && (await reviewStatus(ledger, head, record)).summary;
-}
-
-export interface ReviewEvidence {
-  summary: ReviewSummary;
-  /** Every row with its decision and proof, as CSV. */
-  csv: string;
-  /** The review's own entries. Their `files` hold the population, the returned sheets and the signed results. */
-  entries: Entry[];
-}
-
-/** What an evidence pack holds of a period's review, or null if it has none. */
-export async function loadReviewEvidence(ledger: Ledger, head: Entry, period: string): Promise<ReviewEvidence | null> {
-  const record = await findReview(ledger, head, period);
-  if (!record) return null;
-  const { summary, rows } = await reviewStatus(ledger, head, record);
-  const entries = [record.start, ...record.imports, ...record.signOffs].sort((a, b) => a.seq - b.seq);
-  return { summary, csv: resultCsv(rows), entries };
 }

@@ -1,70 +1,7 @@
 import { formatTime } from '../input/dates.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
-import { type Coverage, canVouch, coverageWarning } from '../timeline/coverage.ts';
-import type { RowResult, RowState, Totals } from './result.ts';
-import type { ReviewRow } from './row.ts';
-
-export interface ReviewHeader {
-  id: string;
-  period: string;
-  /** The instant whose grants are reviewed: the period's last, or the start of a review of an open period. */
-  asOf: string;
-  periodWasOpen: boolean;
-  timeZone: string;
-  /** The last day for returning sheets. */
-  due: string;
-  /** Of the frozen snapshots, at `asOf`. */
-  coverage: Coverage[];
-  /** The whole population: the grants of the rows, and Kubernetes' unchanged defaults, which need no decision. */
-  grants: number;
-  defaults: number;
-}
-
-/** A review's frozen population. */
-export interface Review extends ReviewHeader {
-  snapshots: { clusterId: string; run: number; takenAt: string; manifest: string }[];
-  /** The policy on record at `asOf`. */
-  policy: string;
-  rows: ReviewRow[];
-}
-
-export interface SignOff {
-  by: string;
-  at: string;
-  entry: number;
-  /** The hash of the stored result that was accepted. */
-  result: string;
-  statement: string;
-  /** No decision has changed since. */
-  matches: boolean;
-  /** Rows that were outstanding when it was signed and no longer are, and the reverse. */
-  settledSince: number;
-  reopenedSince: number;
-}
-
-export interface OutstandingRow extends Pick<RowResult, 'id' | 'owner' | 'subject' | 'role' | 'grants' | 'obstacles'> {
-  state: RowState;
-}
-
-/** Where a review stands. Nothing in it moves with the clock alone, so it changes only when there is news. */
-export interface ReviewSummary extends ReviewHeader {
-  /** Clusters whose snapshot for `asOf` arrived after the population was frozen, so that it was not reviewed. */
-  arrivedLate: string[];
-  startedAt: string;
-  startedBy: string;
-  totals: Totals;
-  people: Totals;
-  serviceAccounts: Totals;
-  owners: { owner: string | null; totals: Totals }[];
-  reviewers: string[];
-  outstanding: OutstandingRow[];
-  /** Removed rows whose proof, in some cluster, is older than the decision. */
-  goneBeforeDecision: number;
-  /** The hash that a sign-off would now be tied to. */
-  result: string;
-  /** Oldest first. */
-  signOffs: SignOff[];
-}
+import type { ReviewHeader, ReviewSummary, RowState, Totals } from '../records/review.ts';
+import { canVouch, coverageWarning } from '../timeline/coverage.ts';
 
 export const STATE_NAMES: Record<RowState, string> = {
   undecided: 'Undecided',

@@ -55,7 +55,7 @@ async function completed(objects: Objects, reading: Reading, known: Manifest): P
   if (![...kindsFound, ...kindsListed].includes('ClusterRoleBinding')) {
     gaps.rbac = 'The dump has no ClusterRoleBinding, though every cluster has some.';
   }
-  const earlier = snapshot.workloads && known.workloads ? await objects.get<Workload[]>(known.workloads) : [];
+  const earlier = snapshot.workloads && known.workloads ? await objects.get(known.workloads) : [];
   const kinds = new Set(snapshot.workloads?.map(({ kind }) => kind));
   const unseen = earlier.filter(({ kind }) => !kinds.has(kind));
   if (unseen.length === 0) return { ...reading, gaps };

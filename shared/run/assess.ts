@@ -1,21 +1,21 @@
+import type { GuardrailChange } from '../guardrails/diff.ts';
 import { diffExpiries } from '../guardrails/expiry-diff.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Objects } from '../ledger/objects.ts';
-import type { SideChanges } from '../queries/describe-changes.ts';
-import { type Counts, type Diff, diffAccess, noCounts } from '../rbac/diff.ts';
-import { ACCESS_PARTS, buildAccess } from '../rbac/grants.ts';
+import { diffAccess, noCounts } from '../rbac/diff.ts';
+import { ACCESS_PARTS, type Access, buildAccess } from '../rbac/grants.ts';
 import { narrowedToChanges } from '../rbac/narrowing.ts';
 import type { Part, Snapshot } from '../rbac/snapshot.ts';
-import { type ClusterRecord, loadParts, type Manifest, type SnapshotRecord } from '../records/fleet.ts';
-import type { Taken } from '../records/run-record.ts';
-import { momentAt } from '../records/snapshot-order.ts';
+import type { Taken } from '../records/events.ts';
+import { type ClusterRecord, hashPolicy, loadParts, type Manifest, type SnapshotRecord } from '../records/fleet.ts';
+import { openLedgerIndex } from '../records/ledger-index.ts';
+import { isSameSnapshot, snapshotAt } from '../records/snapshot-order.ts';
 import { putChanges } from '../records/stored-changes.ts';
 import type { Reading } from '../sources/source.ts';
-import { membersBetween } from '../timeline/side-changes.ts';
 import { dumpsAfter } from './admit.ts';
-import { evaluateSnapshot, stillHolds } from './evaluate.ts';
-import { followGuardrails } from './guardrail-step.ts';
+import { evaluateSnapshot, isUpToDate } from './evaluate.ts';
 import type { Run } from './plan.ts';
+import { followGuardrails, membersBetween } from './side-changes.ts';
 
 /** A reading whose parts are in the store. */
 export interface Collected extends Omit<Reading, 'snapshot'> {
@@ -26,18 +26,8 @@ export interface Collected extends Omit<Reading, 'snapshot'> {
 export interface Assessed {
   taken: Taken;
   record: Omit<SnapshotRecord, 'run'>;
-}
-
-async function predecessor(ledger: Ledger, { id }: ClusterRecord, takenAt: string): Promise<SnapshotRecord | null> {
-  const head = await ledger.head();
-  const moment = head && (await momentAt(ledger, head, { time: new Date(takenAt) }));
-  return moment?.clusters.find((cluster) => cluster.id === id)?.snapshot ?? null;
-}
-
-/** The diff passes over most of what is kept, so that is whatever it does not account for. */
-function countsOf(grants: number, diff?: Diff): Counts {
-  const counts = diff?.counts ?? noCounts();
-  return { ...counts, kept: grants - counts.added - counts.changed };
+  /** It is the snapshot that was in force at its time already. */
+  isReadAgain: boolean;
 }
 
 export interface Assessment {
@@ -51,77 +41,109 @@ export interface Assessment {
   inHand?: Snapshot;
 }
 
-/** Diffs and checks a stored reading against the snapshot before it. */
-export async function assess({ ledger, objects, run, before, collected, now, inHand }: Assessment): Promise<Assessed> {
-  const { takenAt, origin, gaps, kindsFound: kinds } = collected;
-  const late = takenAt < (before.snapshot?.takenAt ?? '');
-  const last = late ? await predecessor(ledger, before, takenAt) : before.snapshot;
-  const lastParts = last ? await objects.get<Manifest>(last.manifest) : {};
+type Description = Omit<Assessed['record'], 'grants' | 'memory' | 'judgement'>;
 
-  const carriedParts = (Object.keys(lastParts) as Part[]).filter((part) => !collected.parts[part]);
-  const carried = Object.fromEntries(carriedParts.map((part) => [part, last?.carried[part] ?? last?.takenAt]));
+/** The snapshot that a reading follows. For one that is late, that is not the newest. */
+async function predecessor({ ledger, before, collected: { takenAt } }: Assessment): Promise<SnapshotRecord | null> {
+  const head = takenAt < (before.snapshot?.takenAt ?? '') && (await ledger.head());
+  if (!head) return before.snapshot;
+  const index = await openLedgerIndex(ledger, head);
+  return snapshotAt(index, before.id, takenAt, await index.seqAt(takenAt));
+}
+
+/** Stores a reading's manifest. Each part that it lacks is carried forward from the snapshot before. */
+async function carryForward(
+  { objects, collected }: Assessment,
+  last: SnapshotRecord | null,
+  lastParts: Manifest,
+): Promise<{ parts: Manifest; description: Description }> {
+  const lacking = (Object.keys(lastParts) as Part[]).filter((part) => !collected.parts[part]);
   const parts: Manifest = Object.fromEntries(Object.entries({ ...lastParts, ...collected.parts }).sort());
-  const manifest = await objects.put('snapshot', parts, [last?.manifest]);
-  const facts = {
-    takenAt,
-    origin,
-    manifest,
-    kinds,
-    gaps,
-    carried,
+  const description = {
+    takenAt: collected.takenAt,
+    origin: collected.origin,
+    manifest: await objects.put('snapshot', parts, [last?.manifest]),
+    kinds: collected.kindsFound,
+    gaps: collected.gaps,
+    forbidden: Object.keys(collected.gaps).length > 0 ? (collected.forbidden ?? []) : undefined,
+    carried: Object.fromEntries(lacking.map((part) => [part, last?.carried[part] ?? last?.takenAt])),
     dumps: dumpsAfter(last, collected),
     platform: collected.platform ?? last?.platform ?? null,
   };
-  const taken = (grants: number, diff?: Diff, changes: string | null = null): Taken => ({
-    status: late ? 'late' : last ? 'compared' : 'baseline',
-    takenAt,
-    origin,
-    manifest,
-    counts: countsOf(late ? 0 : grants, diff),
-    changes,
-    previousAt: late ? null : (last?.takenAt ?? null),
-  });
+  return { parts, description };
+}
 
-  const sameInputs = manifest === last?.manifest && JSON.stringify(carried) === JSON.stringify(last.carried);
-  if (sameInputs && stillHolds(last.judgement, run.policy, before, now)) {
-    return {
-      taken: taken(last.grants),
-      record: { ...facts, grants: last.grants, memory: last.memory, judgement: last.judgement },
-    };
+/** Diffs grants, expiries and group members, and stores the changes with those of the guardrails. */
+async function storeChanges(
+  objects: Objects,
+  lastParts: Manifest,
+  { snapshot, parts, access }: { snapshot: Snapshot; parts: Manifest; access: Access },
+  guardrails: GuardrailChange[],
+): Promise<Pick<Taken, 'counts' | 'changes' | 'sideChanges'>> {
+  const differs = ACCESS_PARTS.some((part) => parts[part] !== lastParts[part]);
+  const ends = differs ? narrowedToChanges(await loadParts(objects, lastParts, ACCESS_PARTS), snapshot) : [];
+  const [earlier, later] = ends.map(buildAccess);
+  const { counts, grants } = earlier && later ? diffAccess(earlier, later) : { counts: noCounts(), grants: [] };
+  const expiries = earlier && later ? diffExpiries(earlier, later) : [];
+  const members = await membersBetween(objects, lastParts, parts, access);
+  const hasSideChanges = guardrails.length + expiries.length + members.length > 0;
+  return {
+    // The diff passes over most of what is kept, so that is whatever it does not account for.
+    counts: { ...counts, kept: access.grants.length - counts.added - counts.changed },
+    changes: await putChanges(objects, grants),
+    sideChanges: hasSideChanges ? await objects.put('side-changes', { guardrails, expiries, members }) : undefined,
+  };
+}
+
+/** How a run lists a snapshot in which it found no change. One that is late is compared with nothing. */
+function withoutChanges(
+  { takenAt, origin, manifest, grants }: Assessed['record'],
+  newest: SnapshotRecord | null,
+): Taken {
+  const status = !newest ? 'baseline' : takenAt < newest.takenAt ? 'late' : 'compared';
+  const counts = { ...noCounts(), kept: status === 'late' ? 0 : grants };
+  const previousAt = newest && status === 'compared' ? newest.takenAt : null;
+  return { status, takenAt, origin, manifest, counts, changes: null, previousAt };
+}
+
+/** Diffs and checks a stored reading against the snapshot before it. */
+export async function assess(assessment: Assessment): Promise<Assessed> {
+  const { objects, before: cluster, inHand } = assessment;
+  const [policy, now] = [hashPolicy(assessment.run.policy), assessment.now.toISOString()];
+  const last = await predecessor(assessment);
+  const lastParts = last ? await objects.get(last.manifest) : {};
+  const { parts, description } = await carryForward(assessment, last, lastParts);
+  const { manifest, takenAt } = description;
+  const isReadAgain = isSameSnapshot(description, last);
+
+  const isUnchanged =
+    manifest === last?.manifest && JSON.stringify(description.carried) === JSON.stringify(last.carried);
+  if (isUnchanged && isUpToDate(last.judgement, policy, cluster, now)) {
+    const record = { ...description, grants: last.grants, memory: last.memory, judgement: last.judgement };
+    return { record, isReadAgain, taken: withoutChanges(record, cluster.snapshot) };
   }
 
-  const snapshot = { ...(await loadParts(objects, parts, inHand && carriedParts)), ...inHand };
+  const carried = Object.keys(description.carried) as Part[];
+  const snapshot = { ...(await loadParts(objects, parts, inHand && carried)), ...inHand };
   const access = buildAccess(snapshot);
-  const changed = last && !late && ACCESS_PARTS.some((part) => parts[part] !== lastParts[part]);
-  const ends = changed ? narrowedToChanges(await loadParts(objects, lastParts, ACCESS_PARTS), snapshot) : [];
-  const [earlier, later] = ends.map(buildAccess);
-  const diff = earlier && later && diffAccess(earlier, later);
-  const changes = await putChanges(objects, diff?.grants ?? []);
   const { memory, guardrails } = await followGuardrails(objects, last, lastParts, {
     snapshot,
     parts,
-    carried: carriedParts,
+    carried,
     takenAt,
   });
-  const side: SideChanges = {
-    guardrails: late ? [] : guardrails,
-    expiries: earlier && later ? diffExpiries(earlier, later) : [],
-    members: late ? [] : await membersBetween(objects, lastParts, parts, access),
+  // In a dump that is read again, only the policy or the clock can have changed anything.
+  const at = isReadAgain ? now : takenAt;
+  const input = { cluster, snapshot, access, record: { ...description, memory }, before: last, policy, now, at };
+  const record = {
+    ...description,
+    grants: access.grants.length,
+    memory,
+    judgement: await evaluateSnapshot(objects, input),
   };
-  const sideChanges = Object.values(side).some((each) => each.length > 0)
-    ? await objects.put('side-changes', side)
-    : undefined;
-  const judgement = await evaluateSnapshot(objects, {
-    cluster: before,
-    snapshot,
-    access,
-    record: { ...facts, memory },
-    before: last,
-    policy: run.policy,
-    now,
-  });
-  return {
-    taken: { ...taken(access.grants.length, diff, changes), sideChanges },
-    record: { ...facts, grants: access.grants.length, memory, judgement },
-  };
+
+  const taken = withoutChanges(record, cluster.snapshot);
+  const changes =
+    taken.status === 'compared' && (await storeChanges(objects, lastParts, { snapshot, parts, access }, guardrails));
+  return { record, isReadAgain, taken: { ...taken, ...changes } };
 }

@@ -1,23 +1,27 @@
+import pMap from 'p-map';
 import { CATALOGUE_VERSION } from '../checks/catalogue.ts';
-import type { Policy } from '../governance/policy.ts';
-import type { Entry } from '../ledger/format.ts';
+import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Draft, Ledger, Slot } from '../ledger/ledger.ts';
 import type { Batch } from '../ledger/objects.ts';
 import { compareText } from '../rbac/collections.ts';
+import type { NotTaken, RunCluster, RunEvent, RunHeader } from '../records/events.ts';
 import {
   activeCluster,
   type ClusterRecord,
   type Fleet,
   fleetAfter,
+  type HashedPolicy,
+  hashPolicy,
+  hasSnapshot,
   type LateSnapshot,
   lateSnapshots,
   newCluster,
 } from '../records/fleet.ts';
-import { findRun, type NotTaken, type RunCluster, type RunEvent } from '../records/run-record.ts';
+import { entriesSince } from '../records/ledger-index.ts';
 import { whyRefused } from './admit.ts';
 import { type Assessed, assess } from './assess.ts';
 import type { Outcome } from './collect.ts';
-import { policyHashes } from './evaluate.ts';
+import { holdsAt, reevaluate } from './evaluate.ts';
 import { evaluateFleet } from './evaluate-fleet.ts';
 import { clusterRead, type Plan, type Run, type Task } from './plan.ts';
 
@@ -29,16 +33,19 @@ interface Closing {
   now: Date;
 }
 
-const NO_WORD: NotTaken = { status: 'unreadable', reason: 'Its worker stopped or ran out of time before it reported.' };
+const NO_RESULT: NotTaken = {
+  status: 'unreadable',
+  reason: 'Its worker stopped or ran out of time before it reported.',
+};
 
 /** A worker's result holds only if no other run has landed a snapshot of its cluster since the plan. */
-async function resultOf(
+async function settleOutcome(
   closing: Closing,
   before: ClusterRecord,
   current: ClusterRecord,
   outcome?: Outcome,
 ): Promise<Assessed | NotTaken> {
-  if (!outcome || 'failed' in outcome) return outcome?.failed ?? NO_WORD;
+  if (!outcome || 'failed' in outcome) return outcome?.failed ?? NO_RESULT;
   if (current.id === before.id && current.snapshot?.run === before.snapshot?.run) return outcome.assessed;
   const reason = whyRefused(outcome.collected, current, closing.run);
   return reason
@@ -49,6 +56,18 @@ async function resultOf(
 function failing(cluster: ClusterRecord, reason: string, at: string): ClusterRecord {
   const { since = at, runs = 0 } = cluster.failure ?? {};
   return { ...cluster, failure: { since, at, runs: runs + 1, reason } };
+}
+
+/** A change of policy or of the clock counts on every cluster, so those that this run did not read are checked again. */
+async function reevaluateUnread(
+  { objects, slot }: Closing,
+  cluster: ClusterRecord,
+  policy: HashedPolicy,
+): Promise<ClusterRecord> {
+  const { seq, recordedAt } = slot;
+  if (cluster.retired || !hasSnapshot(cluster) || cluster.snapshot.run === seq) return cluster;
+  if (holdsAt(cluster.snapshot.judgement, policy, cluster, recordedAt)) return cluster;
+  return { ...cluster, snapshot: await reevaluate(objects, cluster, policy, recordedAt, recordedAt) };
 }
 
 async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string, Outcome>): Promise<Draft<RunEvent>> {
@@ -68,27 +87,30 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
       ...(planned && !planned.retired ? planned : (activeCluster(before, name) ?? newCluster(before, name))),
       ...(discovered && { discovered }),
     };
-    const result = await resultOf(closing, read, current, outcome);
+    const result = await settleOutcome(closing, read, current, outcome);
     clusters.push({ id: current.id, name: current.name, ...('taken' in result ? result.taken : result) });
     if ('taken' in result) {
       const snapshot = { run: slot.seq, ...result.record };
       const uid = current.uid ?? collected?.uid ?? null;
       const { firstTakenAt = snapshot.takenAt } = current;
-      if (result.taken.status === 'late') late.push({ cluster: current.id, snapshot });
-      else states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure: null });
+      if (result.taken.status !== 'late')
+        states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure: null });
+      else if (!result.isReadAgain) late.push({ cluster: current.id, snapshot });
     } else if (result.status === 'unreadable') states.set(current.id, failing(current, result.reason, slot.recordedAt));
   }
 
   const policy = await objects.put('policy', run.policy, [before.policy]);
-  const formerChecks =
-    before.policy && before.policy !== policy && policyHashes(await objects.get<Policy>(before.policy)).checks;
-  const closure = formerChecks && formerChecks !== policyHashes(run.policy).checks ? 'policy' : 'resolved';
+  const hashed = hashPolicy(run.policy, policy);
+  const former = before.policy && before.policy !== policy ? hashPolicy(await objects.get(before.policy)) : hashed;
+  const closure = former.checksHash === hashed.checksHash ? 'resolved' : 'policy';
+  const sorted = [...states.values()].sort((a, b) => compareText(a.name, b.name));
   const fleet: Fleet = {
     ...before,
     policy,
     lastRun: slot.seq,
-    clusters: [...states.values()].sort((a, b) => compareText(a.name, b.name)),
-    late: await withLate(objects, before, late),
+    clusters: await pMap(sorted, (cluster) => reevaluateUnread(closing, cluster, hashed), { concurrency: 1 }),
+    late:
+      late.length > 0 ? await objects.put('late', [...(await lateSnapshots(objects, before)), ...late]) : before.late,
   };
   const state = await objects.put('fleet', await evaluateFleet(objects, fleet, run.policy, closure, slot.recordedAt));
   return {
@@ -96,15 +118,6 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
     state,
     files: objects.files,
   };
-}
-
-async function withLate(objects: Batch, fleet: Fleet, arrived: LateSnapshot[]): Promise<string | null> {
-  if (arrived.length === 0) return fleet.late;
-  const known = await lateSnapshots(objects, fleet);
-  const keyOf = ({ cluster, snapshot }: LateSnapshot): string =>
-    JSON.stringify([cluster, snapshot.takenAt, snapshot.manifest]);
-  const fresh = arrived.filter((each) => !known.some((other) => keyOf(other) === keyOf(each)));
-  return objects.put('late', [...known, ...fresh], [fleet.late]);
 }
 
 /** Ends a run in one ledger entry. A planned cluster with no outcome is unreadable. Closing it again changes nothing. */
@@ -128,4 +141,14 @@ export function closeRun(
     async (slot) =>
       (await findRun(ledger, slot.head, run.header)) ?? draftEntry({ ledger, objects, run, slot, now }, tasks, byName),
   );
+}
+
+async function findRun(
+  ledger: Ledger,
+  head: Entry | null,
+  { id, startedAt }: RunHeader,
+): Promise<Entry<RunEvent> | undefined> {
+  for await (const entry of entriesSince(ledger, head, startedAt))
+    if (isEntryOf(entry, 'run') && entry.event.id === id) return entry;
+  return undefined;
 }

@@ -1,21 +1,16 @@
-import type { Policy } from '../governance/policy.ts';
 import { track } from '../governance/tracking.ts';
 import { InputError } from '../input/errors.ts';
-import type { Entry } from '../ledger/format.ts';
+import type { Entry, Ref } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Objects } from '../ledger/objects.ts';
 import { formatList } from '../rbac/describe.ts';
+import type { ClusterEvent } from '../records/events.ts';
 import { activeCluster, type ClusterRecord, type Fleet, fleetAfter } from '../records/fleet.ts';
 import { getFindings, putFindings } from '../records/stored-findings.ts';
 import { evaluateFleet } from './evaluate-fleet.ts';
 
-export type ClusterEvent = { name: string; by: string } & (
-  | { kind: 'retire'; reason: string }
-  | { kind: 'rename'; to: string }
-);
-
 async function retired(objects: Objects, cluster: ClusterRecord, reason: string, at: string): Promise<ClusterRecord> {
-  const close = async (hash: string): Promise<string> =>
+  const close = async (hash: Ref<'findings'>): Promise<Ref<'findings'>> =>
     putFindings(
       objects,
       track(await getFindings(objects, hash), [], { at, recorded: at }, () => 'retired'),
@@ -55,13 +50,14 @@ export function recordClusterEvent(ledger: Ledger, event: ClusterEvent, now: Dat
         ? await retired(objects, cluster, event.reason, recordedAt)
         : renamed(fleet, cluster, event.to);
     const clusters = fleet.clusters.map((each) => (each === cluster ? changed : each));
-    const judged = await evaluateFleet(
+    const closure = event.kind === 'retire' ? 'retired' : 'policy';
+    const evaluated = await evaluateFleet(
       objects,
       { ...fleet, clusters },
-      await objects.get<Policy>(fleet.policy),
-      'retired',
+      await objects.get(fleet.policy),
+      closure,
       recordedAt,
     );
-    return { event, state: await objects.put('fleet', judged), files: objects.files };
+    return { event, state: await objects.put('fleet', evaluated), files: objects.files };
   });
 }

@@ -1,9 +1,10 @@
+import pMap from 'p-map';
 import { InputError } from '../input/errors.ts';
 import type { Files } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { Part } from '../rbac/snapshot.ts';
+import type { NotTaken } from '../records/events.ts';
 import type { Manifest } from '../records/fleet.ts';
-import type { NotTaken } from '../records/run-record.ts';
 import { NoDumpError, type Reading, type ReadOptions, type Source, UnreadableError } from '../sources/source.ts';
 import { admit, whyRefused } from './admit.ts';
 import { type Assessed, assess, type Collected } from './assess.ts';
@@ -42,12 +43,14 @@ export async function collect(ledger: Ledger, run: Run, task: Task, read: Reader
 
   const batch = ledger.batch();
   return batch.overlapping(async (objects) => {
-    const known = before.snapshot ? await objects.get<Manifest>(before.snapshot.manifest) : {};
+    const known = before.snapshot ? await objects.get(before.snapshot.manifest) : {};
     const { snapshot, ...facts } = await admit(objects, reading, before.snapshot, known, run);
     const present = Object.entries(snapshot).filter(([, content]) => content !== undefined);
-    const parts: Manifest = {};
-    for (const [part, content] of present as [Part, unknown][])
-      parts[part] = await objects.put(part, content, [known[part]]);
+    const stored = await pMap(present as [Part, never][], async ([part, content]) => [
+      part,
+      await objects.put(part, content, [known[part]]),
+    ]);
+    const parts: Manifest = Object.fromEntries(stored);
     const collected: Collected = { ...facts, parts, platform: snapshot.server?.platform ?? null };
     const inHand = { ...Object.fromEntries(present), rbac: snapshot.rbac };
     const assessed = await assess({ ledger, objects, run, before, collected, now: now(), inHand });

@@ -1,60 +1,71 @@
 import pMap, { pMapIterable } from 'p-map';
 import { CATALOGUE_VERSION } from '../checks/catalogue.ts';
 import { addToSurvey, emptySurvey, fleetFindings } from '../checks/fleet.ts';
-import type { Profile } from '../checks/profile.ts';
 import { clusterEnvironment, type Policy } from '../governance/policy.ts';
 import { type Closure, track } from '../governance/tracking.ts';
-import { sha256 } from '../ledger/format.ts';
+import { type Ref, sha256 } from '../ledger/format.ts';
 import type { Objects } from '../ledger/objects.ts';
 import type { ClusterRecord, Fleet } from '../records/fleet.ts';
 import { getFindings, putFindings } from '../records/stored-findings.ts';
 
 const AT_ONCE = { concurrency: 8 };
 
-/**
- * Runs the checks that compare clusters. Profiles are read twice, to survey and then to judge, so that only a few are
- * held at a time. `closure` is what it means if a finding no longer fires.
- */
-export async function evaluateFleet(
-  objects: Objects,
-  fleet: Fleet,
-  policy: Policy,
-  closure: Closure,
-  recorded: string,
-): Promise<Fleet> {
-  const members = fleet.clusters.flatMap((cluster) => {
+interface Member {
+  cluster: ClusterRecord;
+  profile: Ref<'profile'>;
+  production: boolean;
+}
+
+function surveyMembers(clusters: ClusterRecord[], { checks }: Policy): Member[] {
+  return clusters.flatMap((cluster) => {
     const profile = cluster.retired ? null : cluster.snapshot?.judgement.profile;
-    const production = clusterEnvironment(policy.checks, cluster) === 'production';
-    return profile ? [{ cluster, profile, production }] : [];
+    return profile ? [{ cluster, profile, production: clusterEnvironment(checks, cluster) === 'production' }] : [];
   });
+}
+
+/** A digest of all that the checks across the fleet read. */
+export function surveyKey(clusters: ClusterRecord[], policy: Policy): string {
+  const members = surveyMembers(clusters, policy);
   const inputs = members.map(({ cluster, profile, production }) => [
     cluster.name,
     !!cluster.failure,
     profile,
     production,
   ]);
-  const surveyed = sha256(JSON.stringify([CATALOGUE_VERSION, inputs])).slice(0, 16);
+  return sha256(JSON.stringify([CATALOGUE_VERSION, inputs])).slice(0, 16);
+}
+
+/**
+ * Runs the checks that compare clusters. Profiles are read twice, to survey and then to check, so that only a few are
+ * held at a time. `closure` is what it means if a finding no longer fires.
+ */
+export async function evaluateFleet<T extends Pick<Fleet, 'clusters' | 'surveyed'>>(
+  objects: Objects,
+  fleet: T,
+  policy: Policy,
+  closure: Closure,
+  recorded: string,
+): Promise<T> {
+  const members = surveyMembers(fleet.clusters, policy);
+  const surveyed = surveyKey(fleet.clusters, policy);
   const alone = members.length < 2 && members.every(({ cluster }) => !cluster.fleetFindings);
   if (alone || surveyed === fleet.surveyed) return { ...fleet, surveyed };
 
   const survey = emptySurvey();
   const profiles = pMapIterable(
     members,
-    async (each) => [each.cluster.name, await objects.get<Profile>(each.profile)] as const,
+    async (each) => [each.cluster.name, await objects.get(each.profile)] as const,
     AT_ONCE,
   );
   for await (const [name, profile] of profiles) addToSurvey(survey, name, profile);
 
-  const at =
-    members
-      .map(({ cluster }) => cluster.snapshot?.takenAt ?? '')
-      .sort()
-      .at(-1) ?? '';
+  const takenAts = members.map(({ cluster }) => cluster.snapshot?.takenAt ?? '');
+  const at = (closure !== 'retired' && takenAts.sort().at(-1)) || recorded;
   const complete = fleet.clusters.every(({ retired, snapshot }) => retired || snapshot?.judgement.profile !== null);
-  const judged = await pMap(
+  const evaluated = await pMap(
     members,
     async ({ cluster, profile, production }): Promise<[string, ClusterRecord]> => {
-      const found = fleetFindings(survey, await objects.get<Profile>(profile), production);
+      const found = fleetFindings(survey, await objects.get(profile), production);
       const before = await getFindings(objects, cluster.fleetFindings);
       const tracked = track(before, found, { at, recorded }, () =>
         complete && !cluster.failure ? closure : undefined,
@@ -64,6 +75,6 @@ export async function evaluateFleet(
     },
     AT_ONCE,
   );
-  const byId = new Map(judged);
+  const byId = new Map(evaluated);
   return { ...fleet, surveyed, clusters: fleet.clusters.map((cluster) => byId.get(cluster.id) ?? cluster) };
 }

@@ -1,148 +1,186 @@
 import { CATALOGUE_VERSION, CLUSTER_CHECKS } from '../checks/catalogue.ts';
-import { type Cluster, indexCluster } from '../checks/cluster.ts';
+import { type IndexedCluster, indexCluster } from '../checks/cluster.ts';
 import { type Finding, findingKey } from '../checks/finding.ts';
 import { FLEET_CHECKS } from '../checks/fleet.ts';
 import { buildProfile, type Profile } from '../checks/profile.ts';
-import { evaluateChecks, type SkippedCheck, supersededByFullControl } from '../checks/run-checks.ts';
-import { type CheckPolicy, clusterEnvironment, type Named, type Policy, settingFor } from '../governance/policy.ts';
+import { type CheckResults, evaluateChecks, type SkippedCheck, supersededByFullControl } from '../checks/run-checks.ts';
+import type { Named } from '../governance/cluster-names.ts';
+import { type CheckPolicy, checkSettings, clusterEnvironment, policyAsOf } from '../governance/policy.ts';
 import { markStandard } from '../governance/templates.ts';
 import { type Closure, type TrackedFinding, track } from '../governance/tracking.ts';
 import type { GuardrailMemory } from '../guardrails/memory.ts';
 import { errorMessage } from '../input/errors.ts';
 import { sha256 } from '../ledger/format.ts';
-import { type Objects, objectHash } from '../ledger/objects.ts';
-import { memo } from '../rbac/collections.ts';
-import type { Access } from '../rbac/grants.ts';
+import type { Objects } from '../ledger/objects.ts';
+import { maxText } from '../rbac/collections.ts';
+import { type Access, buildAccess } from '../rbac/grants.ts';
 import type { Part, Snapshot } from '../rbac/snapshot.ts';
-import { type Evaluation, loadGuardrailMemory, type SnapshotRecord } from '../records/fleet.ts';
+import {
+  type Evaluation,
+  type HashedPolicy,
+  loadGuardrailMemory,
+  loadSnapshot,
+  type ReadCluster,
+  type SnapshotRecord,
+} from '../records/fleet.ts';
 import { getFindings, putFindings } from '../records/stored-findings.ts';
 
-const hashes = new WeakMap<Policy, { whole: string; checks: string }>();
-
-export function policyHashes(policy: Policy): { whole: string; checks: string } {
-  return memo(hashes, policy, () => ({
-    whole: objectHash('policy', policy),
-    checks: objectHash('policy', policy.checks),
-  }));
+function evaluationBasis(
+  { checksHash }: HashedPolicy,
+  { name, formerNames }: Named,
+  catalogue = CATALOGUE_VERSION,
+): string {
+  return sha256(JSON.stringify([catalogue, checksHash, name, formerNames])).slice(0, 16);
 }
 
-function basisOf(policy: Policy, { name, formerNames }: Named): string {
-  return sha256(JSON.stringify([CATALOGUE_VERSION, policyHashes(policy).checks, name, formerNames])).slice(0, 16);
-}
-
-/** Whether running the checks again on the same snapshot would find the same. */
-export function stillHolds(
-  { basis, holdsUntil, skipped }: Evaluation,
-  policy: Policy,
+/** Whether an evaluation was made under this policy, and no expiry that it looked at has passed since. */
+export function holdsAt(
+  { basis, holdsUntil }: Evaluation,
+  policy: HashedPolicy,
   cluster: Named,
-  now: Date,
+  instant: string,
 ): boolean {
-  const timely = holdsUntil === null || now.toISOString() < holdsUntil;
-  return timely && basis === basisOf(policy, cluster) && skipped.every(({ why }) => why !== 'failed');
+  if (holdsUntil !== null && holdsUntil <= instant) return false;
+  for (let catalogue = CATALOGUE_VERSION; catalogue > 0; catalogue--)
+    if (basis === evaluationBasis(policy, cluster, catalogue)) return true;
+  return false;
 }
 
-export interface Trial {
+/** Whether today's checks, run again on the same snapshot, would find the same. */
+export function isUpToDate(evaluation: Evaluation, policy: HashedPolicy, cluster: Named, now: string): boolean {
+  const hasFailed = evaluation.skipped.some(({ why }) => why === 'failed');
+  return (
+    !hasFailed && evaluation.basis === evaluationBasis(policy, cluster) && holdsAt(evaluation, policy, cluster, now)
+  );
+}
+
+export interface EvaluationInput {
   cluster: Named;
   snapshot: Snapshot;
   access: Access;
-  record: Pick<SnapshotRecord, 'takenAt' | 'manifest' | 'carried' | 'memory'>;
+  record: Pick<SnapshotRecord, 'manifest' | 'carried' | 'memory'>;
   /** The record whose findings these follow. It is the same snapshot when only the policy or the clock has moved. */
   before: SnapshotRecord | null;
-  policy: Policy;
-  now: Date;
+  policy: HashedPolicy;
+  /** The clock against which expiries are checked. */
+  now: string;
+  /** From when the findings that open or close are dated. */
+  at: string;
 }
 
-type Hearing = Trial & { memory: GuardrailMemory };
-
-interface Found {
-  cluster: Cluster;
-  findings: Finding[];
-  skipped: SkippedCheck[];
-  profile: Profile | null;
+interface ClusterResults extends CheckResults {
+  indexed: IndexedCluster;
   holdsUntil: string | null;
 }
 
-function check({ cluster: named, snapshot, access, memory, now }: Hearing, policy: CheckPolicy): Found {
+function checkCluster(input: EvaluationInput, memory: GuardrailMemory, policy: CheckPolicy): ClusterResults {
+  const { cluster, snapshot, access, now } = input;
   let holdsUntil: string | null = null;
   const hasPassed = (instant: string): boolean => {
-    const passed = instant <= now.toISOString();
-    if (!passed && (holdsUntil === null || instant < holdsUntil)) holdsUntil = instant;
-    return passed;
+    if (instant > now && (holdsUntil === null || instant < holdsUntil)) holdsUntil = instant;
+    return instant <= now;
   };
-  const cluster = indexCluster(snapshot, access, settingFor(policy, named, hasPassed), memory);
-  const { findings, skipped } = evaluateChecks(cluster);
-  let profile: Profile | null = null;
-  try {
-    profile = buildProfile(cluster);
-  } catch (error) {
-    skipped.push(
-      ...FLEET_CHECKS.map(({ id }): SkippedCheck => ({ check: id, why: 'failed', reason: errorMessage(error) })),
-    );
-  }
+  const indexed = indexCluster(snapshot, access, checkSettings(policy, cluster, hasPassed), memory);
+  const { findings, skipped } = evaluateChecks(indexed);
   return {
-    cluster,
-    findings: markStandard(findings, policy, clusterEnvironment(policy, named)),
+    indexed,
+    findings: markStandard(findings, policy, clusterEnvironment(policy, cluster)),
     skipped,
-    profile,
     holdsUntil,
   };
 }
 
-function closures(
-  trial: Hearing,
-  found: Found,
-  formerPolicy: CheckPolicy | null,
+function tryProfile(indexed: IndexedCluster): { profile: Profile | null; skipped: SkippedCheck[] } {
+  try {
+    return { profile: buildProfile(indexed), skipped: [] };
+  } catch (error) {
+    return {
+      profile: null,
+      skipped: FLEET_CHECKS.map(({ id }) => ({ check: id, why: 'failed', reason: errorMessage(error) })),
+    };
+  }
+}
+
+/** Returns why a finding no longer fires, or nothing if its absence proves nothing. */
+function closureReasons(
+  { record, before }: EvaluationInput,
+  results: ClusterResults,
+  underFormerPolicy: () => Finding[],
 ): (gone: TrackedFinding) => Closure | undefined {
-  const { record, before } = trial;
   const isCarried = (part: Part): boolean => part in record.carried;
-  const doubtful = new Set([
-    ...found.skipped.map((each) => each.check),
+  const lackingInput = new Set([
+    ...results.skipped.map(({ check }) => check),
     ...CLUSTER_CHECKS.filter(({ needs = [], uses = [] }) => [...needs, ...uses].some(isCarried)).map(({ id }) => id),
   ]);
   const iamIsCarried = isCarried('accessEntries') || isCarried('awsAuth');
-  let hasStandIn: ((finding: Finding) => boolean) | undefined;
+  let isSuperseded: ((finding: Finding) => boolean) | undefined;
   let formerlyOpen: Set<string> | undefined;
   return (gone) => {
-    hasStandIn ??= supersededByFullControl(found.findings);
-    if (hasStandIn(gone)) return 'superseded';
-    if (doubtful.has(gone.check) || (iamIsCarried && gone.subject.startsWith('iam:'))) return undefined;
-    if (CLUSTER_CHECKS.find(({ id }) => id === gone.check)?.lingers?.(gone, found.cluster)) return undefined;
+    isSuperseded ??= supersededByFullControl(results.findings);
+    if (isSuperseded(gone)) return 'superseded';
+    if (lackingInput.has(gone.check) || (iamIsCarried && gone.subject.startsWith('iam:'))) return undefined;
+    if (CLUSTER_CHECKS.find(({ id }) => id === gone.check)?.lingers?.(gone, results.indexed)) return undefined;
     if (record.manifest === before?.manifest && !gone.unconfirmed) return 'policy';
-    formerlyOpen ??= new Set(
-      formerPolicy
-        ? check(trial, formerPolicy)
-            .findings.filter((each) => !each.accepted)
-            .map(findingKey)
-        : [],
-    );
+    formerlyOpen ??= new Set(underFormerPolicy().flatMap((each) => (each.accepted ? [] : findingKey(each))));
     return formerlyOpen.has(findingKey(gone)) ? 'policy' : 'resolved';
   };
 }
 
 /** Runs the checks on a snapshot, and carries the earlier findings over to it. */
-export async function evaluateSnapshot(objects: Objects, given: Trial): Promise<Evaluation> {
-  const trial = { ...given, memory: await loadGuardrailMemory(objects, given.record) };
-  const { policy, cluster, record } = trial;
-  const last = trial.before?.judgement;
-  const basis = basisOf(policy, cluster);
-  const former = last && last.basis !== basis ? (await objects.get<Policy>(last.policy)).checks : null;
-  const found = check(trial, policy.checks);
+export async function evaluateSnapshot(objects: Objects, input: EvaluationInput): Promise<Evaluation> {
+  const { policy, cluster, record, now, at } = input;
+  const last = input.before?.judgement;
+  const basis = evaluationBasis(policy, cluster);
+  const memory = await loadGuardrailMemory(objects, record);
+  const formerPolicy = last && last.basis !== basis ? policyAsOf(await objects.get(last.policy), now) : null;
+  const results = checkCluster(input, memory, policy.policy.checks);
+  const { profile, skipped } = tryProfile(results.indexed);
   const tracked = track(
     await getFindings(objects, last?.findings),
-    found.findings,
-    { at: record.takenAt, recorded: trial.now.toISOString() },
-    closures(trial, found, former),
+    results.findings,
+    { at, recorded: now },
+    closureReasons(input, results, () =>
+      formerPolicy ? checkCluster(input, memory, formerPolicy.checks).findings : [],
+    ),
   );
-  const [findings, profile] = await Promise.all([
-    putFindings(objects, tracked, last?.findings),
-    found.profile && objects.put('profile', found.profile, [last?.profile]),
-  ]);
   return {
-    findings,
-    profile,
-    skipped: found.skipped,
-    policy: policyHashes(policy).whole,
+    findings: await putFindings(objects, tracked, last?.findings),
+    profile: profile && (await objects.put('profile', profile, [last?.profile])),
+    skipped: [...results.skipped, ...skipped],
+    policy: policy.hash,
     basis,
-    holdsUntil: found.holdsUntil,
+    holdsUntil: results.holdsUntil,
   };
+}
+
+/** Runs the checks on a stored snapshot. */
+export async function evaluateStored(
+  objects: Objects,
+  cluster: ReadCluster,
+  rest: Pick<EvaluationInput, 'before' | 'policy' | 'now' | 'at'>,
+): Promise<Evaluation> {
+  const snapshot = await loadSnapshot(objects, cluster.snapshot.manifest);
+  return evaluateSnapshot(objects, {
+    cluster,
+    snapshot,
+    access: buildAccess(snapshot),
+    record: cluster.snapshot,
+    ...rest,
+  });
+}
+
+/** A stored snapshot under another policy or clock. `policySince` dates the change of policy, if there is one. */
+export async function reevaluate(
+  objects: Objects,
+  cluster: ReadCluster,
+  policy: HashedPolicy,
+  now: string,
+  policySince = '',
+): Promise<SnapshotRecord> {
+  const record = cluster.snapshot;
+  const { basis, holdsUntil } = record.judgement;
+  const expiry = holdsUntil !== null && holdsUntil <= now ? holdsUntil : record.takenAt;
+
+  const at = basis === evaluationBasis(policy, cluster) ? expiry : maxText(policySince, record.takenAt);
+  return { ...record, judgement: await evaluateStored(objects, cluster, { before: record, policy, now, at }) };
 }

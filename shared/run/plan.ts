@@ -1,7 +1,7 @@
 import type { Policy } from '../governance/policy.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import type { RunHeader } from '../records/events.ts';
 import { activeCluster, type ClusterRecord, fleetAfter, newCluster } from '../records/fleet.ts';
-import type { RunHeader } from '../records/run-record.ts';
 import type { Source } from '../sources/source.ts';
 
 /** A cluster to read, or one that is expected and already known to be out of reach. */

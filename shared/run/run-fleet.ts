@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { InputError } from '../input/errors.ts';
 import type { Entry } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import type { RunEvent } from '../records/run-record.ts';
+import type { RunEvent } from '../records/events.ts';
 import { closeRun } from './close.ts';
 import { collect, type Outcome, type Reader } from './collect.ts';
 import { planRun, type Run, type Target } from './plan.ts';

@@ -1,11 +1,12 @@
 import { type Part, RBAC_KINDS, type Rbac, type RbacKind, type Snapshot } from '../rbac/snapshot.ts';
+import { hasStatus } from './api/api.ts';
 import { withoutSensitiveMessages } from './parts/policy-reports.ts';
 import { type Reading, UnreadableError } from './source.ts';
 
 /** Each context part as it came out: its value, why it could not be read, or nothing if the cluster has no such thing. */
 export type PartResults = { [P in Part]?: Snapshot[P] | UnreadableError };
 
-export type SnapshotContent = Pick<Reading, 'snapshot' | 'gaps' | 'uid' | 'kindsFound'>;
+export type SnapshotContent = Pick<Reading, 'snapshot' | 'gaps' | 'forbidden' | 'uid' | 'kindsFound'>;
 
 export function assembleSnapshot(rbac: Rbac, outcomes: PartResults, uid: string | null): SnapshotContent {
   const snapshot: Snapshot = { rbac };
@@ -22,7 +23,14 @@ export function assembleSnapshot(rbac: Rbac, outcomes: PartResults, uid: string 
       'kyvernoPolicies' in gaps,
     );
   }
-  return { snapshot, gaps, uid, kindsFound: RBAC_KINDS.filter((kind) => holds(rbac, kind)) };
+  const refused = (Object.keys(gaps) as Part[]).filter((part) => hasStatus(outcomes[part], 403));
+  return {
+    snapshot,
+    gaps,
+    forbidden: refused.length > 0 ? refused : undefined,
+    uid,
+    kindsFound: RBAC_KINDS.filter((kind) => holds(rbac, kind)),
+  };
 }
 
 function holds({ roles, bindings }: Rbac, kind: RbacKind): boolean {

@@ -43,7 +43,7 @@ export function validate(condition: boolean, problem: string): asserts condition
   if (!condition) throw new MalformedError(problem);
 }
 
-export function byPlace<T extends { name: string; namespace?: string | null }>(a: T, b: T): number {
+export function byNamespaceAndName<T extends { name: string; namespace?: string | null }>(a: T, b: T): number {
   return compareText(a.namespace ?? null, b.namespace ?? null) || compareText(a.name, b.name);
 }
 

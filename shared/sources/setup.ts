@@ -1,6 +1,6 @@
 import { dump } from 'js-yaml';
 import { groupBy, sortedSet } from '../rbac/collections.ts';
-import { DEFAULTS } from '../rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../rbac/defaults.ts';
 import { bindingManifest, roleManifest } from '../rbac/manifests.ts';
 import { rule } from '../rbac/rules.ts';
 import { type Role, roleName, type ServiceAccount } from '../rbac/snapshot.ts';
@@ -36,7 +36,7 @@ export function collectorManifest(): string {
   // Add-ons' kinds share the rule for network policies. A rule of their own would be an `ineffective-rule` finding in
   // a cluster without the add-on.
   const ruleGroup = ({ group }: Kind): string =>
-    DEFAULTS.discovery.groups.includes(group) ? group : 'networking.k8s.io';
+    KUBERNETES_DEFAULTS.discovery.groups.includes(group) ? group : 'networking.k8s.io';
   const listRules = [...groupBy(ALL_KINDS, ruleGroup).values()].map((kinds) => ({
     apiGroups: sortedSet(kinds.map(({ group }) => group)),
     resources: sortedSet(kinds.map(({ plural }) => plural)),

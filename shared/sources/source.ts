@@ -47,6 +47,8 @@ export interface Reading {
   snapshot: Snapshot;
   /** Why each part that this cluster should have was not collected. */
   gaps: Partial<Record<Part, string>>;
+  /** Those of the gaps that the server did not permit the collector to read. */
+  forbidden?: Part[];
   takenAt: string;
   /** The UID of the kube-system namespace. */
   uid: string | null;

@@ -1,31 +1,23 @@
-import { printable } from '../input/printable.ts';
-import { type Cell, csvLines, toCsv } from '../input/sheet.ts';
-import { memo } from '../rbac/collections.ts';
+import Papa from 'papaparse';
+import { escapeCell } from '../input/printable.ts';
+import type { Cell, Column } from './columns.ts';
 
-export interface Sheet {
-  header: string[];
-  rows: Cell[][];
+/** No cell of a CSV file is hidden from its reader or run as a formula, whether it is split on commas or on semicolons. */
+function toLines(rows: Cell[][]): string {
+  const safe = rows.map((cells) => cells.map((cell) => (typeof cell === 'string' ? escapeCell(cell) : cell)));
+  const quotes = (cell: Cell): boolean => typeof cell === 'string' && cell.includes(';');
+  return rows.length === 0 ? '' : `${Papa.unparse(safe, { quotes })}\r\n`;
 }
 
-export type Fields<T> = Record<string, (item: T) => Cell>;
-
-export function sheetOf<T>(items: T[], fields: Fields<T>): Sheet {
-  const cells = Object.values(fields);
-  return { header: Object.keys(fields), rows: items.map((item) => cells.map((cell) => cell(item))) };
+/** Excel needs the byte order mark to read a file as UTF-8. */
+export function csvHeader<Row>(columns: Column<Row>[]): string {
+  return `\uFEFF${toLines([columns.map(([heading]) => heading)])}`;
 }
 
-/** Most cells of a large sheet repeat, so each value is quoted once. A printable one has no line break to split on. */
-export function linesOf(rows: Cell[][]): string {
-  const places = new Map<Cell, number>();
-  const next = (): number => places.size;
-  const placeOf = (cell: Cell): number => memo(places, cell, next);
-  const indexed = rows.map((row) => row.map(placeOf));
-  const column = [...places.keys()].map((cell) => [typeof cell === 'string' ? printable(cell) : cell]);
-  const quoted = csvLines(column).split('\r\n');
-  return indexed.map((row) => `${row.map((place) => quoted[place]).join()}\r\n`).join('');
+export function csvRows<Row>(columns: Column<Row>[], rows: Row[]): string {
+  return toLines(rows.map((row) => columns.map(([, cell]) => cell(row))));
 }
 
-/** A whole file, in which every cell is printable. */
-export function csvOf({ header, rows }: Sheet): Buffer {
-  return Buffer.from(toCsv(header.map(printable), []) + linesOf(rows));
+export function toCsv<Row>(columns: Column<Row>[], rows: Row[]): string {
+  return csvHeader(columns) + csvRows(columns, rows);
 }

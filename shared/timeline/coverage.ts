@@ -1,22 +1,50 @@
-import type { SkippedCheck } from '../checks/run-checks.ts';
-import { formatTime } from '../input/dates.ts';
+import { clusterMaxAge, type Policy } from '../governance/policy.ts';
+import { formatTime, parseSpan } from '../input/dates.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
+import { ACCESS_PARTS } from '../rbac/grants.ts';
+import type { Part } from '../rbac/snapshot.ts';
+import type { Coverage } from '../records/coverage.ts';
+import { type ClusterRecord, isForbidden } from '../records/fleet.ts';
 
-/** How far an answer about one expected cluster can be trusted. */
-export interface Coverage {
-  cluster: string;
-  /** `unreadable`: its last reading failed. `never-read`: the config expects it, and no run has tried it. */
-  status: 'current' | 'stale' | 'unreadable' | 'never-read';
-  /** Of the snapshot in force, which may be an old one. */
-  takenAt: string | null;
-  ageSeconds: number | null;
-  imported: boolean;
-  reason: string | null;
-  /** `decisive`: it could hide someone's access, so the cluster cannot be vouched for without it. */
-  notCollected: { part: string; reason: string; carriedFrom: string | null; decisive: boolean }[];
-  checksNotRun: SkippedCheck[];
-  /** Access that this cluster grants outside what can be read. */
-  blindSpots: string[];
+const HOLD_ACCESS: Part[] = [...ACCESS_PARTS, 'groups'];
+
+const BLIND_SPOTS: Record<string, string> = {
+  gke: 'Google Cloud IAM also grants access to this cluster, and is not read.',
+  aks: 'Azure role assignments also grant access to this cluster, and are not read.',
+  openshift: "OpenShift's SecurityContextConstraints also grant access, and are not read.",
+  eks: 'Until it uses access entries, the IAM identity that created this cluster is an administrator recorded nowhere.',
+};
+
+/** Whether access may hide in a part that was not collected, because that `failed` or the input did not have it. */
+function isDecisive(part: Part, failed: boolean, imported: boolean): boolean {
+  // A server that no longer serves a kind has none of it, but files that lack one prove nothing.
+  if (HOLD_ACCESS.includes(part)) return failed || imported;
+  // Files seldom hold workloads. A server that withholds them may be hiding who borrows a default identity.
+  return part === 'workloads' && failed && !imported;
+}
+
+export function clusterCoverage(cluster: ClusterRecord, policy: Policy, time: Date): Coverage {
+  const { name, snapshot, failure } = cluster;
+  const age = snapshot ? time.getTime() - Date.parse(snapshot.takenAt) : 0;
+  const stale = Math.abs(age) > parseSpan(clusterMaxAge(policy, cluster)).toMillis();
+  const { gaps = {}, carried = {}, platform } = snapshot ?? {};
+  return {
+    cluster: name,
+    status: failure ? 'unreadable' : !snapshot ? 'never-read' : stale ? 'stale' : 'current',
+    takenAt: snapshot?.takenAt ?? null,
+    ageSeconds: snapshot && Math.trunc(age / 1000) + 0,
+    imported: snapshot?.origin.kind === 'import',
+    reason: failure?.reason ?? null,
+    notCollected: (Object.keys({ ...gaps, ...carried }) as Part[]).map((part) => ({
+      part,
+      reason: gaps[part] ?? 'It was not in this reading.',
+      carriedFrom: carried[part] ?? null,
+      decisive: isDecisive(part, part in gaps, snapshot?.origin.kind === 'import'),
+      forbidden: (snapshot && isForbidden(snapshot, part)) || undefined,
+    })),
+    checksNotRun: snapshot?.judgement.skipped ?? [],
+    blindSpots: [BLIND_SPOTS[platform ?? ''] ?? []].flat(),
+  };
 }
 
 /** Whether "nothing found" can be believed of this cluster. */
@@ -28,7 +56,18 @@ export function canVouch({ status, checksNotRun, notCollected }: Coverage): bool
   );
 }
 
-/** For a row or a column of figures: in a doubtful cluster, "none" is only what was last known. */
+/** A cluster whose snapshot is current may still have been read or checked only in part. */
+export function coverageState(coverage: Coverage): Coverage['status'] | 'partial' {
+  return coverage.status === 'current' && !canVouch(coverage) ? 'partial' : coverage.status;
+}
+
+/** The one wording of how a cluster stands. */
+export function describeCoverageState(coverage: Coverage): string {
+  if (coverageState(coverage) !== 'partial') return coverage.status.replace('-', ' ');
+  return `${coverage.notCollected.some(({ decisive }) => decisive) ? 'read' : 'checked'} only in part`;
+}
+
+/** For a row or a column of figures: in a cluster that cannot be vouched for, "none" is only what was last known. */
 export function markedName(coverage: Coverage): string {
   return canVouch(coverage) ? coverage.cluster : `${coverage.cluster} (in doubt)`;
 }
@@ -58,7 +97,7 @@ export function coverageWarning(coverage: Coverage, zone: string): string | unde
   if (status === 'stale') return `${cluster} is stale. ${known}`;
   if (status === 'never-read') return `${cluster} has never been read. ${known}`;
   const lacking = coverage.notCollected.find(({ decisive }) => decisive);
-  if (lacking) return `${cluster} was read only in part, which could hide access. ${lacking.reason}`;
+  if (lacking) return `${cluster} was ${describeCoverageState(coverage)}, which could hide access. ${lacking.reason}`;
   const failed = checksNotRun.filter(({ why }) => why === 'failed');
   return failed.length > 0
     ? `On ${cluster}, ${formatList(failed.map(({ check }) => check))} failed: ${failed[0]?.reason}`

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { findingsOf, risksOf } from '../support/judged.ts';
 import { account, allow, bind, clusterRole, deployment } from '../support/manifests.ts';
 
@@ -129,7 +129,7 @@ describe.each(TABLE)('%s, row %#', (expected, [objects, options], [close, closeO
 });
 
 describe('ineffective-rule', () => {
-  const reasons = async (rule, parts = { discovery: DEFAULTS.discovery }) =>
+  const reasons = async (rule, parts = { discovery: KUBERNETES_DEFAULTS.discovery }) =>
     (await findingsOf([clusterRole('r', rule), bind('user:ana', 'r')], { parts })).flatMap(({ check, detail }) =>
       check === 'ineffective-rule' ? detail : [],
     );
@@ -158,6 +158,8 @@ describe('ineffective-rule', () => {
   });
 
   test("leaves Kubernetes' own roles alone", async () => {
-    expect(await risksOf([bind('user:ana', 'view', 'shop')], { parts: { discovery: DEFAULTS.discovery } })).toEqual([]);
+    expect(
+      await risksOf([bind('user:ana', 'view', 'shop')], { parts: { discovery: KUBERNETES_DEFAULTS.discovery } }),
+    ).toEqual([]);
   });
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { CATALOGUE } from '../../shared/checks/catalogue.ts';
 import { PERMISSION_CHECKS } from '../../shared/checks/risks.ts';
 import { evaluateChecks } from '../../shared/checks/run-checks.ts';
-import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { clusterFrom, findingsOf, risksOf } from '../support/judged.ts';
 import { allow, bind, clusterRole } from '../support/manifests.ts';
 
@@ -252,7 +252,7 @@ describe('what other tools get wrong', () => {
       allow('*', 'oauth.openshift.io', '*'),
     ];
     expect(await risks(rules)).toEqual(['node-write:high', 'pod-steal:high', 'wildcard:low']);
-    expect(await risks(rules, undefined, { discovery: DEFAULTS.discovery })).toEqual([
+    expect(await risks(rules, undefined, { discovery: KUBERNETES_DEFAULTS.discovery })).toEqual([
       'ineffective-rule:low',
       'node-write:high',
       'pod-steal:high',

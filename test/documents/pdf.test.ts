@@ -11,7 +11,9 @@ test('no heading is left at the foot of a page, however tall the row that follow
     exception(`EX-${at}`, `user-${at}`, expires, { reason }),
   );
   project.write('register.yaml', entries);
-  await project.at('2026-11-30T09:00Z').snapshot({ prod: [bind('user:ana', 'cluster-admin')] });
+  await project
+    .at('2026-11-30T09:00Z')
+    .snapshot({ prod: [bind('user:ana', 'cluster-admin'), bind(['user:user-1', 'user:user-2'], 'cluster-admin')] });
   const report = await reportOn(project.at('2026-12-01T09:00Z'), '2026-11');
 
   // Each further case pushes the headings down the page by a row.

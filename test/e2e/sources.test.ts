@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { connect, readCluster } from '../../shared/sources/read-cluster.ts';
 import { COLLECTOR_ACCOUNT, collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
 import type { Source } from '../../shared/sources/source.ts';
@@ -88,7 +88,7 @@ test("the manifest's account reads every part, and no credential", async () => {
     { kind: 'Deployment', namespace: 'shop', name: 'web', serviceAccount: 'web', application: 'web' },
     { kind: 'Pod', namespace: 'shop', name: 'debug', serviceAccount: 'web' },
   ]);
-  expect(snapshot.discovery).toEqual(DEFAULTS.discovery);
+  expect(snapshot.discovery).toEqual(KUBERNETES_DEFAULTS.discovery);
   for (const secret of [PLANTED, token]) expect(JSON.stringify(reading)).not.toContain(secret);
   expect((await cluster.request('GET', '/api/v1/secrets', undefined, { token })).status).toBe(403);
   expect(

@@ -158,7 +158,8 @@ describe('output', () => {
       header: true,
       skipEmptyLines: true,
     });
-    expect(data).toMatchObject([{ cluster: "'+prod", subject: `user:${NAME}`, severity: 'critical' }]);
+    const subject = 'user:=cmd|[x](y) \\u{1b}[31m"名",\\u{a}';
+    expect(data).toMatchObject([{ cluster: "'+prod", subject, severity: 'critical' }]);
     const [run] = JSON.parse((await project.run('findings', '--format', 'sarif')).out).runs;
     expect(run.results).toMatchObject([
       { ruleId: 'secrets-read', level: 'error', message: { text: expect.stringContaining('\\[x\\](y)') } },

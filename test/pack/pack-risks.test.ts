@@ -1,11 +1,11 @@
 import { expect, test } from 'vitest';
 import { indexCluster } from '../../shared/checks/cluster.ts';
 import { evaluateChecks } from '../../shared/checks/run-checks.ts';
-import { DEFAULTS } from '../../shared/config/defaults.ts';
+import { defaultConfig } from '../../shared/config/config.ts';
 import { loadPolicy } from '../../shared/config/load-policy.ts';
-import { settingFor } from '../../shared/governance/policy.ts';
+import { checkSettings } from '../../shared/governance/policy.ts';
 import { track } from '../../shared/governance/tracking.ts';
-import { triage } from '../../shared/governance/triage.ts';
+import { openTriage } from '../../shared/governance/triage.ts';
 import { risksIn } from '../../shared/pack/risks.ts';
 import { buildAccess } from '../../shared/rbac/grants.ts';
 import { allow } from '../support/manifests.ts';
@@ -20,7 +20,7 @@ test('every way to read secrets is listed, with the approval of whatever stands 
       'C,prod,user:partly,,secrets-read',
     ].map((start) => `${start},o@example.com,a@example.com,2026-11-01,2026-12-01,Needed`),
   ].join('\n');
-  const config = structuredClone(DEFAULTS);
+  const config = defaultConfig();
   config.exceptions.file = 'register.csv';
   const policy = await loadPolicy({ config, read: async (name) => ({ name, text: register }), previous: null, now });
   const binding = (subject, role, namespace = null) => ({
@@ -57,11 +57,13 @@ test('every way to read secrets is listed, with the approval of whatever stands 
   const cluster = indexCluster(
     snapshot,
     buildAccess(snapshot),
-    settingFor(policy.checks, named, () => false),
+    checkSettings(policy.checks, named, () => false),
   );
-  const findings = triage(policy, now).judge(
+  const seen = { at: now.toISOString(), recorded: now.toISOString() };
+  const findings = openTriage(policy).apply(
     named,
-    track([], evaluateChecks(cluster).findings, now.toISOString(), () => 'resolved'),
+    track([], evaluateChecks(cluster).findings, seen, () => 'resolved'),
+    '2026-11-14',
   );
 
   const readers = [...risksIn(cluster, findings)].flatMap(([{ subject, namespace }, risks]) =>

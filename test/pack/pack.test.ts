@@ -80,7 +80,7 @@ describe('what a pack holds', () => {
     expect(statement).toContain('prod-us was unreadable: 2026-11-13 to 2026-11-14');
     expect(statement).toContain('staging was not on record yet: 2026-11-01 to 2026-11-09');
     expect(statement).toContain('prod-eu had only a stale snapshot: 2026-11-22 to 2026-11-30');
-    expect(statement).toContain('There was no run on: 2026-11-01 to 2026-11-09, 2026-11-21 to 2026-11-30');
+    expect(statement).toContain('There was no run on: 2026-11-21 to 2026-11-30');
     expect(statement).toContain('7 grants at first + 3 added - 2 removed = 8 at last; 1 change');
   });
 
@@ -272,7 +272,7 @@ describe('verify on a pack', () => {
     const own = newProject();
     await own.at('2026-11-02T09:00:00Z').snapshot({ prod: [bind('user:ana', 'edit')] });
     expect((await own.run('verify', await exported(own, '--period', '2026-Q4'))).out).toMatch(
-      /pack for 2026-Q4 so far, up to 2026-11-02T09.*\nIt is not complete: completeness.txt lists 2 gaps/,
+      /pack for 2026-Q4 so far, up to 2026-11-02T09.*\nIt is not complete: completeness.txt lists 1 gap/,
     );
   });
 

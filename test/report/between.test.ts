@@ -90,16 +90,15 @@ test.each([
   expect(readFileSync(join(pack, 'findings.csv'), 'utf8')).toContain('user:eve');
 });
 
-test('a grant whose finding went on through another role never reads as no risk', async () => {
+test('a grant whose finding went on through another role has the risk of its own time', async () => {
   const through = (name) => ({ prod: [clusterRole(name, secrets), bind('user:eve', name)] });
   const project = await imported({ '11-05': through('a'), '12-10': through('b'), '12-20': through('c') });
   const report = await reportOn(project, '2026-12');
   expect(report.changes.rows.map(({ change, risk, unjudged }) => [change, risk ?? unjudged])).toEqual([
     ['removed', 'critical'],
+    ['transient', 'critical'],
     ['added', 'critical'],
-    ['transient', true],
   ]);
-  expect((await pagesOf(report.paths.pdf)).join(' ')).toContain('Not known user:eve');
 });
 
 const reader = [clusterRole('reader', secrets), ...quiet];

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { loadReviewEvidence, loadReviewSummary } from '../../shared/review/status.ts';
+import { loadReviewSummary } from '../../shared/review/status.ts';
 import { allow, bind, clusterRole } from '../support/manifests.ts';
 import { ANA, BEN, DEVS, FLEET, ROLES, readCsv, reviewProject, startedReview, without } from './support.ts';
 
@@ -207,9 +207,8 @@ test("the pack's CSV has each row's decision, history and proof", async () => {
   await review.decide({ ana: 'revoke' }, 'ben@example.com');
   await review.snapshot(WITHOUT_ANA);
 
-  const { csv, entries } = await loadReviewEvidence(review.ledger, await review.ledger.head(), '2026-Q4');
-  const rows = readCsv(review.write('result.csv', csv));
-  expect(entries.map(({ seq }) => seq)).toEqual([2, 3, 4]);
+  await review.json('export', '--period', '2026-Q4', '--out', `${review.dir}/pack`);
+  const rows = readCsv(`${review.dir}/pack/reviews/2026-Q4/decisions.csv`);
   expect(rows).toHaveLength(5);
   expect(rows.find(({ Subject }) => Subject.includes('ana'))).toMatchObject({
     State: 'Revoked, proven gone',

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { alertMessages } from '../../shared/alerts/alert.ts';
-import { DEFAULTS } from '../../shared/config/defaults.ts';
+import { defaultConfig } from '../../shared/config/config.ts';
 import { loadPolicy } from '../../shared/config/load-policy.ts';
 import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { openLedger } from '../../shared/ledger/ledger.ts';
@@ -25,7 +25,7 @@ async function prepared() {
     name,
     source: { kind: 'files', path: project.from({ x: AFTER })[1].slice(2) },
   }));
-  const policy = await loadPolicy({ config: DEFAULTS, read: Promise.reject, previous: null, now: now() });
+  const policy = await loadPolicy({ config: defaultConfig(), read: Promise.reject, previous: null, now: now() });
   const run = {
     header: { id: 'nightly', trigger: 'schedule', by: 'test', startedAt: now().toISOString() },
     policy,
@@ -77,7 +77,7 @@ test('a write whose reply is lost lands once', async () => {
 });
 
 test('an unattended run keeps the last good roster when the file breaks, and says so', async () => {
-  const config = { ...DEFAULTS, identity: { ...DEFAULTS.identity, roster: 'roster.csv' } };
+  const config = { ...defaultConfig(), identity: { ...defaultConfig().identity, roster: 'roster.csv' } };
   const load = (text, previous, unattended?) =>
     loadPolicy({ config, read: async (name) => ({ name, text }), previous, now: now(), unattended });
   const good = await load('user,left\nana,yes', null);

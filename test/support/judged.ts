@@ -2,8 +2,8 @@ import { indexCluster } from '../../shared/checks/cluster.ts';
 import { evaluateChecks } from '../../shared/checks/run-checks.ts';
 import { parseConfig } from '../../shared/config/config.ts';
 import { loadPolicy } from '../../shared/config/load-policy.ts';
-import { settingFor } from '../../shared/governance/policy.ts';
-import { DEFAULTS } from '../../shared/rbac/defaults.ts';
+import { checkSettings } from '../../shared/governance/policy.ts';
+import { KUBERNETES_DEFAULTS } from '../../shared/rbac/defaults.ts';
 import { buildAccess } from '../../shared/rbac/grants.ts';
 import { bindingManifest, roleManifest } from '../../shared/rbac/manifests.ts';
 import { importFiles } from '../../shared/sources/files/read-files.ts';
@@ -13,8 +13,8 @@ const now = new Date('2026-11-02T09:00:00Z');
 /** The roles and bindings of a fresh cluster, as objects that a test may edit. */
 export function freshObjects() {
   return structuredClone([
-    ...DEFAULTS.rbac.roles.map((role) => roleManifest(role)),
-    ...DEFAULTS.rbac.bindings.map(bindingManifest),
+    ...KUBERNETES_DEFAULTS.rbac.roles.map((role) => roleManifest(role)),
+    ...KUBERNETES_DEFAULTS.rbac.bindings.map(bindingManifest),
   ]);
 }
 
@@ -35,7 +35,7 @@ export async function clusterFrom(items, { parts = {}, config = {}, roster = '' 
     now,
   });
   const snapshot = await snapshotOf(items, parts);
-  const setting = settingFor(
+  const setting = checkSettings(
     policy.checks,
     { name: 'test', formerNames: [] },
     (instant) => instant <= now.toISOString(),

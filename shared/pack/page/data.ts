@@ -1,10 +1,14 @@
 import type { CheckInfo } from '../../checks/check.ts';
+import type { Exception } from '../../governance/register.ts';
 import type { ExceptionStatus } from '../../governance/triage.ts';
 import type { FindingRecord } from '../../queries/finding-record.ts';
 import type { GrantChange } from '../../rbac/diff.ts';
 import type { GrantId } from '../../rbac/grants.ts';
-import type { Subject } from '../../rbac/subject.ts';
-import type { Coverage } from '../../timeline/coverage.ts';
+import type { ExceptionEvent } from '../../records/report-cases.ts';
+import type { DayCoverage } from '../../timeline/coverage-history.ts';
+import type { Interval } from '../../timeline/intervals.ts';
+import type { MemberInterval, NameInterval } from '../../timeline/people.ts';
+import type { TimelineDay } from '../../timeline/states.ts';
 import type { Packed } from './packed.ts';
 
 /** On what authority a risky permission was held. */
@@ -31,22 +35,16 @@ export interface Risk {
   uncertain?: true;
 }
 
-/** Instants in UTC. It held from `from`, and no longer at `until`; null means to the end of the pack. */
-export interface Spell {
-  from: string;
-  until: string | null;
-}
-
 /** A grant, for as long as nothing about it changed. `cluster` is the name that it has at the end of the pack. */
-export interface GrantInterval extends GrantId, Spell {
+export interface GrantInterval extends GrantId, Interval {
   cluster: string;
-  /** Shared by the spells of one unbroken holding. */
+  /** Shared by the intervals of one unbroken holding. */
   holding: number;
   /** When the holding was first seen, if that was within the pack. */
   seen: string | null;
-  /** If a new snapshot began this spell, when the one before it was taken. */
+  /** If a new snapshot began this interval, when the one before it was taken. */
   after: string | null;
-  /** What came at `until`. `changed` means that another spell of the holding follows. */
+  /** What came at `until`. `changed` means that another interval of the holding follows. */
   end: 'changed' | 'removed' | 'retired' | null;
   bindings: string;
   managers: string;
@@ -56,16 +54,6 @@ export interface GrantInterval extends GrantId, Spell {
   claim: string | null;
   allows: string;
   risks: Risk[];
-}
-
-export interface MemberInterval extends Spell {
-  /** Null for the roster, which holds for every cluster. */
-  cluster: string | null;
-  group: Subject;
-  member: Subject;
-  /** The member's other names. */
-  aliases: string[];
-  left: boolean;
 }
 
 export interface PackChange extends GrantId {
@@ -84,19 +72,16 @@ export type FindingRow = Pick<
   'cluster' | 'subject' | 'namespace' | 'check' | 'severity' | 'status' | 'owner' | 'due' | 'exception' | 'detail'
 >;
 
-/** `withdrawn`: it was in the register during the pack's time, and has since been changed or taken out. */
-export type PackException = Omit<ExceptionStatus, 'state' | 'daysLeft' | 'matches' | 'widened'> & {
-  state: ExceptionStatus['state'] | 'withdrawn';
-};
+/** An entry of the register at the pack's end, or an earlier version of one with what then happened to it. */
+export interface PackException extends Exception {
+  state: ExceptionStatus['state'] | Exclude<ExceptionEvent['event'], 'added'>;
+  notes: string;
+}
 
-/** One cluster at the end of one day. */
-export interface DayCoverage extends Pick<Coverage, 'cluster' | 'takenAt' | 'reason'> {
-  day: string;
-  status: Coverage['status'] | 'retired' | 'not-on-record';
-  /** Why it cannot be vouched for. */
-  doubt: string | null;
-  /** What even a current snapshot of it lacks. */
-  limits: string[];
+/** A part of the statement of completeness, which completeness.txt and the page both show. */
+export interface Section {
+  heading: string;
+  lines: string[];
 }
 
 export interface ClusterSummary {
@@ -114,24 +99,17 @@ export interface ClusterSummary {
   retiredAt: string | null;
 }
 
-export interface PackDay {
-  day: string;
-  /** Its first and last instants. The pack's last day may be cut short. */
-  start: string;
-  end: string;
-}
-
 /** What a pack says of itself. */
 export interface PackSummary {
   /** Such as "2026-Q4" or "2026-11-14". */
   title: string;
   zone: string;
   madeAt: string;
-  days: PackDay[];
+  days: TimelineDay[];
   /** The patterns that chose its clusters. None means the whole fleet. */
   chosen: string[];
   clusters: ClusterSummary[];
-  daysWithoutRun: string[];
+
   runs: number;
   head: { seq: number; hash: string; recordedAt: string; signedBy: string | null };
 }
@@ -141,10 +119,13 @@ export interface PageData extends PackSummary {
   checks: (Pick<CheckInfo, 'id' | 'title' | 'severity' | 'consequence'> & { permission: boolean })[];
   grants: Packed<GrantInterval>;
   members: Packed<MemberInterval>;
+  /** Whose name each subject was. One that no roster knows is left out. */
+  names: Packed<NameInterval>;
   changes: Packed<PackChange>;
   findings: Packed<FindingRow>;
   coverage: Packed<DayCoverage>;
   exceptions: PackException[];
+  statement: Section[];
   /** Reports and reviews in the pack, by path. */
   documents: string[];
 }

@@ -1,5 +1,5 @@
 import { printable } from '../../input/printable.ts';
-import type { Section } from './statement.ts';
+import type { Section } from './data.ts';
 
 export const GUIDE = `EVIDENCE PACK: WHO COULD DO WHAT IN KUBERNETES
 

@@ -2,7 +2,8 @@ import type { VNode } from 'preact';
 import { groupBy } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
 import { ALL_SERVICE_ACCOUNTS, AUTHENTICATED, type Subject, subjectKind, UNAUTHENTICATED } from '../../rbac/subject.ts';
-import type { MemberInterval, PackDay } from './data.ts';
+import type { MemberInterval } from '../../timeline/people.ts';
+import type { TimelineDay } from '../../timeline/states.ts';
 import type { Model } from './model.ts';
 import { ApprovalBadge, Some, SubjectLink, Text } from './parts.tsx';
 import type { Query } from './query.ts';
@@ -12,7 +13,7 @@ import { describeLimit, fullControl } from './sheets.ts';
 export interface OnDay {
   model: Model;
   query: Query;
-  day: PackDay;
+  day: TimelineDay;
 }
 
 /** Who is in a group that has no members on record. */
@@ -24,7 +25,7 @@ export function describeUnlisted(group: Subject): string {
   return 'Members not on record';
 }
 
-export function memberNote({ left, from, until }: MemberInterval, model: Model, day: PackDay): string {
+export function memberNote({ left, from, until }: MemberInterval, model: Model, day: TimelineDay): string {
   const notes = [
     left && 'has left the company',
     from > day.start && `on record from ${model.time(from)}`,
@@ -38,17 +39,17 @@ export function Members({ model, query, day, members }: OnDay & { members: Membe
   const search = query.search.trim().toLowerCase();
   const rank = ({ member, left }: MemberInterval): number =>
     search && member.toLowerCase().includes(search) ? 0 : left ? 1 : 2;
-  const draw = (spell: MemberInterval): VNode => (
+  const draw = (interval: MemberInterval): VNode => (
     <>
-      <SubjectLink subject={spell.member} query={query} bare />
-      {memberNote(spell, model, day)}
+      <SubjectLink subject={interval.member} query={query} bare />
+      {memberNote(interval, model, day)}
     </>
   );
   return <Some items={members.toSorted((a, b) => rank(a) - rank(b))} most={8} draw={draw} />;
 }
 
 /** What sets a grant apart on this day, if it was not simply held throughout. */
-export function timingOf({ grant }: Held, model: Model, day: PackDay): string {
+export function timingOf({ grant }: Held, model: Model, day: TimelineDay): string {
   const { seen, from, until, end, after, created } = grant;
   const dated = created && seen === from ? `; its binding is dated ${model.time(created)}` : '';
   if (from > day.end) return `First seen ${model.time(from)}${dated}`;

@@ -1,15 +1,19 @@
 import { formatTime } from '../../input/dates.ts';
 import { groupBy, memo, sortedSet } from '../../rbac/collections.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import type { DayCoverage, FindingRow, GrantInterval, MemberInterval, PackChange, PageData } from './data.ts';
+import type { DayCoverage } from '../../timeline/coverage-history.ts';
+import type { MemberInterval, NameInterval, PeopleHistory } from '../../timeline/people.ts';
+import type { FindingRow, GrantInterval, PackChange, PageData } from './data.ts';
 import { unpackRows } from './packed.ts';
 
-type Tables = 'grants' | 'members' | 'changes' | 'findings' | 'coverage';
+type Tables = 'grants' | 'members' | 'names' | 'changes' | 'findings' | 'coverage';
 
 /** The page's data, unpacked once. */
 export interface Model extends Omit<PageData, Tables> {
   grants: GrantInterval[];
   members: MemberInterval[];
+  names: NameInterval[];
+  holdersOf: PeopleHistory['holdersOf'];
   changes: PackChange[];
   findings: FindingRow[];
   coverage: DayCoverage[];
@@ -22,17 +26,25 @@ export interface Model extends Omit<PageData, Tables> {
 
 export function unpackModel(data: PageData): Model {
   const [grants, members] = [[...unpackRows(data.grants)], [...unpackRows(data.members)]];
+  const names = [...unpackRows(data.names)];
+  const bySubject = groupBy(names, ({ subject }) => subject);
   const titles = new Map(data.checks.map(({ id, title }) => [id, title]));
   const times = new Map<string, string>();
   return {
     ...data,
     grants,
     members,
+    names,
+    holdersOf: (subject) => bySubject.get(subject) ?? [{ subject, person: subject, from: '', until: null }],
     changes: [...unpackRows(data.changes)],
     findings: [...unpackRows(data.findings)],
     coverage: [...unpackRows(data.coverage)],
     byGroup: groupBy(members, ({ group }) => group),
-    subjects: sortedSet([...grants.map(({ subject }) => subject), ...members.map(({ member }) => member)]),
+    subjects: sortedSet([
+      ...grants.map(({ subject }) => subject),
+      ...members.map(({ member }) => member),
+      ...names.map(({ subject }) => subject),
+    ]),
     namespaces: sortedSet(grants.map(({ namespace }) => namespace ?? '')).filter(Boolean),
     titleOf: (check) => titles.get(check) ?? check,
     time: (instant) => memo(times, instant, () => formatTime(instant, data.zone)),

@@ -42,3 +42,9 @@ export function* unpackRows<Row>({ fields, values, cells }: Packed<Row>): Genera
     yield row as Row;
   }
 }
+
+export function packRows<Row extends object>(rows: Row[]): Packed<Row> {
+  const { table, add } = packer<Row>();
+  for (const row of rows) add(row);
+  return table;
+}

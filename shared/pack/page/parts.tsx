@@ -1,13 +1,14 @@
 import type { ComponentChildren, VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import { printable } from '../../input/printable.ts';
-import { toCsv } from '../../input/sheet.ts';
 import { formatCount } from '../../rbac/describe.ts';
 import { type Subject, subjectKind, subjectName } from '../../rbac/subject.ts';
+import type { Column } from '../../tables/columns.ts';
+import { toCsv } from '../../tables/csv.ts';
 import type { Approval } from './data.ts';
 import { linkTo, type Query } from './query.ts';
 import { isUnapproved } from './select.ts';
-import { APPROVAL_LABELS, type Columns, cellsOf, explainApproval } from './sheets.ts';
+import { APPROVAL_LABELS, explainApproval } from './sheets.ts';
 
 const KINDS = { user: 'User', group: 'Group', serviceaccount: 'Program', iam: 'AWS identity' };
 
@@ -47,14 +48,11 @@ export function Download<Row>({
   rows,
 }: {
   name: string;
-  columns: Columns<Row>;
+  columns: Column<Row>[];
   rows: () => Row[];
 }): VNode {
   function save(): void {
-    const csv = toCsv(
-      Object.keys(columns),
-      rows().map((row) => cellsOf(columns, row)),
-    );
+    const csv = toCsv(columns, rows());
     const link = document.createElement('a');
     link.href = URL.createObjectURL(new Blob([csv], { type: 'text/csv' }));
     link.download = `${name}.csv`;

@@ -1,29 +1,33 @@
-import { compareText, groupBy, memo } from '../../rbac/collections.ts';
+import { compareText, groupBy, memo, remembered } from '../../rbac/collections.ts';
 import { type GrantId, reaches } from '../../rbac/grants.ts';
 import { AUTHENTICATED, implicitGroups, type Subject, UNAUTHENTICATED } from '../../rbac/subject.ts';
-import type { Approval, GrantInterval, MemberInterval, PackDay, Risk, Spell } from './data.ts';
+import { overlaps } from '../../timeline/intervals.ts';
+import type { MemberInterval } from '../../timeline/people.ts';
+import type { TimelineDay } from '../../timeline/states.ts';
+import type { Approval, GrantInterval, Risk } from './data.ts';
 import type { Model } from './model.ts';
 import { clustersIn, INDIRECT, INDIRECT_CHECKS, type Query } from './query.ts';
 import { APPROVAL_LABELS } from './sheets.ts';
 
 // Nothing here reads a rule. The authorizer's answers were worked out when the pack was made; this only picks among them.
 
-export type Interval = Pick<PackDay, 'start' | 'end'>;
+export type TimeRange = Pick<TimelineDay, 'start' | 'end'>;
 
-export function overlaps({ from, until }: Spell, { start, end }: Interval): boolean {
-  return from <= end && (until === null || until > start);
+/** Who held a name at some time, the latest last. */
+export function peopleBehind(model: Model, subject: Subject, when: TimeRange): Subject[] {
+  return model.holdersOf(subject).flatMap((name) => (overlaps(name, when) ? name.person : []));
 }
 
-export function wholeTime({ days }: Model): Interval {
+export function wholeTime({ days }: Model): TimeRange {
   return { start: days[0]?.start ?? '', end: days.at(-1)?.end ?? '' };
 }
 
 /** Each member once, as last seen in that time. */
-export function membersOf(model: Model, group: Subject, clusters: Set<string>, when: Interval): MemberInterval[] {
-  const spells = (model.byGroup.get(group) ?? []).filter(
-    (spell) => overlaps(spell, when) && (spell.cluster === null || clusters.has(spell.cluster)),
+export function membersOf(model: Model, group: Subject, clusters: Set<string>, when: TimeRange): MemberInterval[] {
+  const intervals = (model.byGroup.get(group) ?? []).filter(
+    (interval) => overlaps(interval, when) && (interval.cluster === null || clusters.has(interval.cluster)),
   );
-  return [...new Map(spells.map((spell) => [spell.member, spell])).values()].sort((a, b) =>
+  return [...new Map(intervals.map((interval) => [interval.member, interval])).values()].sort((a, b) =>
     compareText(a.member, b.member),
   );
 }
@@ -35,19 +39,19 @@ export function membersOf(model: Model, group: Subject, clusters: Set<string>, w
 export function matcher(
   model: Model,
   query: Query,
-  when: Interval,
+  when: TimeRange,
 ): (row: Omit<GrantId, 'role'> & { cluster: string; role?: string }, risky: boolean) => boolean {
   const clusters = clustersIn(model, query);
   const [namespace, search] = [query.namespace.trim().toLowerCase(), query.search.trim().toLowerCase()];
   const known = new Map<string, boolean>();
   const fits = (text: string): boolean => memo(known, text, () => text.toLowerCase().includes(search));
-  const memberships = search
-    ? model.members.filter((spell) => overlaps(spell, when) && [spell.member, ...spell.aliases].some(fits))
-    : [];
-  const groups = groupBy(memberships, ({ group }) => group);
-  const aliases = new Set(
-    memberships.flatMap(({ member, aliases }) => [member, ...aliases.map((name) => `user:${name}`)]),
+  const named = search ? model.names.filter((name) => overlaps(name, when) && fits(name.subject)) : [];
+  const people = new Set(named.map(({ person }) => person));
+  const isFound = remembered(
+    (subject: Subject) => fits(subject) || peopleBehind(model, subject, when).some((person) => people.has(person)),
   );
+  const memberships = search ? model.members.filter((each) => overlaps(each, when) && isFound(each.member)) : [];
+  const groups = groupBy(memberships, ({ group }) => group);
   const implicit = new Set([
     AUTHENTICATED,
     UNAUTHENTICATED,
@@ -55,7 +59,7 @@ export function matcher(
   ]);
   return (row, risky) => {
     if (!clusters.has(row.cluster) || (namespace && !reaches(row, namespace))) return false;
-    if (!search || fits(row.subject) || fits(row.role ?? '') || aliases.has(row.subject)) return true;
+    if (!search || isFound(row.subject) || fits(row.role ?? '')) return true;
     const member = groups.get(row.subject)?.some(({ cluster }) => cluster === null || cluster === row.cluster);
     return member || (risky && implicit.has(row.subject));
   };
@@ -75,7 +79,7 @@ export interface Answer {
 }
 
 /** With no checks, every grant is wanted. */
-export function answerOn(model: Model, query: Query, day: PackDay, checks: string[] | null): Answer {
+export function answerOn(model: Model, query: Query, day: TimelineDay, checks: string[] | null): Answer {
   const matches = matcher(model, query, day);
   const asked = new Map<Risk[], Risk[]>();
   const latest = new Map<string, Map<number, Held>>();
@@ -89,7 +93,7 @@ export function answerOn(model: Model, query: Query, day: PackDay, checks: strin
       ? memo(asked, grant.risks, () => grant.risks.filter(({ check }) => checks.includes(check)))
       : grant.risks;
     if ((checks && risks.length === 0) || !matches(grant, risks.length > 0)) continue;
-    // A holding's spells come in order, so the day's own have been seen before the one after it.
+    // A holding's intervals come in order, so the day's own have been seen before the one after it.
     const holdings = memo(latest, grant.cluster, () => new Map<number, Held>());
     if (onDay) holdings.set(grant.holding, { grant, risks });
     else if (!holdings.has(grant.holding)) possible.push({ grant, risks });
@@ -112,12 +116,11 @@ export function isUnapproved(approval: Approval | undefined): boolean {
   return rankOf(approval) < ORDER.indexOf('excepted');
 }
 
-const worst = new WeakMap<Risk[], Approval>();
-
 export function worstApproval(risks: Risk[]): Approval | undefined {
-  const [first] = risks;
-  if (!first) return undefined;
-  return memo(worst, risks, () => risks.reduce((a, b) => (rankOf(b.approval) < rankOf(a.approval) ? b : a)).approval);
+  return risks.reduce<Approval | undefined>(
+    (worst, { approval }) => (rankOf(approval) < rankOf(worst) ? approval : worst),
+    undefined,
+  );
 }
 
 export interface Holder {
@@ -127,8 +130,8 @@ export interface Holder {
 }
 
 /** Those whom nobody approved come first. */
-export function holdersOf(held: Held[]): Holder[] {
-  const holders = [...groupBy(held, ({ grant }) => grant.subject)].map(([subject, own]) => {
+export function groupByHolder(held: Held[], holderOf = (subject: Subject): Subject => subject): Holder[] {
+  const holders = [...groupBy(held, ({ grant }) => holderOf(grant.subject))].map(([subject, own]) => {
     const approvals = own.map(({ risks }) => worstApproval(risks));
     return { subject, held: own, approval: approvals.reduce((a, b) => (rankOf(b) < rankOf(a) ? b : a)) };
   });

@@ -1,13 +1,9 @@
-import type { Cell } from '../../input/sheet.ts';
 import { describeScope } from '../../rbac/describe.ts';
-import type { Approval, DayCoverage, GrantInterval, MemberInterval, PackChange, PackException, Risk } from './data.ts';
-
-/** A spreadsheet's columns, by heading. The pack's files and the page's downloads share them. */
-export type Columns<Row> = Record<string, (row: Row) => Cell>;
-
-export function cellsOf<Row>(columns: Columns<Row>, row: Row): Cell[] {
-  return Object.values(columns).map((cell) => cell(row));
-}
+import { type Column, fieldColumns } from '../../tables/columns.ts';
+import { registerColumns, TERMS_HEADINGS } from '../../tables/register.ts';
+import type { DayCoverage } from '../../timeline/coverage-history.ts';
+import type { MemberInterval } from '../../timeline/people.ts';
+import type { Approval, GrantInterval, PackChange, PackException, Risk } from './data.ts';
 
 /** Worst first. */
 export const APPROVAL_LABELS: Record<Approval['kind'], string> = {
@@ -54,65 +50,48 @@ export function describeApprovals(risks: Risk[]): string {
     .join('; ');
 }
 
-export const GRANT_COLUMNS: Columns<GrantInterval> = {
-  cluster: (row) => row.cluster,
-  subject: (row) => row.subject,
-  role: (row) => row.role,
-  scope: (row) => describeScope(row.namespace),
-  'at end': (row) => (row.end === 'changed' ? 'held, changed later' : (row.end ?? 'held')),
-  'first seen': (row) => row.seen ?? 'before this pack',
-  'gone by': (row) => (row.end === 'changed' ? null : row.until),
-  bindings: (row) => row.bindings,
-  'made by': (row) => row.managers,
-  'binding created': (row) => row.created,
-  allows: (row) => row.allows,
-  'risks and approval': (row) => describeApprovals(row.risks),
-};
+// The pack's files and the page's downloads share these columns.
 
-export const MEMBER_COLUMNS: Columns<MemberInterval> = {
-  group: (row) => row.group,
-  member: (row) => row.member,
-  source: (row) => (row.cluster === null ? 'roster' : `Group object in ${row.cluster}`),
-  from: (row) => row.from,
-  until: (row) => row.until,
-  'has left': (row) => (row.left ? 'yes' : 'no'),
-};
+export const GRANT_COLUMNS: Column<GrantInterval>[] = [
+  ...fieldColumns('cluster', 'subject', 'role'),
+  ['scope', (row) => describeScope(row.namespace)],
+  ['at end', (row) => (row.end === 'changed' ? 'held, changed later' : (row.end ?? 'held'))],
+  ['first seen', (row) => row.seen ?? 'before this pack'],
+  ['gone by', (row) => (row.end === 'changed' ? null : row.until)],
+  ['bindings', (row) => row.bindings],
+  ['made by', (row) => row.managers],
+  ['binding created', (row) => row.created],
+  ['allows', (row) => row.allows],
+  ['risks and approval', (row) => describeApprovals(row.risks)],
+];
 
-export const CHANGE_COLUMNS: Columns<PackChange> = {
-  seen: (row) => row.seenAt,
-  'snapshot before': (row) => row.previousAt,
-  cluster: (row) => row.cluster,
-  change: (row) => row.change,
-  subject: (row) => row.subject,
-  role: (row) => row.role,
-  scope: (row) => describeScope(row.namespace),
-  bindings: (row) => row.bindings,
-  'made by': (row) => row.managers,
-  detail: (row) => row.detail,
-};
+export const MEMBER_COLUMNS: Column<MemberInterval>[] = [
+  ...fieldColumns('group', 'member'),
+  ['source', (row) => (row.cluster === null ? 'roster' : `Group object in ${row.cluster}`)],
+  ...fieldColumns('from', 'until'),
+  ['has left', (row) => (row.left ? 'yes' : 'no')],
+];
 
-export const EXCEPTION_COLUMNS: Columns<PackException> = {
-  id: (row) => row.id,
-  state: (row) => row.state,
-  cluster: (row) => row.clusters.join(', '),
-  subject: (row) => row.subject,
-  namespace: (row) => row.namespaces.join(', '),
-  checks: (row) => row.checks.join(', '),
-  owner: (row) => row.owner,
-  approver: (row) => row.approvers.join(', '),
-  approved: (row) => row.approved,
-  expires: (row) => row.expires,
-  reason: (row) => row.reason,
-  ticket: (row) => row.ticket,
-  'first on record': (row) => row.recordedAt,
-  notes: (row) => [...row.problems, ...row.flags].join('; '),
-};
+export const CHANGE_COLUMNS: Column<PackChange>[] = [
+  ['seen', (row) => row.seenAt],
+  ['snapshot before', (row) => row.previousAt],
+  ...fieldColumns('cluster', 'change', 'subject', 'role'),
+  ['scope', (row) => describeScope(row.namespace)],
+  ['bindings', (row) => row.bindings],
+  ['made by', (row) => row.managers],
+  ['detail', (row) => row.detail],
+];
 
-export const COVERAGE_COLUMNS: Columns<DayCoverage> = {
-  day: (row) => row.day,
-  cluster: (row) => row.cluster,
-  status: (row) => row.status,
-  'snapshot in force': (row) => row.takenAt,
-  doubt: (row) => row.doubt,
-  limits: (row) => row.limits.join(' '),
-};
+export const EXCEPTION_COLUMNS: Column<PackException>[] = [
+  ...fieldColumns('id', 'state'),
+  ...registerColumns([...TERMS_HEADINGS, 'reason', 'ticket'], ', '),
+  ['first on record', (row) => row.recordedAt],
+  ['notes', (row) => row.notes],
+];
+
+export const COVERAGE_COLUMNS: Column<DayCoverage>[] = [
+  ...fieldColumns('day', 'cluster', 'status'),
+  ['snapshot in force', (row) => row.takenAt],
+  ['doubt', (row) => row.warning],
+  ['limits', (row) => row.limits.join(' ')],
+];

@@ -1,13 +1,8 @@
 import { formatTime } from '../../input/dates.ts';
 import { groupBy, sortedSet } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
-import type { ClusterSummary, DayCoverage, PackDay, PackSummary } from './data.ts';
-
-/** The statement of completeness, which completeness.txt and the page both show. */
-export interface Section {
-  heading: string;
-  lines: string[];
-}
+import type { DayCoverage } from '../../timeline/coverage-history.ts';
+import type { ClusterSummary, PackSummary, Section } from './data.ts';
 
 const BLIND_SPOTS = [
   'Kubernetes does not hold group membership. Members come from the roster on record that day and from OpenShift groups; anyone else whom a login service puts in a group is not shown.',
@@ -16,39 +11,6 @@ const BLIND_SPOTS = [
   'The pack shows who could, not who did. That is in the audit log of each cluster.',
   'A cluster that nobody told rbac-ledger about is not here. Compare the list above with your own inventory.',
 ];
-
-/** Such as "2026-11-03 to 2026-11-05, 2026-11-09". */
-function describeDays(some: string[], all: PackDay[]): string {
-  const places = new Map(all.map(({ day }, index) => [day, index]));
-  const streaks = groupBy(some.entries(), ([index, day]) => (places.get(day) ?? 0) - index);
-  return [...streaks.values()]
-    .map((streak) => (streak.length > 1 ? `${streak[0][1]} to ${streak.at(-1)?.[1]}` : streak[0][1]))
-    .join(', ');
-}
-
-const GAPS: Partial<Record<DayCoverage['status'], string>> = {
-  unreadable: 'was unreadable',
-  stale: 'had only a stale snapshot',
-  'never-read': 'was expected, but had never been read',
-  'not-on-record': 'was not on record yet',
-  current: 'was read or checked only in part',
-};
-
-export function gapsOf({ days, daysWithoutRun }: PackSummary, coverage: DayCoverage[]): string[] {
-  const doubted = groupBy(
-    coverage.filter(({ doubt }) => doubt),
-    ({ cluster, status }) => `${cluster} ${GAPS[status]}`,
-  );
-  const lines = [...doubted].map(([what, rows]) => {
-    const when = describeDays(
-      rows.map(({ day }) => day),
-      days,
-    );
-    return `${what}: ${when}. ${rows.at(-1)?.reason ?? ''}`.trim();
-  });
-  if (daysWithoutRun.length > 0) lines.push(`There was no run on: ${describeDays(daysWithoutRun, days)}.`);
-  return lines;
-}
 
 function describeCluster(cluster: ClusterSummary, zone: string): string {
   const { name, formerNames, environment, opening, added, removed, changed, closing, source, retiredAt } = cluster;
@@ -66,14 +28,14 @@ export function limitsOf(coverage: DayCoverage[]): string[] {
   );
 }
 
-export function statementOf(summary: PackSummary, coverage: DayCoverage[]): Section[] {
+export function completenessStatement(summary: PackSummary, coverage: DayCoverage[], gaps: string[]): Section[] {
   const { zone, days, clusters, chosen, runs, head, madeAt } = summary;
-  const doubted = new Set(coverage.flatMap(({ cluster, doubt }) => (doubt ? cluster : [])));
+  const withGaps = new Set(coverage.flatMap(({ cluster, warning }) => (warning ? cluster : [])));
   const collected = clusters.filter(({ source }) => source !== null).length;
-  const gaps = gapsOf(summary, coverage);
+
   const scope = [
     `From ${formatTime(days[0]?.start ?? madeAt, zone)} to ${formatTime(days.at(-1)?.end ?? madeAt, zone)}, with ${formatCount(runs, 'run')}. Days are those of ${zone}.`,
-    `${formatCount(clusters.length, 'cluster')} expected, ${collected} collected, ${clusters.length - doubted.size} with no gap.`,
+    `${formatCount(clusters.length, 'cluster')} expected, ${collected} collected, ${clusters.length - withGaps.size} with no gap.`,
     chosen.length > 0
       ? `This is NOT the whole fleet: only clusters called ${chosen.join(' or ')}. Reports and reviews cover the whole fleet, and are left out.`
       : 'This is every cluster that was on record or in the config.',

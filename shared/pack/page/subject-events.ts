@@ -1,9 +1,12 @@
-import { compareText, groupBy } from '../../rbac/collections.ts';
+import { compareText, groupBy, memo } from '../../rbac/collections.ts';
 import { describeScope } from '../../rbac/describe.ts';
 import { implicitGroups, type Subject, subjectName } from '../../rbac/subject.ts';
-import type { Approval, GrantInterval, MemberInterval, PackChange } from './data.ts';
+import { type Interval, overlaps, within } from '../../timeline/intervals.ts';
+import { linksFrom } from '../../timeline/links.ts';
+import type { MemberInterval } from '../../timeline/people.ts';
+import type { Approval, GrantInterval, PackChange } from './data.ts';
 import type { Model } from './model.ts';
-import { overlaps, wholeTime, worstApproval } from './select.ts';
+import { wholeTime, worstApproval } from './select.ts';
 import { describeApprovals } from './sheets.ts';
 
 export interface SubjectEvent {
@@ -13,7 +16,7 @@ export interface SubjectEvent {
   cluster: string;
   /** A role and its scope, or a group and its member. */
   about: string;
-  /** The group that holds it, if the subject does not. */
+  /** The group, or the person's other name, to which it is granted. */
   through: Subject | null;
   detail: string;
   approval?: Approval;
@@ -30,31 +33,42 @@ function eventAbout(
   };
 }
 
-function holdingEvents(spells: GrantInterval[], subject: Subject): SubjectEvent[] {
-  return spells.flatMap((spell, index): SubjectEvent[] => {
-    const { seen, after, from, until, end, bindings, managers, risks } = spell;
-    const before = spells[index - 1];
-    const about = { ...eventAbout(spell, subject), approval: worstApproval(risks) };
+/** What happened to one unbroken holding of a grant, for someone who held it only during `link`. */
+function holdingEvents(holding: GrantInterval[], link: Interval, subject: Subject, start: string): SubjectEvent[] {
+  const whole = link.from <= start ? { ...link, from: '' } : link;
+  const intervals = holding.filter((interval) => within(interval, whole));
+  return intervals.flatMap((interval, index): SubjectEvent[] => {
+    const { seen, after, from, until, end, bindings, managers, risks } = interval;
+    const before = intervals[index - 1];
+    const about = { ...eventAbout(interval, subject), approval: worstApproval(risks) };
     const made = managers ? `${bindings}, made by ${managers}` : bindings;
     const events: SubjectEvent[] = [];
-    if (!before) {
-      const what = !seen ? 'Already held' : after ? 'Granted' : 'In first snapshot';
-      events.push({ ...about, at: seen, what, detail: made });
+    if (!before && whole.from > (holding[0]?.from ?? '')) {
+      events.push({ ...about, at: link.from, what: 'Granted', detail: `On joining. ${made}` });
+    } else if (!before) {
+      events.push({
+        ...about,
+        at: seen,
+        what: !seen ? 'Already held' : after ? 'Granted' : 'In first snapshot',
+        detail: made,
+      });
     } else if (JSON.stringify(worstApproval(before.risks)) !== JSON.stringify(about.approval)) {
       events.push({ ...about, at: from, what: 'Approval changed', detail: describeApprovals(risks) });
     } else if (before.bindings !== bindings) events.push({ ...about, at: from, what: 'Binding changed', detail: made });
-    if (end === 'removed' || end === 'retired') {
-      const what = end === 'removed' ? 'Removed' : 'Cluster retired';
-      events.push({ ...about, approval: undefined, at: until, what, detail: '' });
-    }
+
+    const ending = { ...about, approval: undefined, what: 'Removed', detail: '' };
+    if (link.until !== null && (until === null || link.until <= until))
+      events.push({ ...ending, at: link.until, detail: 'On leaving' });
+    else if (end === 'removed') events.push({ ...ending, at: until });
+    else if (end === 'retired') events.push({ ...ending, at: until, what: 'Cluster retired' });
     return events;
   });
 }
 
-function memberEvents(spells: MemberInterval[], start: string): SubjectEvent[] {
-  return spells.flatMap((spell, index) => {
-    const { cluster, group, member, from, until, left } = spell;
-    const [before, after] = [spells[index - 1], spells[index + 1]];
+function memberEvents(intervals: MemberInterval[], start: string): SubjectEvent[] {
+  return intervals.flatMap((interval, index) => {
+    const { cluster, group, member, from, until, left } = interval;
+    const [before, after] = [intervals[index - 1], intervals[index + 1]];
     const about = {
       cluster: cluster ?? 'roster',
       about: `${subjectName(member)} in ${subjectName(group)}`,
@@ -67,30 +81,31 @@ function memberEvents(spells: MemberInterval[], start: string): SubjectEvent[] {
   });
 }
 
-/** What happened to a subject's grants, to its memberships, and to its groups' grants while it was in them. */
-export function eventsOf(model: Model, subject: Subject): SubjectEvent[] {
-  const whole = wholeTime(model);
-  const memberships = model.members.filter(
-    ({ member, aliases }) => member === subject || aliases.includes(subjectName(subject)),
-  );
-  const groups = groupBy(memberships, ({ group }) => group);
+/** What happened to a subject's grants under any name, to its memberships, and to its groups' grants while it was in them. */
+export function subjectEvents(model: Model, subject: Subject): SubjectEvent[] {
+  const { start } = wholeTime(model);
+  const { to, memberships } = linksFrom(subject, model.holdersOf, model.members);
+  const known = new Map<string, Interval[]>();
   const implicit = implicitGroups(subject);
-  const concerns = (row: GrantInterval | PackChange, start: string, end: string): boolean =>
-    row.subject === subject ||
-    (implicit.includes(row.subject) && 'risks' in row && row.risks.length > 0) ||
-    (groups.get(row.subject) ?? []).some(
-      (spell) => (spell.cluster ?? row.cluster) === row.cluster && overlaps(spell, { start, end }),
-    );
-
-  const spells = model.grants.filter((spell) => concerns(spell, spell.from, spell.until ?? whole.end));
-  const edits = model.changes.filter((row) => row.change === 'changed' && concerns(row, row.previousAt, row.seenAt));
+  function linksTo(row: GrantInterval | PackChange): Interval[] {
+    if (implicit.includes(row.subject) && 'risks' in row && row.risks.length > 0) return [{ from: '', until: null }];
+    return memo(known, `${row.cluster} ${row.subject}`, () => to(row.subject, row.cluster));
+  }
+  const holdings = groupBy(
+    model.grants.filter((row) => linksTo(row).length > 0),
+    ({ cluster, holding }) => `${holding} ${cluster}`,
+  );
+  const edits = model.changes.filter(
+    (row) =>
+      row.change === 'changed' && linksTo(row).some((link) => overlaps(link, { start: row.seenAt, end: row.seenAt })),
+  );
   const people = groupBy([...memberships, ...(model.byGroup.get(subject) ?? [])], ({ cluster, group, member }) =>
     JSON.stringify([cluster, group, member]),
   );
   return [
-    ...[...people.values()].flatMap((each) => memberEvents(each, whole.start)),
-    ...[...groupBy(spells, ({ cluster, holding }) => `${holding} ${cluster}`).values()].flatMap((each) =>
-      holdingEvents(each, subject),
+    ...[...people.values()].flatMap((each) => memberEvents(each, start)),
+    ...[...holdings.values()].flatMap((each) =>
+      linksTo(each[0]).flatMap((link) => holdingEvents(each, link, subject, start)),
     ),
     ...edits.map((row) => ({ ...eventAbout(row, subject), at: row.seenAt, what: 'Role changed', detail: row.detail })),
   ].sort((a, b) => compareText(a.at, b.at));

@@ -4,7 +4,8 @@ import { printable } from '../../input/printable.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { describeScope, formatCount } from '../../rbac/describe.ts';
 import { MASTERS, subjectKind, subjectName } from '../../rbac/subject.ts';
-import { coverageOn, Doubts } from './doubts.tsx';
+import type { Column } from '../../tables/columns.ts';
+import { CoverageNotice, coverageOn } from './coverage-notice.tsx';
 import { dayName, INDIRECT_TITLE } from './filters.tsx';
 import { describeUnlisted, holderRows, Members, memberNote, type OnDay, timingOf } from './holder-rows.tsx';
 import { Download, Paged } from './parts.tsx';
@@ -12,48 +13,49 @@ import { clustersIn, INDIRECT, linkTo, PRODUCTION, SECRETS } from './query.ts';
 import {
   answerOn,
   checksFor,
+  groupByHolder,
   type Held,
   type Holder,
-  holdersOf,
   isUnapproved,
   membersOf,
   worstApproval,
 } from './select.ts';
-import { APPROVAL_LABELS, type Columns, describeApprovals, describeLimit, explainApproval } from './sheets.ts';
+import { APPROVAL_LABELS, describeApprovals, describeLimit, explainApproval } from './sheets.ts';
 
 const HEADINGS = ['Who', 'Where', 'Through which role', 'Who approved it'];
 
-function columnsOf({ model, query, day }: OnDay): Columns<Held> {
-  const doubts = new Map(coverageOn(model, query, day.day).map(({ cluster, doubt }) => [cluster, doubt]));
+function answerColumns({ model, query, day }: OnDay): Column<Held>[] {
+  const warnings = new Map(coverageOn(model, query, day.day).map(({ cluster, warning }) => [cluster, warning]));
   const ofApproval =
     (write: typeof explainApproval) =>
     ({ risks }: Held): string => {
       const approval = worstApproval(risks);
       return approval ? write(approval) : '';
     };
-  return {
-    day: () => day.day,
-    cluster: ({ grant }) => grant.cluster,
-    subject: ({ grant }) => grant.subject,
-    members: ({ grant: { subject, cluster } }) => {
-      const members = membersOf(model, subject, new Set([cluster]), day);
-      const listed = members.map((spell) => subjectName(spell.member) + memberNote(spell, model, day)).join('; ');
-      return listed || (subjectKind(subject) === 'group' ? describeUnlisted(subject) : '');
-    },
-    role: ({ grant }) => grant.role,
-    scope: ({ grant }) => describeScope(grant.namespace),
-    'held that day': ({ grant }) => (grant.from > day.end ? 'possibly' : 'yes'),
-    timing: (held) => timingOf(held, model, day),
-    risks: ({ risks }) => describeApprovals(risks),
-    limit: ({ risks }) => [...new Set(risks.map(describeLimit))].filter(Boolean).join('; '),
-    approval: ofApproval(({ kind }) => APPROVAL_LABELS[kind]),
-    approver: ofApproval((approval) => ('approvers' in approval ? approval.approvers.join(', ') : '')),
-    'approval details': ofApproval(explainApproval),
-    'unchecked claim': ({ grant }) => grant.claim,
-    bindings: ({ grant }) => grant.bindings,
-    'made by': ({ grant }) => grant.managers,
-    doubt: ({ grant }) => doubts.get(grant.cluster),
-  };
+  function describeMembers({ grant: { subject, cluster } }: Held): string {
+    const members = membersOf(model, subject, new Set([cluster]), day);
+    const listed = members.map((each) => subjectName(each.member) + memberNote(each, model, day)).join('; ');
+    return listed || (subjectKind(subject) === 'group' ? describeUnlisted(subject) : '');
+  }
+  return [
+    ['day', () => day.day],
+    ['cluster', ({ grant }) => grant.cluster],
+    ['subject', ({ grant }) => grant.subject],
+    ['members', describeMembers],
+    ['role', ({ grant }) => grant.role],
+    ['scope', ({ grant }) => describeScope(grant.namespace)],
+    ['held that day', ({ grant }) => (grant.from > day.end ? 'possibly' : 'yes')],
+    ['timing', (held) => timingOf(held, model, day)],
+    ['risks', ({ risks }) => describeApprovals(risks)],
+    ['limit', ({ risks }) => [...new Set(risks.map(describeLimit))].filter(Boolean).join('; ')],
+    ['approval', ofApproval(({ kind }) => APPROVAL_LABELS[kind])],
+    ['approver', ofApproval((approval) => ('approvers' in approval ? approval.approvers.join(', ') : ''))],
+    ['approval details', ofApproval(explainApproval)],
+    ['unchecked claim', ({ grant }) => grant.claim],
+    ['bindings', ({ grant }) => grant.bindings],
+    ['made by', ({ grant }) => grant.managers],
+    ['doubt', ({ grant }) => warnings.get(grant.cluster)],
+  ];
 }
 
 function describeHolders(holders: Holder[]): string {
@@ -118,7 +120,7 @@ export function AccessTab(on: OnDay): VNode {
   const { model, query, day } = on;
   const { answer, holders, possible } = useMemo(() => {
     const found = answerOn(model, query, day, checksFor(query.risk));
-    return { answer: found, holders: holdersOf(found.held), possible: holdersOf(found.possible) };
+    return { answer: found, holders: groupByHolder(found.held), possible: groupByHolder(found.possible) };
   }, [model, query, day]);
   const known = coverageOn(model, query, day.day).some(({ takenAt }) => takenAt);
   const nobody = known ? 'No grant on record matches.' : 'Not known: there is no snapshot to answer from.';
@@ -127,12 +129,12 @@ export function AccessTab(on: OnDay): VNode {
     <>
       <h2>{printable(questionOf(on))}</h2>
       <p class="answer">{holders.length > 0 ? describeHolders(holders) : nobody}</p>
-      <Doubts model={model} query={query} day={day} />
+      <CoverageNotice model={model} query={query} day={day} />
       <Paged label="Who could" noun="subject" headings={HEADINGS} rows={holders} draw={draw}>
         {possible.length > 0 && <span>and {possible.length} possibly, below</span>}
         <Download
           name={`access-${day.day}`}
-          columns={columnsOf(on)}
+          columns={answerColumns(on)}
           rows={() => [...answer.held, ...answer.possible]}
         />
       </Paged>

@@ -4,13 +4,15 @@ import { compareSeverity } from '../../checks/finding.ts';
 import { fitsAny } from '../../input/pattern.ts';
 import { compareText } from '../../rbac/collections.ts';
 import { describeScope } from '../../rbac/describe.ts';
-import type { FindingRow, PackChange, PackDay, PackException } from './data.ts';
-import { Doubts, Gaps } from './doubts.tsx';
+import { fieldColumns } from '../../tables/columns.ts';
+import type { TimelineDay } from '../../timeline/states.ts';
+import { CoverageNotice, Gaps } from './coverage-notice.tsx';
+import type { FindingRow, PackChange, PackException } from './data.ts';
 import { dayName } from './filters.tsx';
 import { Download, Paged, Row, SubjectLink, Text } from './parts.tsx';
 import { clustersIn, type TabProps } from './query.ts';
 import { matcher, wholeTime } from './select.ts';
-import { CHANGE_COLUMNS, type Columns, EXCEPTION_COLUMNS } from './sheets.ts';
+import { CHANGE_COLUMNS, EXCEPTION_COLUMNS } from './sheets.ts';
 
 export function ChangesTab({ model, query }: TabProps): VNode {
   const rows = useMemo(() => {
@@ -48,7 +50,7 @@ export function ChangesTab({ model, query }: TabProps): VNode {
   );
 }
 
-const FINDING_FIELDS = [
+const FINDING_COLUMNS = fieldColumns(
   'severity',
   'check',
   'status',
@@ -59,9 +61,6 @@ const FINDING_FIELDS = [
   'due',
   'exception',
   'detail',
-] as const;
-const FINDING_COLUMNS: Columns<FindingRow> = Object.fromEntries(
-  FINDING_FIELDS.map((field) => [field, (row: FindingRow) => row[field]]),
 );
 
 function describeStatus({ status, due, exception }: FindingRow): string {
@@ -75,7 +74,7 @@ export function FindingsTab({ model, query }: TabProps): VNode {
     const wanted = model.findings.filter((row) => (!query.check || row.check === query.check) && matches(row, true));
     return wanted.sort((a, b) => compareSeverity(a.severity, b.severity));
   }, [model, query]);
-  const lastDay = model.days.at(-1) as PackDay;
+  const lastDay = model.days.at(-1) as TimelineDay;
   const draw = (row: FindingRow): VNode => (
     <Row
       cells={[
@@ -94,7 +93,7 @@ export function FindingsTab({ model, query }: TabProps): VNode {
         {model.checks.find(({ id }) => id === query.check)?.consequence} Full control is one finding, which stands for
         all that it includes. To see everyone who had some access, use "Who could".
       </p>
-      <Doubts model={model} query={query} day={lastDay} />
+      <CoverageNotice model={model} query={query} day={lastDay} />
       <Paged
         label="Findings"
         noun="finding"
@@ -128,7 +127,7 @@ export function ExceptionsTab({ model, query }: TabProps): VNode {
           <span class={`badge ${row.state === 'invalid' || row.state === 'expired' ? 'bad' : 'plain'}`}>
             {row.state}
           </span>
-          <Text more={[...row.problems, ...row.flags].join('; ')}>{null}</Text>
+          <Text more={row.notes}>{null}</Text>
         </>,
         <Text more={`${row.clusters.join(', ')}: ${row.namespaces.join(', ') || describeScope(null)}`}>
           {row.subject}
@@ -146,7 +145,7 @@ export function ExceptionsTab({ model, query }: TabProps): VNode {
       <h2>The register of exceptions</h2>
       <p>
         States are those at the end of this pack. An invalid entry approves nothing, an unused one matches no finding
-        here, and a withdrawn one was changed or taken out during this time.
+        here, and one that was renewed, amended or withdrawn is an earlier version from this time.
       </p>
       <Paged
         label="Exceptions"

@@ -2,14 +2,24 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { groupBy, sortedSet } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
-import type { Approval, DayCoverage } from './data.ts';
-import { coverageOn, Doubts } from './doubts.tsx';
+import { type Column, fieldColumns } from '../../tables/columns.ts';
+import type { DayCoverage } from '../../timeline/coverage-history.ts';
+import { CoverageNotice, coverageOn } from './coverage-notice.tsx';
+import type { Approval } from './data.ts';
 import { dayName } from './filters.tsx';
 import type { OnDay } from './holder-rows.tsx';
 import type { Model } from './model.ts';
 import { ApprovalBadge, Download, Paged, SubjectLink, Text } from './parts.tsx';
-import { answerOn, type Held, type Holder, holdersOf, isUnapproved, worstApproval } from './select.ts';
-import { APPROVAL_LABELS, type Columns } from './sheets.ts';
+import {
+  answerOn,
+  groupByHolder,
+  type Held,
+  type Holder,
+  isUnapproved,
+  peopleBehind,
+  worstApproval,
+} from './select.ts';
+import { APPROVAL_LABELS } from './sheets.ts';
 
 interface Summary {
   what: string;
@@ -35,11 +45,11 @@ function summarise(model: Model, held: Held[]): Summary {
   return { what: gravest.title, more: where + rest, approval: worstApproval(own) };
 }
 
-function describeBlank({ doubt, takenAt }: DayCoverage): string {
-  return !doubt ? 'none' : takenAt ? 'none when last read' : 'not known';
+function describeBlank({ warning, takenAt }: DayCoverage): string {
+  return !warning ? 'none' : takenAt ? 'none when last read' : 'not known';
 }
 
-function columnsOf(model: Model, clusters: DayCoverage[]): Columns<Holder> {
+function columnsOf(model: Model, clusters: DayCoverage[]): Column<Holder>[] {
   const cell =
     (row: DayCoverage) =>
     (holder: Holder): string => {
@@ -47,10 +57,7 @@ function columnsOf(model: Model, clusters: DayCoverage[]): Columns<Holder> {
       const { what, more, approval } = summarise(model, own);
       return approval ? `${what} (${APPROVAL_LABELS[approval.kind]}); ${more}` : describeBlank(row);
     };
-  return {
-    subject: ({ subject }) => subject,
-    ...Object.fromEntries(clusters.map((row) => [`in ${row.cluster}`, cell(row)])),
-  };
+  return [...fieldColumns('subject'), ...clusters.map((row): Column<Holder> => [`in ${row.cluster}`, cell(row)])];
 }
 
 export function MatrixTab({ model, query, day }: OnDay): VNode {
@@ -60,9 +67,11 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
       permission && ['critical', 'high'].includes(severity) ? id : [],
     );
     const { held } = answerOn(model, query, day, grave);
-    return holdersOf(held.filter(({ risks }) => worstApproval(risks)?.kind !== 'stock'));
+    const privileged = held.filter(({ risks }) => worstApproval(risks)?.kind !== 'stock');
+    return groupByHolder(privileged, (subject) => peopleBehind(model, subject, day).at(-1) ?? subject);
   }, [model, query, day]);
   function draw({ subject, held }: Holder): VNode {
+    const names = sortedSet(held.map(({ grant }) => grant.subject));
     const byCluster = groupBy(held, ({ grant }) => grant.cluster);
     const cell = (row: DayCoverage): VNode => {
       const own = byCluster.get(row.cluster);
@@ -79,6 +88,7 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
       <tr>
         <th scope="row">
           <SubjectLink subject={subject} query={query} />
+          <Text more={names.some((name) => name !== subject) && `as ${names.join(', ')}`}>{null}</Text>
         </th>
         {clusters.map(cell)}
       </tr>
@@ -86,13 +96,15 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
   }
   const headings = [
     'Who',
-    ...clusters.map(({ cluster, status, doubt }) => <Text more={doubt && status.replaceAll('-', ' ')}>{cluster}</Text>),
+    ...clusters.map(({ cluster, status, warning }) => (
+      <Text more={warning && status.replaceAll('-', ' ')}>{cluster}</Text>
+    )),
   ];
   return (
     <>
       <h2>Privileged subjects on {dayName(day.day)}</h2>
       <p>Whoever held a permission of critical or high risk, leaving out Kubernetes' own defaults.</p>
-      <Doubts model={model} query={query} day={day} />
+      <CoverageNotice model={model} query={query} day={day} />
       <Paged label="Privileged subjects" noun="subject" headings={headings} rows={holders} draw={draw}>
         <Download name={`privileged-${day.day}`} columns={columnsOf(model, clusters)} rows={() => holders} />
       </Paged>

@@ -8,7 +8,6 @@ import type { Model } from './model.ts';
 import { Download, Some } from './parts.tsx';
 import type { TabProps } from './query.ts';
 import { COVERAGE_COLUMNS } from './sheets.ts';
-import { statementOf } from './statement.ts';
 
 function Outcome({
   model,
@@ -111,7 +110,7 @@ export function ProofTab({ model }: TabProps): VNode {
         . It makes this page and every spreadsheet again from the evidence, and names any that differs.
       </p>
       <h2>Is it complete?</h2>
-      {statementOf(model, model.coverage).map(({ heading, lines }) => (
+      {model.statement.map(({ heading, lines }) => (
         <section aria-label={heading}>
           <h3>{heading}</h3>
           <Some items={lines} most={25} draw={printable} />

@@ -2,26 +2,25 @@ import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { printable } from '../../input/printable.ts';
 import type { Subject } from '../../rbac/subject.ts';
-import { Gaps } from './doubts.tsx';
+import { type Column, fieldColumns } from '../../tables/columns.ts';
+import { Gaps } from './coverage-notice.tsx';
 import { ApprovalBadge, Download, Paged, Row, SubjectLink, Text } from './parts.tsx';
 import type { TabProps } from './query.ts';
-import { APPROVAL_LABELS, type Columns, explainApproval } from './sheets.ts';
-import { eventsOf, type SubjectEvent } from './subject-events.ts';
+import { peopleBehind, wholeTime } from './select.ts';
+import { APPROVAL_LABELS, explainApproval } from './sheets.ts';
+import { type SubjectEvent, subjectEvents } from './subject-events.ts';
 
 const AT_FIRST = 'Before this pack';
 
 function Timeline({ model, query, subject }: TabProps & { subject: Subject }): VNode {
-  const events = useMemo(() => eventsOf(model, subject), [model, subject]);
-  const columns: Columns<SubjectEvent> = {
-    subject: () => subject,
-    seen: ({ at }) => at ?? AT_FIRST,
-    event: ({ what }) => what,
-    cluster: ({ cluster }) => cluster,
-    about: ({ about }) => about,
-    through: ({ through }) => through,
-    detail: ({ detail }) => detail,
-    approval: ({ approval }) => approval && `${APPROVAL_LABELS[approval.kind]}. ${explainApproval(approval)}`,
-  };
+  const events = useMemo(() => subjectEvents(model, subject), [model, subject]);
+  const columns: Column<SubjectEvent>[] = [
+    ['subject', () => subject],
+    ['seen', ({ at }) => at ?? AT_FIRST],
+    ['event', ({ what }) => what],
+    ...fieldColumns('cluster', 'about', 'through', 'detail'),
+    ['approval', ({ approval }) => approval && `${APPROVAL_LABELS[approval.kind]}. ${explainApproval(approval)}`],
+  ];
   const draw = ({ at, what, cluster, about, through, detail, approval }: SubjectEvent): VNode => (
     <Row
       cells={[
@@ -59,13 +58,14 @@ export function SubjectTab(props: TabProps): VNode {
     const exact = model.subjects.filter((subject) => subject === query.subject);
     return exact.length > 0 ? exact : model.subjects.filter((subject) => subject.toLowerCase().includes(typed));
   }, [model, query.subject]);
-  if (found.length === 1 && found[0]) return <Timeline {...props} subject={found[0]} />;
+  const people = new Set(found.flatMap((subject) => peopleBehind(model, subject, wholeTime(model))));
+  if (found[0] && (found.length === 1 || people.size === 1)) return <Timeline {...props} subject={found[0]} />;
   const draw = (subject: Subject): VNode => <Row cells={[<SubjectLink subject={subject} query={query} />]} />;
   return (
     <>
       <h2>Whose timeline?</h2>
       <Paged label="Subjects" noun="subject" headings={['Who']} rows={found} draw={draw}>
-        <Download name="subjects" columns={{ subject: (subject: Subject) => subject }} rows={() => found} />
+        <Download name="subjects" columns={[['subject', (subject: Subject) => subject]]} rows={() => found} />
       </Paged>
     </>
   );

@@ -1,25 +1,16 @@
-import type { Severity } from '../../checks/finding.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
+import type { ReportAction, ReportFacts } from '../../records/report.ts';
+import type { CaseRow } from '../../records/report-cases.ts';
 import { canVouch } from '../../timeline/coverage.ts';
-import { type CaseRow, describeRisks, guardrailName, transientCases } from './cases.ts';
+import { dayRanges } from '../../timeline/coverage-history.ts';
+import { describeRisks, guardrailName, transientCases } from './cases.ts';
 import { nameClusters, summariseWarnings, unreadForLong } from './coverage-warnings.ts';
-import { dayRanges } from './readings.ts';
-import type { Facts } from './report.ts';
-
-export interface Action {
-  what: string;
-  why: string;
-  severity: Severity | null;
-  owner: string;
-  /** A day, or null for now. */
-  by: string | null;
-}
 
 const MOST_ACTIONS = 5;
 
-function caseAction({ subject, role, checks, place, severity, owners, status, due }: CaseRow): Action {
+function caseAction({ subject, role, checks, place, severity, owners, status, due }: CaseRow): ReportAction {
   const guardrail = guardrailName({ subject, checks });
   return {
     what: guardrail
@@ -32,21 +23,27 @@ function caseAction({ subject, role, checks, place, severity, owners, status, du
   };
 }
 
-function pastAction(row: CaseRow, what: string): Action {
-  return { ...caseAction(row), what, by: null };
+function pastAction(row: CaseRow & { unapprovedOn?: string }, what: string): ReportAction {
+  const action = caseAction(row);
+  const unapproved = row.status === 'excepted' ? `Not approved on ${row.unapprovedOn}: ` : '';
+  return { ...action, what, why: unapproved + action.why, by: null };
 }
 
-/** What blinds the audit comes first, since it may hide anything. */
-export function rankActions(facts: Facts): Action[] {
+/** What the audit cannot see comes first, since it may hide anything. */
+export function rankActions(facts: ReportFacts): ReportAction[] {
   const { coverage, problems, cases, exceptions, missedDays } = facts;
   const blind = coverage.filter((row) => !canVouch(row));
-  const urgent = (what: string, why: string, owner: string): Action => ({ what, why, severity: null, owner, by: null });
+  const urgent = (what: string, why: string, owner: string): ReportAction => ({
+    what,
+    why,
+    severity: null,
+    owner,
+    by: null,
+  });
   const blindOwners = formatList(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
-  const renewals = exceptions.expiring.flatMap(({ id, subject, owner, expires, state }): Action[] =>
-    state === 'unused'
-      ? []
-      : [{ what: `Renew ${id}, or remove its access`, why: subject, severity: null, owner, by: expires }],
-  );
+  const renewals = exceptions.expiring.map(({ id, subject, owner, expires }): ReportAction => {
+    return { what: `Renew ${id}, or remove its access`, why: subject, severity: null, owner, by: expires };
+  });
   const dated = [...cases.fixBy.slice(0, MOST_ACTIONS).map(caseAction), ...renewals];
   return [
     ...(blind.length > 0

@@ -4,57 +4,14 @@ import { GUARDRAIL_WEAKENED } from '../../checks/guardrail-weakened.ts';
 import { addToCases, type Case, caseKey, rankCases, rankedChecks } from '../../governance/cases.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Closure } from '../../governance/tracking.ts';
-import { isOpen, type Status, type TriagedFinding } from '../../governance/triage.ts';
+import { isOpen, type Status } from '../../governance/triage.ts';
 import { daysBetween, toDay } from '../../input/dates.ts';
 import { describePlace, findingDetail } from '../../queries/finding-record.ts';
-import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
+import { compareText, maxText, memo, minText, sortedSet } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
-import type { Subject } from '../../rbac/subject.ts';
-import type { Facts } from './report.ts';
-
-export interface CaseRow {
-  subject: Subject;
-  role: string;
-  status: Status;
-  severity: Severity;
-  /** Worst first. */
-  checks: string[];
-  clusters: string[];
-  place: string;
-  owners: string[];
-  due: string | null;
-  firstSeen: string;
-  findings: number;
-  /** It was not open at the start. */
-  isNew: boolean;
-  detail: string | null;
-  /** The exception behind its most urgent finding, whether or not that still holds. */
-  exception: string | null;
-}
-
-export interface ResolvedRow extends CaseRow {
-  /** When it opened, or last came back. */
-  since: string;
-  /** The day on which the last of it went, and how many days it had been open. */
-  resolved: string;
-  days: number;
-  /** The same subject and role is still open or excepted elsewhere, or for another check. */
-  partly: boolean;
-}
-
-export interface CaseSummary {
-  fixNow: CaseRow[];
-  fixBy: CaseRow[];
-  notes: CaseRow[];
-  excepted: CaseRow[];
-  resolved: ResolvedRow[];
-  /** Of the cases that were wholly resolved. */
-  speed: { cases: number; medianDays: number; longestDays: number } | null;
-  /** Cases that closed without a fix. */
-  closedOtherwise: Record<Exclude<Closure, 'resolved'>, number>;
-  /** Critical cases that were open when their cluster was retired. */
-  abandoned: CaseRow[];
-}
+import type { ReportFacts } from '../../records/report.ts';
+import type { CaseRow, CaseSummary, ResolvedRow } from '../../records/report-cases.ts';
+import type { SpanFinding } from '../../timeline/finding-history.ts';
 
 /** Cases, gathered a cluster at a time. One subject and role can be open in one place and excepted in another. */
 export interface CaseTally {
@@ -62,7 +19,8 @@ export interface CaseTally {
   excepted: Map<string, Case>;
   resolved: Map<string, Case>;
   abandoned: Map<string, Case>;
-  spells: Map<string, { from: string; to: string }>;
+  /** For each resolved case, from when the first of its findings opened to when the last closed. */
+  intervals: Map<string, { from: string; to: string; unapprovedOn?: string }>;
   closedOtherwise: Record<Exclude<Closure, 'resolved'>, Set<string>>;
 }
 
@@ -72,24 +30,28 @@ export function newCaseTally(): CaseTally {
     excepted: new Map(),
     resolved: new Map(),
     abandoned: new Map(),
-    spells: new Map(),
+    intervals: new Map(),
     closedOtherwise: { superseded: new Set(), policy: new Set(), retired: new Set() },
   };
 }
 
 /** A closed finding must have closed within the report's span. */
-export function tallyCase(tally: CaseTally, judged: TriagedFinding): void {
+export function tallyCase(tally: CaseTally, judged: SpanFinding): void {
   const { closed, severity, firstSeen, reopened = firstSeen } = judged.finding;
   if (!closed) {
     if (isOpen(judged)) addToCases(tally.open, judged);
     else if (judged.status === 'excepted') addToCases(tally.excepted, judged);
   } else if (closed.how === 'resolved') {
     addToCases(tally.resolved, judged);
-    const spell = memo(tally.spells, caseKey(judged), () => ({ from: reopened, to: closed.at }));
-    if (reopened < spell.from) spell.from = reopened;
-    if (closed.at > spell.to) spell.to = closed.at;
+    const { from = reopened, to = closed.at, unapprovedOn } = tally.intervals.get(caseKey(judged)) ?? {};
+    tally.intervals.set(caseKey(judged), {
+      from: minText(reopened, from),
+      to: maxText(closed.at, to),
+      unapprovedOn: [unapprovedOn, judged.unapprovedOn].sort()[0],
+    });
   } else tally.closedOtherwise[closed.how].add(caseKey(judged));
-  if (closed?.how === 'retired' && severity === 'critical' && isOpen(judged)) addToCases(tally.abandoned, judged);
+  if (closed?.how === 'retired' && severity === 'critical' && isOpen(judged))
+    for (const cluster of judged.retiredWith ?? []) addToCases(tally.abandoned, { ...judged, cluster });
 }
 
 /** The guardrail that a case is about, if it is about one and not about a holder. */
@@ -117,13 +79,20 @@ export function caseRow(of: Case, isNew = false): CaseRow {
   };
 }
 
-function resolvedRows({ resolved, spells, open, excepted }: CaseTally, zone: string): ResolvedRow[] {
+function resolvedRows({ resolved, intervals, open, excepted }: CaseTally, zone: string): ResolvedRow[] {
   const rows = rankCases(resolved.values()).map((each): ResolvedRow => {
     const key = caseKey(each.worst);
-    const { from = '', to = '' } = spells.get(key) ?? {};
+    const { from = '', to = '', unapprovedOn } = intervals.get(key) ?? {};
     const day = toDay(to, zone);
     const partly = open.has(key) || excepted.has(key);
-    return { ...caseRow(each), since: from, resolved: day, days: daysBetween(toDay(from, zone), day), partly };
+    return {
+      ...caseRow(each),
+      since: from,
+      resolved: day,
+      days: daysBetween(toDay(from, zone), day),
+      partly,
+      unapprovedOn,
+    };
   });
   return rows.sort((a, b) => Number(a.partly) - Number(b.partly) || compareSeverity(a.severity, b.severity));
 }
@@ -160,7 +129,7 @@ export function openCases({ fixNow, fixBy, notes }: CaseSummary): CaseRow[] {
   return [...fixNow, ...fixBy, ...notes];
 }
 
-export function checksBehind(cases: CaseSummary): Facts['checks'] {
+export function checksBehind(cases: CaseSummary): ReportFacts['checks'] {
   const counts = new Map<string, { open: number; excepted: number }>();
   for (const row of [...openCases(cases), ...cases.excepted]) {
     for (const check of row.checks)
@@ -175,9 +144,9 @@ export function checksBehind(cases: CaseSummary): Facts['checks'] {
     .sort((a, b) => compareSeverity(a.severity, b.severity) || order.indexOf(a.id) - order.indexOf(b.id));
 }
 
-/** Critical cases that opened and closed in the span with no exception, which no count of open cases shows. */
-export function transientCases({ cases, start }: Facts): CaseRow[] {
-  return cases.resolved.filter((row) => row.severity === 'critical' && row.status !== 'excepted' && row.since >= start);
+/** Critical cases that came and went within the span, and lacked an exception on some day. No count of open cases shows them. */
+export function transientCases({ cases }: ReportFacts): ResolvedRow[] {
+  return cases.resolved.filter(({ unapprovedOn }) => unapprovedOn);
 }
 
 export function describeRisks(checks: string[], most = 2): string {

@@ -1,48 +1,17 @@
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../../checks/admin.ts';
 import { compareSeverity, SEVERITIES, type Severity } from '../../checks/finding.ts';
 import type { TrackedFinding } from '../../governance/tracking.ts';
-import { type ClusterChanges, describeChange } from '../../queries/describe-changes.ts';
+import { describeChange } from '../../queries/describe-changes.ts';
 import { describePlace } from '../../queries/finding-record.ts';
 import { compareText, memo } from '../../rbac/collections.ts';
-import { type Counts, noCounts } from '../../rbac/diff.ts';
+import { noCounts } from '../../rbac/diff.ts';
 import type { GrantId } from '../../rbac/grants.ts';
 import type { Subject } from '../../rbac/subject.ts';
-
-export type ChangeCounts = Counts & { transient: number };
-export type ChangeKind = Exclude<keyof ChangeCounts, 'kept'>;
+import type { ChangeCounts, ChangeKind, ChangeRow, ChangeSummary } from '../../records/report-access.ts';
+import type { ClusterChanges } from '../../timeline/cluster-changes.ts';
+import type { LoadedState } from '../../timeline/load-states.ts';
 
 export const COUNTED = ['added', 'removed', 'changed', 'transient', 'kept'] as const;
-
-/** One change to one subject and role, in however many places it was made. */
-export interface ChangeRow {
-  change: ChangeKind;
-  subject: Subject;
-  role: string;
-  detail: string;
-  /** The worst finding that rests, or rested, on these grants. */
-  risk: Severity | null;
-  /** The risk is that of full control by another role, which hides what this one allows from the checks. */
-  byOtherRole?: true;
-  /** No finding was read that would have shown a risk of theirs, so that having none proves nothing. */
-  unjudged?: true;
-  place: string;
-  grants: number;
-  /** For a transient grant: the first snapshot that had it, and the first by which it had gone everywhere. */
-  seen?: { first: string; goneBy: string | null };
-}
-
-export interface ChangeSummary {
-  /** Null, here and for a cluster, when no snapshot was taken: that is not the same as no change. */
-  counts: ChangeCounts | null;
-  clusters: (Pick<ClusterChanges, 'cluster' | 'status' | 'from' | 'to' | 'retired'> & {
-    counts: ChangeCounts | null;
-  })[];
-  /** Grants with any change. One that is added, removed or changed may have had transient access too. */
-  touched: number;
-  rows: ChangeRow[];
-  /** People who joined or left a bound OpenShift Group, which changes who has access and no grant. */
-  members: (ClusterChanges['members'][number] & { cluster: string })[];
-}
 
 interface Group extends Omit<ChangeRow, 'place' | 'byOtherRole'> {
   clusters: Set<string>;
@@ -51,7 +20,7 @@ interface Group extends Omit<ChangeRow, 'place' | 'byOtherRole'> {
   standIn: Severity | null;
 }
 
-/** When a finding was open: at the span's start, at its end, or for a time that ended in between. */
+/** When a finding was open: at the span's start, at its end, or at some time in between. */
 export type Stage = 'start' | 'end' | 'between';
 
 /** One changed grant. */
@@ -113,8 +82,8 @@ function worseOf(a: Severity | null, b: Severity | null): Severity | null {
   return a && (!b || compareSeverity(a, b) <= 0) ? a : b;
 }
 
-/** Marks the changes behind a finding with its severity. The cluster's changes must have been tallied. */
-export function tallyRisk(tally: ChangeTally, cluster: string, finding: TrackedFinding, stage: Stage): void {
+/** Marks the changes behind a finding with its severity. */
+function tallyRisk(tally: ChangeTally, cluster: string, finding: TrackedFinding, stage: Stage): void {
   const { check, subject, namespace, severity, via, accepted } = finding;
   const bySubject = tally.filed.get(cluster);
   const isFullControl = check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id;
@@ -127,18 +96,17 @@ export function tallyRisk(tally: ChangeTally, cluster: string, finding: TrackedF
     }
   }
   const scopes = bySubject.get(subject);
-  if (!scopes) return;
+  if (!scopes || !isFullControl) return;
   const reached = check === CLUSTER_ADMIN.id ? [...scopes.values()].flat() : (scopes.get(namespace) ?? []);
   for (const { group, heldAt } of reached) {
-    const isPassing = heldAt.length === 0;
-    // A finding names only the roles that it last rested on, so an earlier one of the same holder may have been as bad.
-    if (isPassing) group.unjudged = true;
-    if (isFullControl && (isPassing || heldAt.includes(stage))) group.standIn = worseOf(group.standIn, severity);
+    if (heldAt.length === 0 || heldAt.includes(stage)) group.standIn = worseOf(group.standIn, severity);
   }
 }
 
-/** For a cluster on which a check failed. */
-export function tallyUnjudged(tally: ChangeTally, cluster: string): void {
+/** The cluster's changes must have been tallied. */
+export function tallyRisks(tally: ChangeTally, cluster: string, state: LoadedState, stage: Stage): void {
+  for (const finding of state.findings) if (!finding.closed) tallyRisk(tally, cluster, finding, stage);
+  if (state.cluster.snapshot.judgement.skipped.every(({ why }) => why !== 'failed')) return;
   for (const group of tally.groups.values()) if (group.clusters.has(cluster)) group.unjudged = true;
 }
 

@@ -1,7 +1,9 @@
 import { clipped } from '../../documents/blocks.ts';
+import { groupBy } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
-import { canVouch } from '../../timeline/coverage.ts';
-import type { CoverageRow, CoverageSummary } from './readings.ts';
+import type { CoverageRow, CoverageSummary } from '../../records/coverage.ts';
+import type { ReportFacts } from '../../records/report.ts';
+import { canVouch, describeCoverageState } from '../../timeline/coverage.ts';
 
 export function inWords(items: string[]): string {
   return [items.slice(0, -1).join(', '), items.at(-1)].filter(Boolean).join(' and ');
@@ -12,29 +14,37 @@ export function nameClusters(clusters: { cluster: string }[]): string {
   return names.length > 3 || names.join().length > 45 ? formatCount(names.length, 'cluster') : inWords(names);
 }
 
-/** Whether a report cannot speak for a cluster: it is in doubt now, or was not read in the report's span. */
+/** Whether a report cannot speak for a cluster: it cannot be vouched for now, or was not read in the report's span. */
 export function isUncovered(row: CoverageRow): boolean {
   return !canVouch(row) || row.snapshots === 0;
 }
 
-/** A clause for each cause of doubt, with its clusters. */
-export function summariseWarnings(coverage: CoverageRow[]): string[] {
-  const clause = (one: string, many: string, test: (row: CoverageRow) => boolean): string[] => {
-    const found = coverage.filter(test);
-    return found.length > 0 ? [`${nameClusters(found)} ${found.length === 1 ? one : many}`] : [];
-  };
-  return [
-    ...clause('is unreadable', 'are unreadable', ({ status }) => status === 'unreadable'),
-    ...clause('is stale', 'are stale', ({ status }) => status === 'stale'),
-    ...clause('has never been read', 'have never been read', ({ status }) => status === 'never-read'),
-    ...clause(
-      'was checked only in part',
-      'were checked only in part',
-      (row) => row.status === 'current' && !canVouch(row),
-    ),
-    ...clause('was not read in this time', 'were not read in this time', (row) => canVouch(row) && row.snapshots === 0),
-  ];
+/** Whether what a report says of its end holds for the whole fleet, whatever gaps came before. */
+export function isCoveredAtEnd({ coverage, problems }: ReportFacts): boolean {
+  return coverage.length > 0 && !coverage.some(isUncovered) && problems.length === 0;
 }
+
+export function clustersWere(clusters: { cluster: string }[]): string {
+  return `${nameClusters(clusters)} ${clusters.length === 1 ? 'was' : 'were'}`;
+}
+
+/** A clause for each reason why a report cannot speak for some clusters. */
+export function summariseWarnings(coverage: CoverageRow[]): string[] {
+  const verbs = {
+    unreadable: ['is', 'are'],
+    stale: ['is', 'are'],
+    'never-read': ['has', 'have'],
+    current: ['was', 'were'],
+  };
+  const words = (row: CoverageRow): string =>
+    canVouch(row) ? 'not read in this time' : describeCoverageState(row).replace('never', 'never been');
+  const order = Object.keys(verbs);
+  const uncovered = coverage.filter(isUncovered).sort((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
+  return [...groupBy(uncovered, words)].map(
+    ([what, rows]) => `${nameClusters(rows)} ${verbs[rows[0].status][Number(rows.length > 1)]} ${what}`,
+  );
+}
+
 /** Clusters that were read in the end, but went longer than their `maxAge` unread, for more cause than missed runs. */
 export function unreadForLong({ coverage, missedDays }: CoverageSummary): CoverageRow[] {
   return coverage.filter(

@@ -1,36 +1,11 @@
 import { failingIn, type NamespaceGuardrails } from '../../guardrails/survey.ts';
-import type { ClusterChanges, SideChanges } from '../../queries/describe-changes.ts';
 import { describePlace } from '../../queries/finding-record.ts';
 import { describeGuardrailChange, describeGuardrailObject } from '../../queries/guardrail-changes.ts';
 import { type ClusterGuardrails, describeLongAudit, describeMissing } from '../../queries/guardrail-status.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
-
-/** A count, or the words for why there is none. */
-type Measure = number | string;
-
-export interface GuardrailRow {
-  cluster: string;
-  namespaces: Measure;
-  /** How many of the namespaces have each. */
-  podSecurity: Measure;
-  quota: Measure;
-  defaultDeny: Measure;
-  enforced: Measure;
-  /** Failed results in its policy reports. */
-  failing: Measure;
-  /** Some of this was carried forward from an older reading. */
-  old: boolean;
-  longInAudit: string[];
-}
-
-export interface GuardrailSummary {
-  clusters: GuardrailRow[];
-  /** Weakenings first. The same change in many places is one row. */
-  changes: { object: string; change: string; weakened: boolean; place: string }[];
-  /** Grants whose expiry was moved, set or dropped. */
-  expiries: (SideChanges['expiries'][number] & { cluster: string })[];
-}
+import type { GuardrailRow, GuardrailSummary, Measure } from '../../records/report-access.ts';
+import type { ClusterChanges } from '../../timeline/cluster-changes.ts';
 
 export function countGuardrails(guardrails: ClusterGuardrails, zone: string): GuardrailRow {
   const { cluster, namespaces, sources, policies, clusterFailures } = guardrails;

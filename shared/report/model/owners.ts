@@ -1,25 +1,12 @@
 import type { Severity } from '../../checks/finding.ts';
-import { findTeam, type Team, UNOWNED } from '../../governance/owners.ts';
+import { ownerName, type Team, UNOWNED } from '../../governance/owners.ts';
 import type { TriagedFinding } from '../../governance/triage.ts';
 import { compareText, groupBy, memo } from '../../rbac/collections.ts';
-import { type CaseSummary, type CaseTally, newCaseTally, summariseCases, tallyCase } from './cases.ts';
-import { allExceptions, type ExceptionRow, type ExceptionSummary } from './exceptions.ts';
-
-/** One owner's share. Its cases are made of that owner's findings alone, so they name nobody else's places. */
-export interface OwnerSummary {
-  owner: string;
-  cases: CaseSummary;
-  exceptions: ExceptionRow[];
-  /** How many of those have expired, or expire by the report's horizon. */
-  lapsing: number;
-}
+import type { ExceptionRow, ExceptionSummary, OwnerSummary } from '../../records/report-cases.ts';
+import { type CaseTally, newCaseTally, summariseCases, tallyCase } from './cases.ts';
+import { allExceptions } from './exceptions.ts';
 
 export type OwnerTally = Map<string, CaseTally>;
-
-/** One spelling for an owner, since the register may write a team or an address in any letter case. */
-export function ownerName(teams: Team[], owner: string | null): string {
-  return owner ? (findTeam(teams, owner)?.name ?? owner.toLowerCase()) : UNOWNED;
-}
 
 export function tallyOwner(tally: OwnerTally, teams: Team[], judged: TriagedFinding): void {
   if (judged.finding.accepted) return;

@@ -2,27 +2,21 @@ import { capitalised } from '../../documents/blocks.ts';
 import { toDay } from '../../input/dates.ts';
 import { sortedSet } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
+import type { Report, ReportFacts, Verdict } from '../../records/report.ts';
 import { rankActions } from './actions.ts';
 import { transientCases } from './cases.ts';
-import { inWords, isUncovered, nameClusters, summariseWarnings, unreadForLong } from './coverage-warnings.ts';
-import type { Facts, Report } from './report.ts';
-
-export interface Verdict {
-  /** `clear` only when nothing is to be fixed and nothing stands in the way of saying so. */
-  level: 'act-now' | 'incomplete' | 'act' | 'clear';
-  /** Every expected cluster can be vouched for, under a policy that was read whole. */
-  complete: boolean;
-  text: string;
-  /** A few words, for a subject line. */
-  brief: string;
-}
-
-function were(clusters: { cluster: string }[]): string {
-  return `${nameClusters(clusters)} ${clusters.length === 1 ? 'was' : 'were'}`;
-}
+import {
+  clustersWere,
+  inWords,
+  isCoveredAtEnd,
+  isUncovered,
+  nameClusters,
+  summariseWarnings,
+  unreadForLong,
+} from './coverage-warnings.ts';
 
 /** Of a cluster with no snapshot at the start, nothing is known before its first. */
-function lateStarts({ coverage, retired, recheck, start, timeZone }: Facts): string[] {
+function lateStarts({ coverage, retired, recheck, start, timeZone }: ReportFacts): string[] {
   const read = coverage.filter(({ takenAt }) => takenAt);
   const allNew = retired.length === 0 && read.every(({ firstRead }) => firstRead);
   const days = sortedSet(read.flatMap(({ firstRead }) => firstRead ?? []));
@@ -31,23 +25,23 @@ function lateStarts({ coverage, retired, recheck, start, timeZone }: Facts): str
   const when = days.length > 1 ? `between ${days[0]} and ${days.at(-1)}` : `on ${days[0]}`;
   return [
     begins && (recheck || begins > toDay(start, timeZone)) ? `the record begins on ${begins}` : [],
-    later.length > 0 ? `${were(later)} first read ${when}` : [],
+    later.length > 0 ? `${clustersWere(later)} first read ${when}` : [],
   ].flat();
 }
 
 /** Such a cluster can be compared with an earlier time, but the recheck knows nothing of it since that dump. */
-function oldDumps({ coverage, recheck }: Facts): string[] {
+function oldDumps({ coverage, recheck }: ReportFacts): string[] {
   const old = coverage.filter((row) => !isUncovered(row) && recheck?.nothingNew?.includes(row.cluster));
   return old.length > 0 ? [`${nameClusters(old)} had no new dump`] : [];
 }
 
-function describeRetired({ retired, cases: { abandoned } }: Facts): string {
+function describeRetired({ retired, cases: { abandoned } }: ReportFacts): string {
   const open = abandoned.length > 0 ? ` with ${formatCount(abandoned.length, 'critical case')} open` : '';
-  return retired.length > 0 ? `${were(retired)} retired${open}` : '';
+  return retired.length > 0 ? `${clustersWere(retired)} retired${open}` : '';
 }
 
 /** What a reader should know even of the clusters that can be vouched for. */
-function caveatsOf(facts: Facts): string {
+function caveatsOf(facts: ReportFacts): string {
   const { coverage, missedDays, problems } = facts;
   const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
   const interrupted = coverage.filter((row) => !isUncovered(row) && row.failures + row.gaps.length > 0);
@@ -63,7 +57,7 @@ function caveatsOf(facts: Facts): string {
   return inWords(caveats.flatMap((caveat) => caveat || []));
 }
 
-function describeCoverage(facts: Facts): string {
+function describeCoverage(facts: ReportFacts): string {
   const { coverage } = facts;
   const trusted = coverage.filter((row) => !isUncovered(row)).length;
   const whole = coverage.length === 1 ? 'the one cluster is covered' : `all ${coverage.length} clusters are covered`;
@@ -74,7 +68,7 @@ function describeCoverage(facts: Facts): string {
   return `${partial} (${summariseWarnings(coverage).join('; ')})${caveat && `; ${caveat}`}`;
 }
 
-function describeWork({ cases, coverage }: Facts, complete: boolean): string {
+function describeWork({ cases, coverage }: ReportFacts, complete: boolean): string {
   const [now, later] = [cases.fixNow.length, cases.fixBy.length];
   const need = (count: number): string => `${formatCount(count, 'case')} ${count === 1 ? 'needs' : 'need'} fixing`;
   if (coverage.every(({ takenAt }) => takenAt === null)) return 'nothing is known about access';
@@ -84,7 +78,11 @@ function describeWork({ cases, coverage }: Facts, complete: boolean): string {
 }
 
 /** A recheck is asked for to learn what changed, so that leads. */
-function describeRecheck({ recheck, changes: { touched, clusters, members }, guardrails }: Facts): string | undefined {
+function describeRecheck({
+  recheck,
+  changes: { touched, clusters, members },
+  guardrails,
+}: ReportFacts): string | undefined {
   if (!recheck) return undefined;
   const apart = clusters.filter(({ from, to }) => !from || !to || to === from);
   if (apart.length === clusters.length) return 'nothing could be compared';
@@ -99,9 +97,9 @@ function describeRecheck({ recheck, changes: { touched, clusters, members }, gua
   return `${formatCount(touched, 'grant')} came, went or changed${others && `, as did ${others}`}${but}`;
 }
 
-function verdictOf(facts: Facts): Verdict {
-  const { cases, coverage, problems, exceptions, missedDays, recheck } = facts;
-  const complete = coverage.length > 0 && !coverage.some(isUncovered) && problems.length === 0;
+function verdictOf(facts: ReportFacts): Verdict {
+  const { cases, coverageGaps, exceptions, missedDays, recheck } = facts;
+  const complete = isCoveredAtEnd(facts);
   const [now, later, expiring] = [cases.fixNow.length, cases.fixBy.length, exceptions.expiring.length];
   const lapsing = expiring > 0 ? `; ${formatCount(expiring, 'exception is', 'exceptions are')} about to expire` : '';
   const passed = transientCases(facts).length;
@@ -131,12 +129,12 @@ function verdictOf(facts: Facts): Verdict {
   ];
   return {
     level: now > 0 ? 'act-now' : complete ? pending : 'incomplete',
-    complete,
+    complete: complete && (!!recheck || !coverageGaps?.length),
     text: `${capitalised(clauses.join('; '))}.`,
     brief: brief.filter(Boolean).join(', ') || 'nothing to fix',
   };
 }
 
-export function conclude(facts: Facts): Report {
+export function conclude(facts: ReportFacts): Report {
   return { ...facts, verdict: verdictOf(facts), actions: rankActions(facts) };
 }

@@ -11,11 +11,13 @@ import { UNOWNED } from '../../governance/owners.ts';
 import type { Exception } from '../../governance/register.ts';
 import type { ExceptionStatus } from '../../governance/triage.ts';
 import { toDay } from '../../input/dates.ts';
-import type { TemporaryGrant } from '../../queries/temporary-record.ts';
 import { describeScope, formatCount, formatList } from '../../rbac/describe.ts';
+import type { Report } from '../../records/report.ts';
+import type { CaseRow, TemporaryGrant } from '../../records/report-cases.ts';
 import { canVouch } from '../../timeline/coverage.ts';
-import { type CaseRow, describeRisks, guardrailName } from '../model/cases.ts';
-import { fileStem, type Report } from '../model/report.ts';
+import { describeRisks, guardrailName } from '../model/cases.ts';
+import { isCoveredAtEnd } from '../model/coverage-warnings.ts';
+import { fileStem } from '../model/report.ts';
 
 export function formatDay(day: string, format: string): string {
   return DateTime.fromISO(day, { locale: 'en-US', zone: 'utc' }).toFormat(format);
@@ -31,9 +33,9 @@ export function csvName(report: Report, sheet: string): string {
 }
 
 /** An empty list is good news only as far as the coverage goes. */
-export function noneIn({ verdict, trend }: Report, what: string): string {
-  if (trend.points.length === 0) return 'Not known: no cluster has a snapshot.';
-  return verdict.complete ? `${what}.` : `${what}, as far as could be checked.`;
+export function noneIn(report: Report, what: string): string {
+  if (report.trend.points.length === 0) return 'Not known: no cluster has a snapshot.';
+  return isCoveredAtEnd(report) ? `${what}.` : `${what}, as far as could be checked.`;
 }
 
 /** So that no cap hides one. */

@@ -12,8 +12,9 @@ import {
 import { toDay } from '../../input/dates.ts';
 import { describeTransient } from '../../queries/describe-changes.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
-import { type ChangeKind, type ChangeRow, COUNTED } from '../model/changes.ts';
-import type { Report } from '../model/report.ts';
+import type { Report } from '../../records/report.ts';
+import type { ChangeKind, ChangeRow } from '../../records/report-access.ts';
+import { COUNTED } from '../model/changes.ts';
 import { csvName, holderCell } from './cells.ts';
 import { describeGrantCounts } from './summary.ts';
 

@@ -1,6 +1,7 @@
 import {
   type Block,
   type Chart,
+  capitalised,
   list,
   NOT_MEASURED,
   paragraph,
@@ -12,14 +13,14 @@ import {
 import { formatTime } from '../../input/dates.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
-import { canVouch, describeAge, describePart } from '../../timeline/coverage.ts';
-import { type CoverageRow, dayRanges } from '../model/readings.ts';
-import type { Report } from '../model/report.ts';
+import type { CoverageRow } from '../../records/coverage.ts';
+import type { Report } from '../../records/report.ts';
+import { canVouch, describeAge, describeCoverageState, describePart } from '../../timeline/coverage.ts';
+import { dayRanges } from '../../timeline/coverage-history.ts';
 import { csvName, doubtfulFirst, formatDay } from './cells.ts';
 
 function statusCell(row: CoverageRow): RichCell {
-  const names = { current: 'In part', stale: 'Stale', unreadable: 'Unreadable', 'never-read': 'Never read' };
-  if (!canVouch(row)) return { text: names[row.status], tone: 'critical', bold: true };
+  if (!canVouch(row)) return { text: capitalised(describeCoverageState(row)), tone: 'critical', bold: true };
   return row.snapshots > 0 ? { text: 'Current', tone: 'good' } : { text: 'Not read', tone: 'high', bold: true };
 }
 
@@ -32,12 +33,12 @@ function remarksOn({ reason, gaps, checksNotRun, notCollected }: CoverageRow): s
   const withheld = notCollected.flatMap((each) => (each.decisive ? `No ${each.part}: ${each.reason}` : []));
   const failed = checksNotRun.filter(({ why }) => why === 'failed');
   const checks = failed.map(({ check }) => check);
-  const spells = gaps.map(({ from, to }) => `${from} and ${to}`);
+  const intervals = gaps.map(({ from, to }) => `${from} and ${to}`);
   return [
     reason,
     ...withheld,
     failed.length > 0 && `${formatList(checks, 3)} failed: ${failed[0]?.reason}`,
-    gaps.length > 0 && `Not read between ${formatList(spells, 3, '; ')}.`,
+    gaps.length > 0 && `Not read between ${formatList(intervals, 3, '; ')}.`,
   ]
     .filter(Boolean)
     .join(' ');
@@ -125,6 +126,14 @@ export function coverageSection(report: Report): Block[] {
     paragraph(
       `${formatCount(coverage.length, 'cluster is', 'clusters are')} expected. Where one could not be read, its last ` +
         `snapshot stays in force, and nothing in it counts as removed or fixed. ${describeRuns(report)}`,
+    ),
+    ...under(
+      'Gaps in the record',
+      tableBlocks(report.coverageGaps ?? [], {
+        columns: [['Gap', 1]],
+        row: (gap) => [gap],
+        cap: [20, "the evidence pack's completeness.txt"],
+      }),
     ),
     ...under('Clusters tried each day', daysChart(report)),
     ...under('Every expected cluster', clusterTable(report)),

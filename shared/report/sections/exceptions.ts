@@ -2,8 +2,9 @@ import { type Block, capitalised, paragraph, section, tableBlocks, under } from 
 import { UNOWNED } from '../../governance/owners.ts';
 import { describeExpiryChange } from '../../queries/temporary-record.ts';
 import { describeScope, formatCount } from '../../rbac/describe.ts';
-import type { ExceptionRow } from '../model/exceptions.ts';
-import type { Report } from '../model/report.ts';
+import type { Report } from '../../records/report.ts';
+import type { ExceptionRow } from '../../records/report-cases.ts';
+import { describeLapse } from '../../timeline/register.ts';
 import {
   caseTable,
   csvName,
@@ -15,12 +16,12 @@ import {
   reportDay,
 } from './cells.ts';
 
-function remarksOn({ state, renewals, widened, flags, problems, ticket }: ExceptionRow): string {
+function remarksOn({ renewals, widened, flags, problems, ticket }: ExceptionRow): string {
   const remarks = [
     ticket && `ticket ${ticket}`,
     renewals > 0 && `renewed ${formatCount(renewals, 'time')}`,
-    state === 'unused' && 'it covers no finding',
-    widened > 0 && `${formatCount(widened, 'finding has', 'findings have')} outgrown it`,
+
+    widened > 0 && `${formatCount(widened, 'finding has', 'findings have')} widened since approval`,
     ...flags,
     ...problems,
   ];
@@ -56,10 +57,10 @@ function historyTable(report: Report): Block[] {
       ['Owner, and approver', 115],
       ['Expires', 72],
     ],
-    row: ({ day, event, entry, was, renewals }) => [
+    row: ({ day, event, entry, was, lapse, renewals }) => [
       day,
       { text: capitalised(event), note: event === 'renewed' ? `${formatCount(renewals, 'time')} so far` : undefined },
-      `${entry.id}: ${entry.subject}`,
+      { text: `${entry.id}: ${entry.subject}`, note: lapse && capitalised(describeLapse(lapse)) },
       { text: entry.owner, note: entry.approvers.join(', ') },
       { text: entry.expires, note: was && was.expires !== entry.expires ? `was ${was.expires}` : undefined },
     ],
@@ -122,7 +123,20 @@ export function exceptionsSection(report: Report): Block[] {
     ...under(`Expiring by ${horizon}`, registerTable(expiring, { none: noneIn(report, 'None') })),
     ...under('Expired: what they covered is open again', registerTable(expired)),
     ...under('Invalid: these cover nothing', registerTable(invalid, { cap })),
-    ...under(`Running past ${horizon}`, registerTable(active, { cap })),
+    ...under(
+      `Running past ${horizon}`,
+      registerTable(
+        active.filter(({ state }) => state !== 'unused'),
+        { cap },
+      ),
+    ),
+    ...under(
+      'Unused: these match no finding',
+      registerTable(
+        active.filter(({ state }) => state === 'unused'),
+        { cap },
+      ),
+    ),
     ...under('Added, renewed and withdrawn', historyTable(report)),
     ...under(
       'The cases that exceptions cover',

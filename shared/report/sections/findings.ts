@@ -9,8 +9,8 @@ import {
   under,
 } from '../../documents/blocks.ts';
 import { formatCount } from '../../rbac/describe.ts';
+import type { Report } from '../../records/report.ts';
 import { describeRisks } from '../model/cases.ts';
-import type { Report } from '../model/report.ts';
 import { caseTable, csvName, holderCell, noneIn, placeCell } from './cells.ts';
 
 export function fixNowSection(report: Report): Block[] {

@@ -10,8 +10,8 @@ import {
 } from '../../documents/blocks.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
+import type { Report } from '../../records/report.ts';
 import { markedName } from '../../timeline/coverage.ts';
-import type { Report } from '../model/report.ts';
 import { csvName, doubtfulFirst } from './cells.ts';
 
 function measureCell(measure: number | string): TableCell {

@@ -9,13 +9,15 @@ import {
   under,
 } from '../../documents/blocks.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
+import type { Report } from '../../records/report.ts';
+import { ACCESS_LEVELS, type AccessLevel, type HolderRow } from '../../records/report-access.ts';
 import { markedName } from '../../timeline/coverage.ts';
 import { describeRisks, openCases } from '../model/cases.ts';
-import { type HolderRow, isPrivileged, LEVELS, type Level, levelsAcross } from '../model/holders.ts';
-import type { Report } from '../model/report.ts';
+import { isCoveredAtEnd } from '../model/coverage-warnings.ts';
+import { isPrivileged, levelsAcross } from '../model/holders.ts';
 import { caseTable, csvName, noneIn } from './cells.ts';
 
-const LEVEL_CELLS: Record<Level | 'none', RichCell> = {
+const LEVEL_CELLS: Record<AccessLevel | 'none', RichCell> = {
   full: { text: 'Full control', tone: 'critical', bold: true },
   critical: { text: 'Critical', tone: 'critical' },
   high: { text: 'High', tone: 'high' },
@@ -30,22 +32,23 @@ function whereOf(clusters: string[]): string {
   return clusters.length > 2 ? formatCount(clusters.length, 'cluster') : clusters.join(', ');
 }
 
-function subjectCell({ subject, members, roster }: HolderRow): RichCell {
+function subjectCell({ subject, kind, members, roster }: HolderRow): RichCell {
   const standing = { left: 'has left', unlisted: 'not in the roster', listed: undefined };
-  return { text: subject, note: members ? formatList(members, 3) : roster && standing[roster] };
+  const notes = [roster && standing[roster], members && `${kind === 'group' ? '' : 'as '}${formatList(members, 3)}`];
+  return { text: subject, note: notes.filter(Boolean).join('; ') };
 }
 
 function matrix(report: Report): Block[] {
   const { coverage, holders } = report;
   const byCluster = coverage.length <= WIDEST_MATRIX;
-  const titles = byCluster ? coverage.map(markedName) : LEVELS.map((level) => LEVEL_CELLS[level].text);
+  const titles = byCluster ? coverage.map(markedName) : ACCESS_LEVELS.map((level) => LEVEL_CELLS[level].text);
   return tableBlocks(holders.subjects.filter(isPrivileged), {
     columns: [['Who', 2.6], ...titles.map((title): BlockColumn => [title, 1])],
     row: (row) => [
       subjectCell(row),
       ...(byCluster
         ? levelsAcross(row, coverage).map((level) => (level ? LEVEL_CELLS[level] : NOT_MEASURED))
-        : LEVELS.map((level) => whereOf(row.clusters[level]) || LEVEL_CELLS.none)),
+        : ACCESS_LEVELS.map((level) => whereOf(row.clusters[level]) || LEVEL_CELLS.none)),
     ],
     none: noneIn(report, 'Nobody holds full control or a critical power'),
     cap: [report.type === 'quarter' ? 50 : 20, csvName(report, 'privileged')],
@@ -62,7 +65,7 @@ export function privilegedSection(report: Report): Block[] {
       'Everyone with full control of a cluster or a critical power in one, excepted or not, and the most that they may do ' +
         "in each. Kubernetes' own defaults are left out. A person also has whatever their groups have.",
     ),
-    ...(report.verdict.complete ? [] : [paragraph('Coverage was incomplete, so there may be more.', 'high')]),
+    ...(isCoveredAtEnd(report) ? [] : [paragraph('Coverage was incomplete, so there may be more.', 'high')]),
     ...matrix(report),
     ...under(
       'Read-only in one cluster, administrator in another',

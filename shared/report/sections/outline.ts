@@ -1,5 +1,5 @@
 import { type Block, heading, list, paragraph, section, tableBlocks } from '../../documents/blocks.ts';
-import type { Report } from '../model/report.ts';
+import type { Report } from '../../records/report.ts';
 import { csvName } from './cells.ts';
 import { changesSection } from './changes.ts';
 import { coverageSection } from './coverage.ts';

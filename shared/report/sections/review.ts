@@ -1,8 +1,8 @@
 import { type Block, type BlockColumn, paragraph, section, tableBlocks, under } from '../../documents/blocks.ts';
 import { UNOWNED } from '../../governance/owners.ts';
-import { ROW_STATES, type Totals } from '../../review/result.ts';
-import { describeReview, type ReviewSummary, STATE_NAMES } from '../../review/summary.ts';
-import type { Report } from '../model/report.ts';
+import type { Report } from '../../records/report.ts';
+import { type ReviewSummary, ROW_STATES, type Totals } from '../../records/review.ts';
+import { describeReview, STATE_NAMES } from '../../review/summary.ts';
 import { holderCell } from './cells.ts';
 
 const REST = 'the output of rbac-ledger review status';

@@ -15,9 +15,8 @@ import {
 import { formatTime, toDay } from '../../input/dates.ts';
 import { compareText } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
+import type { Report, Verdict } from '../../records/report.ts';
 import { COUNTED } from '../model/changes.ts';
-import type { Report } from '../model/report.ts';
-import type { Verdict } from '../model/verdict.ts';
 import {
   type ExpiringItem,
   expiringException,
@@ -44,7 +43,10 @@ export function describeSpan(report: Report): string {
   const from = toDay(start, timeZone);
   if (soFar)
     return `${from} to ${formatTime(asOf, timeZone)}. The period is still open, so this is not its final report.`;
-  const amended = report.amends ? ' Evidence arrived later, so this replaces the earlier report.' : '';
+  const why = report.correctsVersion
+    ? ` This replaces the report that rbac-ledger ${report.correctsVersion} made, whose conclusions differ.`
+    : ' Evidence arrived later, so this replaces the earlier report.';
+  const amended = report.amends ? why : '';
   return `${from} to ${reportDay(report)} (${timeZone}), as of the last day.${amended}`;
 }
 

@@ -1,5 +1,5 @@
 import { type Binding, RBAC_GROUP } from '../../rbac/snapshot.ts';
-import { byPlace, isJsonObject, textAt, validate } from '../fields.ts';
+import { byNamespaceAndName, isJsonObject, textAt, validate } from '../fields.ts';
 import { type Item, versionPath } from '../parts/part.ts';
 import { RBAC } from '../parts/rbac.ts';
 import { UnreadableError } from '../source.ts';
@@ -32,7 +32,7 @@ export async function listBindings(api: Api): Promise<LiveBinding[]> {
   const listings = await Promise.all(
     kinds.map((kind) => restartIfExpired(() => listOnce(api, { ...kind, version: 'v1' }, liveBinding))),
   );
-  return listings.flatMap(({ reduced }) => reduced).sort((a, b) => byPlace(a.binding, b.binding));
+  return listings.flatMap(({ reduced }) => reduced).sort((a, b) => byNamespaceAndName(a.binding, b.binding));
 }
 
 /** The server refuses with 409 if the binding has been edited or replaced since it was listed. */

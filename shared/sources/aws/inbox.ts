@@ -18,7 +18,7 @@ export interface InboxFile {
 }
 
 /** The files under a location, oldest first. */
-export async function listDropped(location: string, deadline: Deadline): Promise<InboxFile[]> {
+export async function listInbox(location: string, deadline: Deadline): Promise<InboxFile[]> {
   const { bucket: Bucket, prefix: Prefix } = parseS3Url(location);
   const client = s3Client();
   const toInboxFile = ({ Key = '', Size = 0, LastModified }: _Object): InboxFile => {
@@ -47,7 +47,7 @@ export async function readInbox(
 ): Promise<Reading> {
   const deadline = startDeadline(options.timeoutMs);
   try {
-    const newest = (await listDropped(location, deadline)).findLast(({ key }) => MANIFEST_NAME.test(key));
+    const newest = (await listInbox(location, deadline)).findLast(({ key }) => MANIFEST_NAME.test(key));
     if (!newest) throw new NoDumpError(`There is no .json, .yaml or .yml dump under ${location}.`);
 
     const { name, key, modified } = newest;

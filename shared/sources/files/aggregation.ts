@@ -1,6 +1,15 @@
-import { DEFAULTS } from '../../rbac/defaults.ts';
+import { KUBERNETES_DEFAULTS } from '../../rbac/defaults.ts';
 import { RBAC_GROUP, type Rbac, type Role, type Rule, roleKey, roleRefKey } from '../../rbac/snapshot.ts';
-import { byPlace, canonical, type JsonObject, objectAt, objectsAt, textAt, textsAt, validate } from '../fields.ts';
+import {
+  byNamespaceAndName,
+  canonical,
+  type JsonObject,
+  objectAt,
+  objectsAt,
+  textAt,
+  textsAt,
+  validate,
+} from '../fields.ts';
 import type { Item } from '../parts/part.ts';
 
 interface Requirement {
@@ -107,9 +116,9 @@ export function asApplied({ roles, bindings }: Rbac, clusterRoles: Map<string, F
   const given = new Set(roles.map(roleKey));
   const absent = (from: Role[]): Role[] =>
     from.filter((role) => !given.has(roleKey(role))).map((role) => ({ ...role, supplied: true }));
-  const defaults = absent(DEFAULTS.rbac.roles);
+  const defaults = absent(KUBERNETES_DEFAULTS.rbac.roles);
   const current = new Set(defaults.map(roleKey));
-  const former = absent(DEFAULTS.otherVersions.roles).filter((role) => !current.has(roleKey(role)));
+  const former = absent(KUBERNETES_DEFAULTS.otherVersions.roles).filter((role) => !current.has(roleKey(role)));
   const named = new Set(bindings.map(roleRefKey));
 
   const members = [...roles, ...defaults]
@@ -120,5 +129,5 @@ export function asApplied({ roles, bindings }: Rbac, clusterRoles: Map<string, F
     const member = aggregated.get(role);
     return member ? { ...role, rules: aggregatedRules(member, members) } : role;
   });
-  return { roles: applied.sort(byPlace), bindings };
+  return { roles: applied.sort(byNamespaceAndName), bindings };
 }

@@ -27,8 +27,8 @@ export async function readDump(file: string, dump: JsonObject, ownerKey: string)
     },
   };
   try {
-    const { snapshot, gaps, uid, kindsFound } = await collectParts({ api, host: String(host) }, ownerKey);
-    return { snapshot, gaps, uid, kindsFound };
+    const { snapshot, gaps, forbidden, uid, kindsFound } = await collectParts({ api, host: String(host) }, ownerKey);
+    return { snapshot, gaps, forbidden, uid, kindsFound };
   } catch (cause) {
     if (!(cause instanceof UnreadableError)) throw cause;
     throw new InputError(`${file} is not a whole dump. ${cause.message}`, { cause });

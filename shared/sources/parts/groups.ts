@@ -1,6 +1,6 @@
 import { sortedSet } from '../../rbac/collections.ts';
 import type { Group } from '../../rbac/snapshot.ts';
-import { byPlace, textsAt } from '../fields.ts';
+import { byNamespaceAndName, textsAt } from '../fields.ts';
 import type { PartReader } from './part.ts';
 
 export const OPENSHIFT_USERS = 'user.openshift.io';
@@ -9,5 +9,5 @@ export const GROUPS: PartReader<'groups', Group> = {
   part: 'groups',
   kinds: [{ kind: 'Group', group: OPENSHIFT_USERS, plural: 'groups', namespaced: false }],
   reduce: ({ name, body }) => ({ name, users: sortedSet(textsAt(body.users, 'users')) }),
-  assemble: (groups) => groups.toSorted(byPlace),
+  assemble: (groups) => groups.toSorted(byNamespaceAndName),
 };

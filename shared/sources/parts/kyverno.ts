@@ -1,6 +1,6 @@
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import type { KyvernoException, KyvernoPolicy, PolicyRule } from '../../rbac/guardrail-parts.ts';
-import { byPlace, canonical, type JsonObject, objectAt, objectsAt, textAt, textsAt } from '../fields.ts';
+import { byNamespaceAndName, canonical, type JsonObject, objectAt, objectsAt, textAt, textsAt } from '../fields.ts';
 import { celRule, classicRule, contentDigest, matchedNamespaces, parseFilters } from './kyverno-rules.ts';
 import type { Item, Kind, PartReader } from './part.ts';
 
@@ -51,7 +51,7 @@ function parsePolicy({ kind, name, namespace, metadata, body }: Item): KyvernoPo
     ready: parseReadiness(objectAt(body.status, 'status')),
     ...(backgroundOnly && { backgroundOnly }),
     ...(metadata.generation === 1 && created > 0 && { uneditedSince: new Date(created).toISOString() }),
-    rules: (backgroundOnly ? rules.map(asAuditOnly) : rules).sort(byPlace),
+    rules: (backgroundOnly ? rules.map(asAuditOnly) : rules).sort(byNamespaceAndName),
   };
 }
 
@@ -60,7 +60,7 @@ export const KYVERNO_POLICIES: PartReader<'kyvernoPolicies', KyvernoPolicy> = {
   kinds: POLICY_KINDS,
   addOn: true,
   reduce: parsePolicy,
-  assemble: (policies) => policies.toSorted((a, b) => byPlace(a, b) || compareText(a.kind, b.kind)),
+  assemble: (policies) => policies.toSorted((a, b) => byNamespaceAndName(a, b) || compareText(a.kind, b.kind)),
 };
 
 function parsePolicyException({ name, namespace, body }: Item): KyvernoException {
@@ -93,5 +93,5 @@ export const KYVERNO_EXCEPTIONS: PartReader<'kyvernoExceptions', KyvernoExceptio
   kinds: [CLASSIC, CEL].map((group) => kindIn(group, 'PolicyException', true)),
   addOn: true,
   reduce: parsePolicyException,
-  assemble: (exceptions) => canonical(exceptions).toSorted(byPlace),
+  assemble: (exceptions) => canonical(exceptions).toSorted(byNamespaceAndName),
 };

@@ -1,4 +1,4 @@
-import type { Marks } from '../../rbac/snapshot.ts';
+import type { KeptMetadata } from '../../rbac/snapshot.ts';
 import { type JsonObject, objectAt, textAt } from '../fields.ts';
 
 const POD_SECURITY_MODES = ['enforce', 'audit', 'warn'].flatMap((mode) => [mode, `${mode}-version`]);
@@ -21,8 +21,8 @@ const KEPT = new Set([
   'app.kubernetes.io/managed-by',
 ]);
 
-export function keptMetadata(metadata: JsonObject, ownerKey: string): Marks {
-  const marks: Marks = {};
+export function keptMetadata(metadata: JsonObject, ownerKey: string): KeptMetadata {
+  const marks: KeptMetadata = {};
   for (const field of ['labels', 'annotations'] as const) {
     if (metadata[field] === undefined) continue;
     const all = objectAt(metadata[field], `metadata.${field}`);

@@ -1,5 +1,5 @@
 import type { Namespace } from '../../rbac/snapshot.ts';
-import { byPlace, textAt } from '../fields.ts';
+import { byNamespaceAndName, textAt } from '../fields.ts';
 import { keptMetadata } from './marks.ts';
 import { builtInKind, type PartReader } from './part.ts';
 
@@ -14,5 +14,5 @@ export const NAMESPACES: PartReader<'namespaces', Namespace> = {
       ...keptMetadata(metadata, ownerKey),
     };
   },
-  assemble: (namespaces) => namespaces.toSorted(byPlace),
+  assemble: (namespaces) => namespaces.toSorted(byNamespaceAndName),
 };

@@ -1,5 +1,13 @@
 import type { Direction, NetworkPolicy, PluginPolicies } from '../../rbac/guardrail-parts.ts';
-import { byPlace, canonical, isJsonObject, type JsonObject, objectAt, objectsAt, textsAt } from '../fields.ts';
+import {
+  byNamespaceAndName,
+  canonical,
+  isJsonObject,
+  type JsonObject,
+  objectAt,
+  objectsAt,
+  textsAt,
+} from '../fields.ts';
 import { builtInKind, type Kind, type PartReader } from './part.ts';
 import { selectsAll } from './selectors.ts';
 
@@ -32,7 +40,7 @@ export const NETWORK_POLICIES: PartReader<'networkPolicies', NetworkPolicy> = {
     if (types.includes('Egress')) allows.egress = allowedBy(egress, 'to');
     return { name, namespace: namespace ?? '', allPods: selectsAll(spec.podSelector), allows };
   },
-  assemble: (policies) => policies.toSorted(byPlace),
+  assemble: (policies) => policies.toSorted(byNamespaceAndName),
 };
 
 const CILIUM = { group: 'cilium.io', metadataOnly: true } as const;

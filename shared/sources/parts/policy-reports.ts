@@ -1,6 +1,6 @@
 import { isNamedBy } from '../../guardrails/kyverno.ts';
 import { compareText, groupBy, sortedSet } from '../../rbac/collections.ts';
-import { itemsOf, type PolicyFailures, type PolicyReports } from '../../rbac/guardrail-parts.ts';
+import { type PolicyFailures, type PolicyReports, partItems } from '../../rbac/guardrail-parts.ts';
 import type { Snapshot } from '../../rbac/snapshot.ts';
 import { type JsonObject, objectAt, objectsAt, textAt, validate } from '../fields.ts';
 import { shortMessage } from './kyverno-rules.ts';
@@ -103,7 +103,7 @@ export function withoutSensitiveMessages(
   policies: Snapshot['kyvernoPolicies'],
   unreadable: boolean,
 ): PolicyReports {
-  const quoting = itemsOf(policies).filter(({ rules }) => rules.some(({ quotes }) => quotes));
+  const quoting = partItems(policies).filter(({ rules }) => rules.some(({ quotes }) => quotes));
   const failures = reports.failures.map((each) =>
     unreadable || quoting.some((policy) => isNamedBy(policy, each.policy, each.namespace))
       ? { ...each, rules: each.rules.map(({ rule }) => ({ rule, message: '' })) }

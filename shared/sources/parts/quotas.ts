@@ -1,6 +1,6 @@
 import { sortedSet } from '../../rbac/collections.ts';
 import { type Amounts, BOUNDS, type LimitRange, type Quota } from '../../rbac/guardrail-parts.ts';
-import { byPlace, objectAt, objectsAt, textAt, textsAt, validate } from '../fields.ts';
+import { byNamespaceAndName, objectAt, objectsAt, textAt, textsAt, validate } from '../fields.ts';
 import { builtInKind, type PartReader } from './part.ts';
 
 const QUANTITY = /^([+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(?:([KMGTPE])i|([numkMGTPE]))?$/;
@@ -42,7 +42,7 @@ export const QUOTAS: PartReader<'quotas', Quota> = {
     if (exhausted.length > 0) quota.exhausted = exhausted;
     return quota;
   },
-  assemble: (quotas) => quotas.toSorted(byPlace),
+  assemble: (quotas) => quotas.toSorted(byNamespaceAndName),
 };
 
 export const LIMIT_RANGES: PartReader<'limitRanges', LimitRange> = {
@@ -56,5 +56,5 @@ export const LIMIT_RANGES: PartReader<'limitRanges', LimitRange> = {
     });
     return { name, namespace: namespace ?? '', limits };
   },
-  assemble: (ranges) => ranges.toSorted(byPlace),
+  assemble: (ranges) => ranges.toSorted(byNamespaceAndName),
 };

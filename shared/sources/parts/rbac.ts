@@ -2,7 +2,7 @@ import { sortedSet } from '../../rbac/collections.ts';
 import { type Binding, RBAC_GROUP, RBAC_KINDS, type Role, type Rule } from '../../rbac/snapshot.ts';
 import { AUTHENTICATED, accountSubject, type Subject, userSubject } from '../../rbac/subject.ts';
 import {
-  byPlace,
+  byNamespaceAndName,
   canonical,
   isJsonObject,
   type JsonObject,
@@ -22,8 +22,8 @@ export const RBAC: PartReader<'rbac', Role | Binding> = {
   ),
   reduce: (item, { ownerKey }) => (item.kind.endsWith('Binding') ? parseBinding(item, ownerKey) : parseRole(item)),
   assemble: (objects) => ({
-    roles: objects.filter((object) => 'rules' in object).sort(byPlace),
-    bindings: objects.filter((object) => 'role' in object).sort(byPlace),
+    roles: objects.filter((object) => 'rules' in object).sort(byNamespaceAndName),
+    bindings: objects.filter((object) => 'role' in object).sort(byNamespaceAndName),
   }),
 };
 

@@ -1,7 +1,10 @@
 import { DIFFED_PARTS, diffGuardrails, type GuardrailChange } from '../guardrails/diff.ts';
-import { type GuardrailStep, remember } from '../guardrails/memory.ts';
+import { type GuardrailStep, updateGuardrailMemory } from '../guardrails/memory.ts';
 import type { GuardrailSnapshot } from '../guardrails/protections.ts';
-import type { Objects } from '../ledger/objects.ts';
+import type { Ref } from '../ledger/format.ts';
+import type { ObjectReader, Objects } from '../ledger/objects.ts';
+import type { Access } from '../rbac/grants.ts';
+import { diffMembers, type MemberChange } from '../rbac/members-diff.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import { loadGuardrailMemory, loadParts, type Manifest, type SnapshotRecord } from '../records/fleet.ts';
 
@@ -13,11 +16,7 @@ export interface Arrival {
 }
 
 /** Loads only the earlier guardrails that differ. The rest are shared, which tells the diff to pass over them. */
-export async function stepFrom(
-  objects: Pick<Objects, 'get'>,
-  earlier: Manifest,
-  arrival: Arrival,
-): Promise<GuardrailStep> {
+export async function stepFrom(objects: ObjectReader, earlier: Manifest, arrival: Arrival): Promise<GuardrailStep> {
   const { snapshot: after, parts, carried, takenAt } = arrival;
   const same = DIFFED_PARTS.filter((part) => earlier[part] === parts[part]);
   const differing = DIFFED_PARTS.filter((part) => !same.includes(part));
@@ -31,12 +30,23 @@ export async function followGuardrails(
   last: SnapshotRecord | null,
   lastParts: Manifest,
   arrival: Arrival,
-): Promise<{ memory: string | null; guardrails: GuardrailChange[] }> {
+): Promise<{ memory: Ref<'memory'> | null; guardrails: GuardrailChange[] }> {
   const step = await stepFrom(objects, lastParts, arrival);
-  const memory = remember(await loadGuardrailMemory(objects, last), step);
+  const memory = updateGuardrailMemory(await loadGuardrailMemory(objects, last), step);
   const isEmpty = Object.values(memory).every((each) => Object.keys(each).length === 0);
   return {
     memory: isEmpty ? null : await objects.put('memory', memory, [last?.memory]),
     guardrails: diffGuardrails(step),
   };
+}
+
+export async function membersBetween(
+  objects: ObjectReader,
+  earlier: Manifest,
+  later: Manifest,
+  access: Access,
+): Promise<MemberChange[]> {
+  if (earlier.groups === later.groups) return [];
+  const [before, after] = await Promise.all([earlier, later].map((parts) => loadParts(objects, parts, ['groups'])));
+  return diffMembers(before?.groups, after?.groups, access);
 }

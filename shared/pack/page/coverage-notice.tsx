@@ -4,11 +4,13 @@ import { printable } from '../../input/printable.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import { subjectName } from '../../rbac/subject.ts';
-import type { DayCoverage, PackDay } from './data.ts';
+import type { DayCoverage } from '../../timeline/coverage-history.ts';
+import { overlaps } from '../../timeline/intervals.ts';
+import type { TimelineDay } from '../../timeline/states.ts';
 import type { Model } from './model.ts';
 import { Some } from './parts.tsx';
 import { clustersIn, linkTo, PRODUCTION, type Query, type TabProps } from './query.ts';
-import { membersOf, overlaps } from './select.ts';
+import { membersOf } from './select.ts';
 import { limitsOf } from './statement.ts';
 
 export function coverageOn(model: Model, query: Query, day: string): DayCoverage[] {
@@ -17,7 +19,7 @@ export function coverageOn(model: Model, query: Query, day: string): DayCoverage
 }
 
 /** The groups that held something that day, and whose members are not on record. Kubernetes fills its own. */
-function unlistedGroups(model: Model, query: Query, day: PackDay): string[] {
+function unlistedGroups(model: Model, query: Query, day: TimelineDay): string[] {
   const clusters = clustersIn(model, query);
   const held = model.grants.filter(
     (grant) => /^group:(?!system:)/.test(grant.subject) && clusters.has(grant.cluster) && overlaps(grant, day),
@@ -45,20 +47,20 @@ function cautionsOf(model: Model, query: Query, unlisted: string[]): string[] {
 }
 
 /** How far one day's answer can be trusted. */
-export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: PackDay }): VNode {
+export function CoverageNotice({ model, query, day }: Omit<TabProps, 'change'> & { day: TimelineDay }): VNode {
   const rows = coverageOn(model, query, day.day);
   const searching = query.search.trim() !== '';
   const unlisted = useMemo(
     () => (searching ? unlistedGroups(model, query, day) : []),
     [model, searching, query.clusters, day],
   );
-  const doubts = rows.flatMap(({ doubt }) => doubt ?? []);
-  const notes = [...cautionsOf(model, query, unlisted), ...doubts, ...limitsOf(rows)];
+  const warnings = rows.flatMap(({ warning }) => warning ?? []);
+  const notes = [...cautionsOf(model, query, unlisted), ...warnings, ...limitsOf(rows)];
   const [oldest] = rows.flatMap(({ takenAt }) => takenAt ?? []).sort();
   const chosen = clustersIn(model, query);
   const others = model.clusters.flatMap(({ name }) => (chosen.has(name) ? [] : name));
-  const seen = rows.length - doubts.length;
-  const whole = doubts.length === 0 && rows.length > 0;
+  const seen = rows.length - warnings.length;
+  const whole = warnings.length === 0 && rows.length > 0;
   return (
     <div class={`notice ${whole ? (notes.length > 0 ? 'plain' : 'good') : 'warn'}`} role="note" aria-label="Coverage">
       <p>
@@ -85,14 +87,14 @@ export function Doubts({ model, query, day }: Omit<TabProps, 'change'> & { day: 
 /** For a view of the pack's whole time. */
 export function Gaps({ model, query }: Omit<TabProps, 'change'>): VNode | null {
   const clusters = clustersIn(model, query);
-  const doubted = new Set(
-    model.coverage.flatMap(({ cluster, doubt }) => (doubt && clusters.has(cluster) ? cluster : [])),
+  const withGaps = new Set(
+    model.coverage.flatMap(({ cluster, warning }) => (warning && clusters.has(cluster) ? cluster : [])),
   );
-  if (doubted.size === 0) return null;
+  if (withGaps.size === 0) return null;
   return (
     <p class="notice warn">
       <strong>May be incomplete:</strong> on some days there was no whole, current snapshot of{' '}
-      {printable(formatList([...doubted], 8))}. <a href={linkTo(query, { tab: 'proof' })}>See the gaps.</a>
+      {printable(formatList([...withGaps], 8))}. <a href={linkTo(query, { tab: 'proof' })}>See the gaps.</a>
     </p>
   );
 }
