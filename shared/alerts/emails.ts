@@ -1,10 +1,10 @@
-import { capitalised, list, paragraph, under } from '../documents/blocks.ts';
+import { capitalised, joinPresent, list, paragraph, table, under } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
 import { formatTime } from '../input/dates.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
 import type { CaseRow } from '../records/report-cases.ts';
 import { caseList, type Head, headBlocks } from '../report/emails.ts';
-import { type ExpiringItem, expiryTable } from '../report/sections/cells.ts';
+import { EXPIRY_COLUMNS, type ExpiringItem } from '../report/sections/cells.ts';
 
 /** `forwarded`: the owner cannot be reached, so this goes to compliance. */
 export function reminderEmail(
@@ -19,21 +19,15 @@ export function reminderEmail(
     ended.length > 0 && `${ended.length} expired`,
     ending.length > 0 && `${ending.length} expiring${ending.length > 1 ? ', the first' : ''} ${when}`,
   ];
-  return renderEmail(
-    `Kubernetes exceptions and temporary access of ${owner}: ${counts.filter(Boolean).join(', ')}`,
-    `Expiring access, for ${owner}`,
-    [
-      ...(forwarded
-        ? [paragraph(`This comes to you because ${owner} has no address, or has left. Please find an owner.`, 'high')]
-        : []),
-      ...under('Expired', expiryTable(ended)),
-      ...under('About to expire', expiryTable(ending)),
-      paragraph(
-        'Once an exception has expired, what it covered is to be fixed at once. Remove the access and the entry, or have it ' +
-          'approved again: "rbac-ledger exceptions renew" drafts the renewal. A temporary grant stays until its binding is deleted.',
-      ),
-    ],
-  );
+  const subject = `Kubernetes exceptions and temporary access of ${owner}: ${joinPresent(counts, ', ')}`;
+  return renderEmail(subject, `Expiring access, for ${owner}`, [
+    forwarded &&
+      paragraph(`This comes to you because ${owner} has no address, or has left. Please find an owner.`, 'high'),
+    under('Expired', table(ended, EXPIRY_COLUMNS)),
+    under('About to expire', table(ending, EXPIRY_COLUMNS)),
+    'Once an exception has expired, what it covered is to be fixed at once. Remove the access and the entry, or have it ' +
+      'approved again: "rbac-ledger exceptions renew" drafts the renewal. A temporary grant stays until its binding is deleted.',
+  ]);
 }
 
 /** What one run has to tell at once. */
@@ -90,12 +84,10 @@ export function alertEmail({
       text: `${capitalised(news)}.`,
       tone: critical + doubts.length > 0 ? 'critical' : 'muted',
     },
-    ...under('New critical cases', caseList(newCritical, rest)),
-    ...under('Gone since', caseList(gone, 'the output of rbac-ledger history', 'gone')),
-    ...under('Not covered', list([...doubts.map(({ why }) => why), ...problems])),
-    ...(baseline.clusters.length > 0
-      ? under('First snapshot', [paragraph(first), ...caseList(baseline.fixNow, rest)])
-      : []),
-    ...headBlocks(head),
+    under('New critical cases', caseList(newCritical, rest)),
+    under('Gone since', caseList(gone, 'the output of rbac-ledger history', 'gone')),
+    under('Not covered', list([...doubts.map(({ why }) => why), ...problems])),
+    baseline.clusters.length > 0 && under('First snapshot', first, caseList(baseline.fixNow, rest)),
+    headBlocks(head),
   ]);
 }

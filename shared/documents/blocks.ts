@@ -1,6 +1,7 @@
 import stringWidth from 'fast-string-width';
-import { SEVERITIES, type Severity } from '../checks/finding.ts';
+import type { Severity } from '../checks/finding.ts';
 import { formatCount } from '../rbac/describe.ts';
+import type { Column, ColumnLayout } from '../tables/columns.ts';
 
 export type Tone = Severity | 'good' | 'muted';
 
@@ -37,13 +38,12 @@ export interface RichCell {
 
 export type TableCell = string | number | RichCell;
 
-/** A heading, its share of the width, and whether it holds numbers. */
-export type BlockColumn = [title: string, share: number, numeric?: 'numeric'];
+export type TableColumn<Row> = Column<Row, TableCell>;
 
 export interface Table {
   kind: 'table';
-  columns: BlockColumn[];
-  rows: TableCell[][];
+  columns: { heading: string; share: number; numeric: boolean }[];
+  rows: RichCell[][];
 }
 
 export interface Tiles {
@@ -67,29 +67,34 @@ export type Block =
   | Tiles
   | Chart;
 
+/** Blocks as a section or a mail lists them: lists are flattened, a string is a paragraph, and what is absent is skipped. */
+export type Blocks = Block | string | false | null | undefined | Blocks[];
+
 export const NOT_MEASURED = '–';
 
-export function section(text: string): Block {
-  return { kind: 'section', text };
+export function flatten(blocks: Blocks): Block[] {
+  if (Array.isArray(blocks)) return blocks.flatMap(flatten);
+  if (!blocks) return [];
+  return [typeof blocks === 'string' ? paragraph(blocks) : blocks];
 }
 
-export function heading(text: string): Block {
-  return { kind: 'heading', text };
+export function section(text: string, ...content: Blocks[]): Blocks {
+  return [{ kind: 'section', text }, content];
 }
 
 export function paragraph(text: string, tone?: Tone): Block {
   return { kind: 'text', text, tone };
 }
 
-export function list(items: string[]): Block[] {
-  return items.length > 0 ? [{ kind: 'list', items }] : [];
+export function list(items: string[]): Blocks {
+  return items.length > 0 && { kind: 'list', items };
 }
 
 export function figure(count: number): string {
   return formatCount(count, '').replace(/ s?$/, '');
 }
 
-export function richCell(cell: TableCell): RichCell {
+function richCell(cell: TableCell): RichCell {
   return typeof cell === 'object' ? cell : { text: typeof cell === 'number' ? figure(cell) : cell };
 }
 
@@ -101,8 +106,6 @@ export function severityCell(severity: Severity): RichCell {
   return { text: capitalised(severity), tone: severity, bold: true };
 }
 
-export const SEVERITY_SERIES = SEVERITIES.map((tone) => ({ label: capitalised(tone), tone }));
-
 /** Cuts out the middle, since long names mostly differ at their ends. */
 export function clipped(text: string, most: number): string {
   if (text.length * 2 <= most) return text;
@@ -113,28 +116,46 @@ export function clipped(text: string, most: number): string {
   return `${characters.slice(0, room - tail - 1).join('')}…${characters.slice(-tail).join('')}`;
 }
 
-export interface TableLayout<T> {
-  columns: BlockColumn[];
-  row(item: T): TableCell[];
+export function numeric(share: number): ColumnLayout {
+  return { share, numeric: true };
+}
+
+export interface TableOptions {
   /** Said in place of an empty table. */
   none?: string;
   /** The most rows shown, and where the rest are. */
   cap?: [most: number, rest: string];
 }
 
-/** A table of ranked items. A cap is always announced. */
-export function tableBlocks<T>(items: T[], { columns, row, none, cap }: TableLayout<T>): Block[] {
-  if (items.length === 0) return none ? [paragraph(none, 'muted')] : [];
-  const [most, rest] = cap ?? [items.length];
-  const table: Block = { kind: 'table', columns, rows: items.slice(0, most).map(row) };
-  if (items.length <= most) return [table];
-  const leftOut = `${figure(items.length - most)} of these ${figure(items.length)} rows are left out. The whole list is in ${rest}.`;
-  return [table, paragraph(leftOut, 'muted')];
+/** A table of ranked rows. If a cap leaves some out, a note under the table says so. */
+export function table<Row>(rows: Row[], columns: TableColumn<Row>[], { none, cap }: TableOptions = {}): Blocks {
+  if (rows.length === 0) return none && paragraph(none, 'muted');
+  const [most, rest] = cap ?? [rows.length];
+  const block: Table = {
+    kind: 'table',
+    columns: columns.map(([heading, , layout = 1]) =>
+      typeof layout === 'number' ? { heading, share: layout, numeric: false } : { heading, ...layout },
+    ),
+    rows: rows.slice(0, most).map((row) => columns.map(([, cell]) => richCell(cell(row)))),
+  };
+  const leftOut = `${figure(rows.length - most)} of these ${figure(rows.length)} rows are left out. The whole list is in ${rest}.`;
+  return [block, rows.length > most && paragraph(leftOut, 'muted')];
 }
 
 /** Blocks under a heading, or nothing if there are none. */
-export function under(title: string, blocks: Block[]): Block[] {
-  return blocks.length > 0 ? [heading(title), ...blocks] : [];
+export function under(text: string, ...content: Blocks[]): Blocks {
+  return flatten(content).length > 0 && [{ kind: 'heading', text }, content];
+}
+
+/** Joins the parts that apply. */
+export function joinPresent(parts: (string | false | null | undefined)[], separator = ' '): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+/** "a, b and c", of the parts that apply. */
+export function joinWithAnd(parts: (string | false)[]): string {
+  const present = parts.filter(Boolean);
+  return joinPresent([present.slice(0, -1).join(', '), present.at(-1)], ' and ');
 }
 
 export function sum(values: number[]): number {

@@ -3,12 +3,13 @@ import { render } from 'preact-render-to-string';
 import { printable } from '../input/printable.ts';
 import {
   type Block,
+  type Blocks,
   type Chart,
   COLOURS,
   clipped,
   FILLS,
   figure,
-  richCell,
+  flatten,
   sum,
   type Table,
   type Tiles,
@@ -27,16 +28,16 @@ const GRID = 'width:100%;border-collapse:collapse;table-layout:fixed;margin:4px 
 const SMALL = `font-size:12px;color:${COLOURS.muted}`;
 const BODY = `margin:0 auto;padding:12px;max-width:680px;background:#fff;color:${COLOURS.ink};font:14px/1.3 system-ui,Segoe UI,Helvetica,Arial,sans-serif;${WRAP}`;
 
-/** Two columns under a heading explain themselves, so a phone is spared their titles. The plain text has them. */
+/** The column headings are left out, to save room on a phone. The plain text has them. */
 function tableHtml({ columns, rows }: Table): ComponentChild {
-  const whole = sum(columns.map(([, share]) => share));
+  const whole = sum(columns.map(({ share }) => share));
   const box = (at: number): string =>
-    `padding:2px 6px 2px 0;vertical-align:top;border-top:1px solid ${COLOURS.rule};width:${Math.round((100 * (columns[at]?.[1] ?? 0)) / whole)}%`;
+    `padding:2px 6px 2px 0;vertical-align:top;border-top:1px solid ${COLOURS.rule};width:${Math.round((100 * (columns[at]?.share ?? 0)) / whole)}%`;
   return (
     <table style={`${GRID};font-size:13px`}>
       {rows.map((row) => (
         <tr>
-          {row.map(richCell).map(({ text, note, tone, bold }, at) => (
+          {row.map(({ text, note, tone, bold }, at) => (
             <td style={`${box(at)};${WRAP}`}>
               <div style={{ color: tone && COLOURS[tone], fontWeight: bold ? 600 : undefined }}>{printable(text)}</div>
               {note && <div style={SMALL}>{printable(note)}</div>}
@@ -114,9 +115,9 @@ function blockLines(block: Block): string[] {
   switch (block.kind) {
     case 'table':
       return block.rows.flatMap((row) =>
-        row.map(richCell).flatMap(({ text, note }, at) => {
+        row.flatMap(({ text, note }, at) => {
           const cell = note ? `${text} (${note})` : text;
-          return at === 0 ? `- ${cell}` : cell ? `  ${block.columns[at]?.[0]}: ${cell}` : [];
+          return at === 0 ? `- ${cell}` : cell ? `  ${block.columns[at]?.heading}: ${cell}` : [];
         }),
       );
     case 'tiles':
@@ -134,7 +135,8 @@ function blockLines(block: Block): string[] {
 }
 
 /** Draws blocks as a mail that reads well on a phone. Keep tables to two columns. */
-export function renderEmail(subject: string, title: string, blocks: Block[]): EmailContent {
+export function renderEmail(subject: string, title: string, content: Blocks): EmailContent {
+  const blocks = flatten(content);
   const page = (
     <html lang="en">
       <head>

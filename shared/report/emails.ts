@@ -1,33 +1,27 @@
 import {
-  type Block,
+  type Blocks,
   capitalised,
   clipped,
-  heading,
   list,
   paragraph,
   severityCell,
-  tableBlocks,
+  type TableColumn,
+  table,
   under,
 } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
 import { formatCount } from '../rbac/describe.ts';
-import type { Provenance, Report } from '../records/report.ts';
+import type { Provenance, Report, ReportAction } from '../records/report.ts';
+import type { ChangeRow } from '../records/report-access.ts';
 import type { CaseRow, OwnerSummary } from '../records/report-cases.ts';
 import type { ReviewSummary } from '../records/review.ts';
 import { describeSignOff } from '../review/summary.ts';
 import { describeRisks } from './model/cases.ts';
 import { isCoveredAtEnd } from './model/coverage-warnings.ts';
-import {
-  type ExpiringItem,
-  expiringException,
-  expiringGrant,
-  expiryTable,
-  holderCell,
-  noneIn,
-} from './sections/cells.ts';
+import { EXPIRY_COLUMNS, expiringException, expiringGrant, holderCell, noneIn } from './sections/cells.ts';
 import { describeChangeRow } from './sections/changes.ts';
 import {
-  byCell,
+  deadlineCell,
   describeActivity,
   describeSpan,
   expiringItems,
@@ -39,54 +33,42 @@ import {
 export type Head = Provenance['head'];
 
 const MOST_ROWS = 10;
-/** The PDF has five. This many leave the mail within a phone's screen. */
+/** The PDF lists five actions. Three keep the mail within a phone's screen. */
 const MOST_ACTIONS = 3;
 
-export function headBlocks({ seq, hash }: Head): Block[] {
+export function headBlocks({ seq, hash }: Head): Blocks {
   return [
     paragraph(`Keep this mail: it proves the evidence up to entry ${seq}.`, 'muted'),
     { kind: 'code', text: `rbac-ledger verify --head ${hash}` },
   ];
 }
 
-/** `note` stands in for the due date. */
-export function caseList(rows: CaseRow[], rest: string, note?: string): Block[] {
-  return tableBlocks(rows, {
-    columns: [
-      ['Who, what and where', 75],
-      ['Due', 25],
-    ],
-    row: (row) => [
-      { text: Object.values(holderCell(row)).join(', '), note: `${describeRisks(row.checks)} (${row.place})` },
-      { ...severityCell(row.severity), note: note ?? (row.status === 'fix-now' ? 'now' : `by ${row.due}`) },
-    ],
-    cap: [MOST_ROWS, rest],
-  });
+/** `note` is shown in place of the due date. */
+export function caseList(rows: CaseRow[], rest: string, note?: string): Blocks {
+  const holder = (row: CaseRow): string => Object.values(holderCell(row)).join(', ');
+  const due = (row: CaseRow): string => (row.status === 'fix-now' ? 'now' : `by ${row.due}`);
+  const columns: TableColumn<CaseRow>[] = [
+    ['Who, what and where', (row) => ({ text: holder(row), note: `${describeRisks(row.checks)} (${row.place})` }), 75],
+    ['Due', (row) => ({ ...severityCell(row.severity), note: note ?? due(row) }), 25],
+  ];
+  return table(rows, columns, { cap: [MOST_ROWS, rest] });
 }
 
-function recheckChanges({ changes, timeZone }: Report): Block[] {
-  return tableBlocks(changes.rows, {
-    columns: [
-      ['Change', 24],
-      ['Who and where', 76],
-    ],
-    row: (row) => [
-      { text: capitalised(row.change), note: row.risk ? `${row.risk} risk` : row.unjudged && 'risk not known' },
-      { text: row.subject, note: `${row.role} (${row.place}) ${describeChangeRow(row, timeZone)}`.trim() },
-    ],
-    cap: [MOST_ROWS, "the report's CSV of changes"],
-  });
+function recheckChanges({ changes, timeZone }: Report): Blocks {
+  const risk = (row: ChangeRow): string | undefined =>
+    row.risk ? `${row.risk} risk` : row.unjudged && 'risk not known';
+  const detail = (row: ChangeRow): string => `${row.role} (${row.place}) ${describeChangeRow(row, timeZone)}`.trim();
+  const columns: TableColumn<ChangeRow>[] = [
+    ['Change', (row) => ({ text: capitalised(row.change), note: risk(row) }), 24],
+    ['Who and where', (row) => ({ text: row.subject, note: detail(row) }), 76],
+  ];
+  return table(changes.rows, columns, { cap: [MOST_ROWS, "the report's CSV of changes"] });
 }
 
-function actionList({ actions }: Report): Block[] {
-  return tableBlocks(actions.slice(0, MOST_ACTIONS), {
-    columns: [
-      ['Action', 75],
-      ['By, and who', 25],
-    ],
-    row: ({ what, owner, by }) => [clipped(what, 110), { ...byCell(by), note: clipped(owner, 36) }],
-  });
-}
+const ACTION_COLUMNS: TableColumn<ReportAction>[] = [
+  ['Action', (row) => clipped(row.what, 110), 75],
+  ['By, and who', (row) => ({ ...deadlineCell(row), note: clipped(row.owner, 36) }), 25],
+];
 
 function describeReviewBriefly(review: ReviewSummary): string {
   const { length } = review.outstanding;
@@ -97,31 +79,32 @@ function describeReviewBriefly(review: ReviewSummary): string {
 export function reportEmail(report: Report, head: Head): EmailContent {
   const title = reportTitle(report);
   const { recheck, review, verdict, exceptions } = report;
-  const briefly = (lapse: ExpiringItem): ExpiringItem => ({ ...lapse, what: clipped(lapse.what, 110), note: '' });
+
   const overdue = report.temporary.flatMap((grant) =>
     grant.state === 'overdue' ? expiringGrant(grant, report.timeZone) : [],
   );
-  const lapses = [...exceptions.expired.map(expiringException), ...overdue, ...expiringItems(report)];
+  const expiring = [...exceptions.expired.map(expiringException), ...overdue, ...expiringItems(report)];
+  const shortened = expiring.map((item) => ({ ...item, what: clipped(item.what, 110), note: '' }));
+  const none = noneIn(report, 'None');
   return renderEmail(`${title}: ${recheck ? `${recheck.reason}: ` : ''}${verdict.brief}`, title, [
     paragraph(describeSpan(report), 'muted'),
-    ...verdictBlocks(report),
-    ...trendChart(report),
+    verdictBlocks(report),
+    trendChart(report),
     paragraph(`${describeActivity(report)}${review ? ` ${describeReviewBriefly(review)}` : ''}`, 'muted'),
-    ...(recheck ? under('What changed', recheckChanges(report)) : []),
-    ...under('What to do first', actionList(report)),
-    heading(`Expired, or expiring by ${exceptions.horizon}`),
-    ...expiryTable(lapses.map(briefly), noneIn(report, 'None')),
-    ...headBlocks(head),
+    recheck && under('What changed', recheckChanges(report)),
+    under('What to do first', table(report.actions.slice(0, MOST_ACTIONS), ACTION_COLUMNS)),
+    under(`Expired, or expiring by ${exceptions.horizon}`, table(shortened, EXPIRY_COLUMNS, { none })),
+    headBlocks(head),
   ]);
 }
 
 /** One owner's share of a report. `sheet` is the name of the CSV that goes with it. */
 export function ownerEmail(report: Report, share: OwnerSummary, sheet: string): EmailContent {
   const { owner, cases, exceptions } = share;
-  const title = reportTitle(report);
+  const title = `${reportTitle(report)}, for ${owner}`;
   const { fixNow, fixBy, notes } = cases;
   const counts = `${formatCount(fixNow.length, 'case')} to fix now, ${fixBy.length} by a due date`;
-  const lapsing = share.lapsing > 0 ? `, ${formatCount(share.lapsing, 'exception')} expired or expiring` : '';
+  const expiring = share.lapsing > 0 ? `, ${formatCount(share.lapsing, 'exception')} expired or expiring` : '';
   const complete = isCoveredAtEnd(report);
   const caveat = complete ? '' : ' Coverage was incomplete, so there may be more.';
 
@@ -136,21 +119,14 @@ export function ownerEmail(report: Report, share: OwnerSummary, sheet: string): 
   const grants = report.temporary.flatMap((grant) =>
     grant.owner === owner ? expiringGrant(grant, report.timeZone) : [],
   );
-  return renderEmail(
-    `${title}, for ${owner}: ${counts}${lapsing}${complete ? '' : ', coverage incomplete'}`,
-    `${title}, for ${owner}`,
-    [
-      paragraph(describeSpan(report), 'muted'),
-      {
-        kind: 'verdict',
-        text: `You have ${counts}, and ${notes.length} of low severity.${caveat}`,
-        tone: fixNow.length > 0 ? 'critical' : 'muted',
-      },
-      ...under('Fix now', caseList(fixNow, sheet)),
-      ...under('Fix by a date', caseList(fixBy, sheet)),
-      ...under('Your exceptions and temporary grants', expiryTable([...valid, ...grants])),
-      ...under('Your invalid exceptions, which cover nothing', list(invalid)),
-      ...under('How to fix them', list(fixes)),
-    ],
-  );
+  const summary = `You have ${counts}, and ${notes.length} of low severity.${caveat}`;
+  return renderEmail(`${title}: ${counts}${expiring}${complete ? '' : ', coverage incomplete'}`, title, [
+    paragraph(describeSpan(report), 'muted'),
+    { kind: 'verdict', text: summary, tone: fixNow.length > 0 ? 'critical' : 'muted' },
+    under('Fix now', caseList(fixNow, sheet)),
+    under('Fix by a date', caseList(fixBy, sheet)),
+    under('Your exceptions and temporary grants', table([...valid, ...grants], EXPIRY_COLUMNS)),
+    under('Your invalid exceptions, which cover nothing', list(invalid)),
+    under('How to fix them', list(fixes)),
+  ]);
 }

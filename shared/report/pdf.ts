@@ -4,8 +4,7 @@ import { COLOURS } from '../documents/blocks.ts';
 import { draw, MARGIN } from '../documents/pdf/draw.ts';
 import { openFonts, type Typeset } from '../documents/pdf/fonts.ts';
 import type { Report } from '../records/report.ts';
-
-import { reportBody, WORDS } from './sections/outline.ts';
+import { reportBody } from './sections/outline.ts';
 import { describeSpan, pageOne, reportTitle } from './sections/summary.ts';
 
 function documentDefinition(report: Report, typeset: Typeset): TDocumentDefinitions {
@@ -18,7 +17,7 @@ function documentDefinition(report: Report, typeset: Typeset): TDocumentDefiniti
     ...draw(pageOne(report), typeset),
     { text: 'Contents', fontSize: 14, bold: true, pageBreak: 'before', margin: [0, 0, 0, 4] },
     { toc: {}, fontSize: 9.5 },
-    ...draw([...WORDS, ...reportBody(report)], typeset),
+    ...draw(reportBody(report), typeset),
   ];
   return {
     // The clock is left out, so that the same report is the same bytes.

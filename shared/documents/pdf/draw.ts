@@ -1,5 +1,16 @@
 import type { Content, ContentTable, CustomTableLayout, TableCell } from 'pdfmake/interfaces';
-import { type Block, COLOURS, clipped, type RichCell, richCell, type Table, type Tiles, type Tone } from '../blocks.ts';
+import {
+  type Block,
+  type Blocks,
+  COLOURS,
+  clipped,
+  flatten,
+  type RichCell,
+  sum,
+  type Table,
+  type Tiles,
+  type Tone,
+} from '../blocks.ts';
 import { drawChart } from './chart.ts';
 import type { Typeset } from './fonts.ts';
 
@@ -37,12 +48,12 @@ function drawCell({ text, note, tone, bold }: RichCell, alignment: 'left' | 'rig
  * it stays with the first row however tall that is, and is repeated on each page.
  */
 function drawTable({ columns, rows }: Table, typeset: Typeset, heading?: string): ContentTable {
-  const unit = (WIDTH - 2 * GAP * columns.length) / columns.reduce((sum, [, share]) => sum + share, 0);
-  const header = columns.map(([text]): RichCell => ({ text: clipped(text, 80), bold: true }));
+  const unit = (WIDTH - 2 * GAP * columns.length) / sum(columns.map(({ share }) => share));
+  const header = columns.map((column): RichCell => ({ text: clipped(column.heading, 80), bold: true }));
   const body = [header, ...rows].map((row) =>
-    row.map((cell, at) => drawCell(richCell(cell), columns[at]?.[2] ? 'right' : 'left', typeset)),
+    row.map((cell, at) => drawCell(cell, columns[at]?.numeric ? 'right' : 'left', typeset)),
   );
-  const widths = columns.map(([, share]) => share * unit);
+  const widths = columns.map(({ share }) => share * unit);
   const title: TableCell = { text: heading ?? '', ...HEADING, colSpan: columns.length, margin: [-GAP, 3.5, 0, 1] };
   if (heading) body.unshift(columns.map((_, at) => (at === 0 ? title : {})));
   const headerRows = heading ? 2 : 1;
@@ -124,7 +135,8 @@ function drawBlock(block: Block, typeset: Typeset): Content {
   }
 }
 
-export function draw(blocks: Block[], typeset: Typeset): Content[] {
+export function draw(content: Blocks, typeset: Typeset): Content[] {
+  const blocks = flatten(content);
   return blocks.flatMap((block, at) => {
     const before = blocks[at - 1];
     if (block.kind === 'table' && before?.kind === 'heading') return drawTable(block, typeset, before.text);

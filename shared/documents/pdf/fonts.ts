@@ -19,7 +19,7 @@ function readFont(path: string): Buffer {
 /** Splits text into runs, each in a font that can show it, and cuts it to at most `limit` characters. */
 export type Typeset = (text: string, limit?: number) => ContentText['text'];
 
-export interface Fonts {
+interface Fonts {
   typeset: Typeset;
   /** The fonts that `typeset` has needed so far. */
   files: TFontDictionary;

@@ -24,7 +24,7 @@ import { markedName } from '../../timeline/coverage.ts';
 import { openCases } from '../model/cases.ts';
 import { COUNTED } from '../model/changes.ts';
 import { allExceptions } from '../model/exceptions.ts';
-import { isPrivileged, levelsAcross } from '../model/holders.ts';
+import { isPrivileged, levelIn } from '../model/holders.ts';
 
 /** `not-read`: the grant is from an older snapshot, and nothing was seen of its cluster in the report's span. */
 export interface GrantRow {
@@ -105,12 +105,9 @@ const HOLDER_COLUMNS: Column<HolderRow>[] = [
   ['members', (row) => row.members?.join('; ')],
 ];
 
-function privilegedCsv({ holders, coverage }: Report): string {
-  const rows = holders.subjects.filter(isPrivileged).map((row) => ({ ...row, levels: levelsAcross(row, coverage) }));
-  const clusters = coverage.map(
-    (each, at): Column<(typeof rows)[number]> => [markedName(each), (row) => row.levels[at] ?? 'not known'],
-  );
-  return toCsv([...fieldColumns('subject'), ...clusters], rows);
+function privilegedColumns({ coverage }: Report): Column<HolderRow>[] {
+  const clusters = coverage.map((cluster): Column<HolderRow> => [markedName(cluster), (row) => levelIn(row, cluster)]);
+  return [...fieldColumns('subject'), ...clusters];
 }
 
 const OWNER_COLUMNS: Column<OwnerSummary>[] = [
@@ -140,7 +137,7 @@ export function reportSheets(report: Report): Record<string, string> {
     coverage: toCsv(coverageColumns(report), coverage),
     owners: toCsv(OWNER_COLUMNS, owners),
     subjects: toCsv(HOLDER_COLUMNS, holders.subjects),
-    privileged: privilegedCsv(report),
+    privileged: toCsv(privilegedColumns(report), holders.subjects.filter(isPrivileged)),
     temporary: toCsv(temporaryColumns(timeZone), temporary),
     'exception-history': toCsv(REGISTER_HISTORY_COLUMNS, exceptions.events),
     'guardrail-changes': toCsv(GUARDRAIL_CHANGE_COLUMNS, guardrails.changes),

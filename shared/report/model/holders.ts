@@ -109,8 +109,8 @@ export function summariseHolders(
   };
 }
 
-/** A subject's level in each expected cluster. Null is a cluster of which nothing is known. */
-export function levelsAcross({ clusters }: HolderRow, coverage: Coverage[]): (AccessLevel | 'none' | null)[] {
-  const levels = new Map(ACCESS_LEVELS.flatMap((level) => clusters[level].map((cluster) => [cluster, level] as const)));
-  return coverage.map(({ cluster, takenAt }) => (takenAt ? (levels.get(cluster) ?? 'none') : null));
+/** The most that a subject may do in one cluster. */
+export function levelIn({ clusters }: HolderRow, { cluster, takenAt }: Coverage): AccessLevel | 'none' | 'not known' {
+  if (!takenAt) return 'not known';
+  return ACCESS_LEVELS.find((level) => clusters[level].includes(cluster)) ?? 'none';
 }

@@ -1,16 +1,18 @@
 import { DateTime } from 'luxon';
 import {
-  type Block,
-  type BlockColumn,
+  type Blocks,
+  joinPresent,
   type RichCell,
   severityCell,
   type TableCell,
-  tableBlocks,
+  type TableColumn,
+  table,
 } from '../../documents/blocks.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Exception } from '../../governance/register.ts';
 import type { ExceptionStatus } from '../../governance/triage.ts';
 import { toDay } from '../../input/dates.ts';
+import { addTo } from '../../rbac/collections.ts';
 import { describeScope, formatCount, formatList } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { CaseRow, TemporaryGrant } from '../../records/report-cases.ts';
@@ -32,69 +34,72 @@ export function csvName(report: Report, sheet: string): string {
   return `${fileStem(report)}-${sheet}.csv`;
 }
 
-/** An empty list is good news only as far as the coverage goes. */
+/** What to say in place of an empty list, which proves nothing about a cluster that was not read. */
 export function noneIn(report: Report, what: string): string {
   if (report.trend.points.length === 0) return 'Not known: no cluster has a snapshot.';
   return isCoveredAtEnd(report) ? `${what}.` : `${what}, as far as could be checked.`;
 }
 
-/** So that no cap hides one. */
-export function doubtfulFirst({ coverage }: Report): Report['coverage'] {
+/** Puts first the clusters that cannot be vouched for, so that no row cap hides one. */
+export function uncoveredFirst({ coverage }: Report): Report['coverage'] {
   return coverage.toSorted((a, b) => Number(canVouch(a)) - Number(canVouch(b)));
 }
 
-export function holderCell(row: { subject: string; role: string; checks?: string[] }): RichCell {
+/** Each distinct sentence, with the clusters that it applies to. */
+export function clustersBySentence<Row extends { cluster: string }>(
+  rows: Row[],
+  describe: (row: Row) => string[],
+): [sentence: string, clusters: string[]][] {
+  const clusters = new Map<string, string[]>();
+  for (const row of rows) for (const sentence of describe(row)) addTo(clusters, sentence, row.cluster);
+  return [...clusters];
+}
+
+type RoleHolder = { subject: string; role: string; checks?: string[] };
+
+export function holderCell(row: RoleHolder): RichCell {
   const guardrail = guardrailName(row);
   return guardrail ? { text: guardrail, note: 'a guardrail' } : { text: row.subject, note: row.role };
 }
 
-export function placeCell({ place, owners }: CaseRow): RichCell {
-  return { text: place, note: `Owner: ${formatList(owners, 3)}` };
+export function holderColumn(share: number): TableColumn<RoleHolder> {
+  return ['Who, and in which role', holderCell, share];
 }
 
-function describeDaysLeft(days: number | null): string {
-  if (days === null) return '';
-  if (days === 0) return 'last day';
-  return days < 0 ? `${formatCount(-days, 'day')} ago` : `${formatCount(days, 'day')} left`;
+export const PLACE_COLUMN: TableColumn<CaseRow> = [
+  'Where',
+  ({ place, owners }) => ({ text: place, note: `Owner: ${formatList(owners, 3)}` }),
+  100,
+];
+
+export function describeLocation({ cluster, namespace }: { cluster: string; namespace: string | null }): string {
+  return `${cluster}: ${describeScope(namespace)}`;
 }
 
 export function expiryCell(day: string, daysLeft: number | null): RichCell {
-  const tone = daysLeft === null || daysLeft > 7 ? undefined : daysLeft < 0 ? 'critical' : 'high';
-  return { text: day, note: describeDaysLeft(daysLeft), tone, bold: tone !== undefined };
+  if (daysLeft === null) return { text: day };
+  if (daysLeft < 0) return { text: day, note: `${formatCount(-daysLeft, 'day')} ago`, tone: 'critical', bold: true };
+  const note = daysLeft === 0 ? 'last day' : `${formatCount(daysLeft, 'day')} left`;
+  return daysLeft > 7 ? { text: day, note } : { text: day, note, tone: 'high', bold: true };
 }
 
-function dueCell({ status, due, exception }: CaseRow, today: string): RichCell {
-  if (status === 'excepted') return { text: exception ?? '' };
-  if (status !== 'fix-now') return { text: due ?? '' };
-  return { text: 'Now', bold: true, note: due && due < today ? `was due ${due}` : undefined };
+/** What every table of cases begins with. */
+export const CASE_TABLE_COLUMNS: TableColumn<CaseRow>[] = [
+  ['Severity', (row) => ({ ...severityCell(row.severity), note: row.isNew ? 'new' : undefined }), 38],
+  holderColumn(150),
+  ['Risk', (row) => ({ text: describeRisks(row.checks, 3), note: row.detail ?? undefined }), 145],
+  PLACE_COLUMN,
+];
+
+export function openCaseTable(report: Report, rows: CaseRow[], most: number, none?: string): Blocks {
+  const dueCell = ({ status, due }: CaseRow): TableCell => {
+    if (status !== 'fix-now') return due ?? '';
+    return { text: 'Now', bold: true, note: due && due < reportDay(report) ? `was due ${due}` : undefined };
+  };
+  return table(rows, [...CASE_TABLE_COLUMNS, ['Due', dueCell, 52]], { none, cap: [most, csvName(report, 'cases')] });
 }
 
-interface CaseListing {
-  most: number;
-  /** The last column. */
-  ending: 'Due' | 'First seen' | 'Exception';
-  none?: string;
-}
-
-export function caseTable(report: Report, rows: CaseRow[], { most, ending, none }: CaseListing): Block[] {
-  const columns: BlockColumn[] = [
-    ['Severity', 38],
-    ['Who, and in which role', 150],
-    ['Risk', 145],
-    ['Where', 100],
-    [ending, 52],
-  ];
-  const row = (each: CaseRow): TableCell[] => [
-    { ...severityCell(each.severity), note: each.isNew ? 'new' : undefined },
-    holderCell(each),
-    { text: describeRisks(each.checks, 3), note: each.detail ?? undefined },
-    placeCell(each),
-    ending === 'First seen' ? toDay(each.firstSeen, report.timeZone) : dueCell(each, reportDay(report)),
-  ];
-  return tableBlocks(rows, { columns, row, none, cap: [most, csvName(report, 'cases')] });
-}
-
-export function describeCover({ checks, clusters, namespaces }: Exception): string {
+export function describeExceptionScope({ checks, clusters, namespaces }: Exception): string {
   const where = clusters.map((cluster) => (cluster === '*' ? 'all clusters' : cluster));
   return `${describeRisks(checks, 3)} (${formatList(where, 3)}: ${formatList(namespaces, 3) || 'cluster-wide'})`;
 }
@@ -110,30 +115,25 @@ export interface ExpiringItem {
 
 export function expiringException(entry: ExceptionStatus): ExpiringItem {
   const { id, subject, owner, expires, daysLeft } = entry;
-  return { what: `${id}: ${subject}`, note: describeCover(entry), owner, day: expires, daysLeft };
+  return { what: `${id}: ${subject}`, note: describeExceptionScope(entry), owner, day: expires, daysLeft };
 }
 
 export function expiringGrant(grant: TemporaryGrant, zone: string): ExpiringItem {
-  const { subject, role, cluster, namespace, binding, owner, expires, daysLeft } = grant;
+  const { subject, role, binding, owner, expires, daysLeft } = grant;
   return {
     what: `Temporary: ${subject}`,
-    note: `${role} by ${binding} (${cluster}: ${describeScope(namespace)})`,
+    note: `${role} by ${binding} (${describeLocation(grant)})`,
     owner: owner ?? UNOWNED,
     day: expires ? toDay(expires, zone) : 'not set',
     daysLeft,
   };
 }
 
-export function expiryTable(lapses: ExpiringItem[], none?: string): Block[] {
-  return tableBlocks(lapses, {
-    columns: [
-      ['What, and whose', 75],
-      ['Expires', 25],
-    ],
-    row: ({ what, note, owner, day, daysLeft }) => [
-      { text: what, note: [`Owner: ${owner}`, note].filter(Boolean).join('. ') },
-      expiryCell(day, daysLeft),
-    ],
-    none,
-  });
-}
+export const EXPIRY_COLUMNS: TableColumn<ExpiringItem>[] = [
+  [
+    'What, and whose',
+    ({ what, owner, note }) => ({ text: what, note: joinPresent([`Owner: ${owner}`, note], '. ') }),
+    75,
+  ],
+  ['Expires', ({ day, daysLeft }) => expiryCell(day, daysLeft), 25],
+];

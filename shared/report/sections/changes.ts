@@ -1,21 +1,23 @@
 import {
-  type Block,
-  type BlockColumn,
+  type Blocks,
   capitalised,
+  joinPresent,
   NOT_MEASURED,
-  paragraph,
+  numeric,
   section,
   severityCell,
-  tableBlocks,
+  type TableCell,
+  type TableColumn,
+  table,
   under,
 } from '../../documents/blocks.ts';
 import { toDay } from '../../input/dates.ts';
 import { describeTransient } from '../../queries/describe-changes.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
-import type { ChangeKind, ChangeRow } from '../../records/report-access.ts';
+import type { ChangeKind, ChangeRow, ChangeSummary } from '../../records/report-access.ts';
 import { COUNTED } from '../model/changes.ts';
-import { csvName, holderCell } from './cells.ts';
+import { csvName, holderColumn } from './cells.ts';
 import { describeGrantCounts } from './summary.ts';
 
 const KINDS: [ChangeKind, string][] = [
@@ -25,81 +27,72 @@ const KINDS: [ChangeKind, string][] = [
   ['removed', 'Removed'],
 ];
 
-function byCluster(report: Report): Block[] {
-  const day = (instant: string): string => toDay(instant, report.timeZone);
-  const compared = (from: string | null, to: string): string =>
-    from ? `${day(from)} and ${day(to)}` : `baseline of ${day(to)}`;
-  return tableBlocks(report.changes.clusters, {
-    columns: [
-      ['Cluster', 27],
-      ['Snapshots compared', 28],
-      ...COUNTED.map((kind): BlockColumn => [capitalised(kind), 11, 'numeric']),
-    ],
-    row: ({ cluster, status, from, to, counts, retired }) => [
-      { text: cluster, note: retired ? 'retired' : status === 'unreadable' ? 'unreadable at the end' : undefined },
-      to ? compared(from, to) : { text: 'none taken', tone: 'critical' },
-      ...COUNTED.map((kind) => counts?.[kind] ?? NOT_MEASURED),
-    ],
-    cap: [15, csvName(report, 'coverage')],
-  });
+type ClusterRow = ChangeSummary['clusters'][number];
+
+function clusterColumns(zone: string): TableColumn<ClusterRow>[] {
+  const nameCell = ({ cluster, status, retired }: ClusterRow): TableCell => {
+    if (retired) return { text: cluster, note: 'retired' };
+    return status === 'unreadable' ? { text: cluster, note: 'unreadable at the end' } : cluster;
+  };
+  const snapshotsCell = ({ from, to }: ClusterRow): TableCell => {
+    if (!to) return { text: 'none taken', tone: 'critical' };
+    return from ? `${toDay(from, zone)} and ${toDay(to, zone)}` : `baseline of ${toDay(to, zone)}`;
+  };
+  const counts = COUNTED.map(
+    (kind): TableColumn<ClusterRow> => [capitalised(kind), (row) => row.counts?.[kind] ?? NOT_MEASURED, numeric(11)],
+  );
+  return [['Cluster', nameCell, 27], ['Snapshots compared', snapshotsCell, 28], ...counts];
 }
 
 export function describeChangeRow({ detail, seen, grants, byOtherRole }: ChangeRow, zone: string): string {
   const day = (instant: string): string => toDay(instant, zone);
   const when = seen && describeTransient({ firstSeen: seen.first, goneBy: seen.goneBy }, day);
   const remarks = [detail, when, byOtherRole && 'the risk is that its holder has full control anyway'];
-  return remarks.filter(Boolean).join('; ') || (grants > 1 ? formatCount(grants, 'grant') : '');
+  return joinPresent(remarks, '; ') || (grants > 1 ? formatCount(grants, 'grant') : '');
 }
 
-function changeTable(report: Report, kind: ChangeKind): Block[] {
-  const rows = report.changes.rows.filter(({ change }) => change === kind);
-  return tableBlocks(rows, {
-    columns: [
-      ['Risk', 38],
-      ['Who, and in which role', 175],
-      ['Where', 125],
-      ['Detail', 153],
-    ],
-    row: (row) => [
-      row.risk ? severityCell(row.risk) : { text: row.unjudged ? 'Not known' : 'None', tone: 'muted' },
-      holderCell(row),
-      row.place,
-      describeChangeRow(row, report.timeZone),
-    ],
-    cap: [report.recheck ? 100 : 25, csvName(report, 'changes')],
-  });
+function riskCell({ risk, unjudged }: ChangeRow): TableCell {
+  return risk ? severityCell(risk) : { text: unjudged ? 'Not known' : 'None', tone: 'muted' };
 }
 
-function memberTable(report: Report): Block[] {
-  return tableBlocks(report.changes.members, {
-    columns: [
-      ['Change', 24],
-      ['Who', 30],
-      ['Group', 26],
-      ['Cluster', 20],
-    ],
-    row: ({ change, subject, group, cluster, seenAt }) => [
-      { text: capitalised(change), note: seenAt && `in between, ${toDay(seenAt, report.timeZone)}` },
-      subject,
-      group,
-      cluster,
-    ],
-    cap: [report.recheck ? 100 : 25, csvName(report, 'member-changes')],
-  });
-}
-
-export function changesSection(report: Report): Block[] {
-  const retired = report.retired.map(({ cluster }) => cluster);
-  const risk = report.changes.rows.length > 0 ? ' Risk is the worst finding that rests on a grant.' : '';
-  const note =
-    retired.length > 0
-      ? ` Retired, with their changes counted up to their last snapshots: ${formatList(retired)}.`
-      : '';
+function changeColumns(zone: string): TableColumn<ChangeRow>[] {
   return [
-    section('What changed'),
-    paragraph(`${describeGrantCounts(report)}${risk}${note}`),
-    ...byCluster(report),
-    ...KINDS.flatMap(([kind, title]) => under(title, changeTable(report, kind))),
-    ...under('Joined or left a group that holds a grant', memberTable(report)),
+    ['Risk', riskCell, 38],
+    holderColumn(175),
+    ['Where', (row) => row.place, 125],
+    ['Detail', (row) => describeChangeRow(row, zone), 153],
   ];
+}
+
+function memberColumns(zone: string): TableColumn<ChangeSummary['members'][number]>[] {
+  const when = (seenAt?: string): string | undefined => seenAt && `in between, ${toDay(seenAt, zone)}`;
+  return [
+    ['Change', (row) => ({ text: capitalised(row.change), note: when(row.seenAt) }), 24],
+    ['Who', (row) => row.subject, 30],
+    ['Group', (row) => row.group, 26],
+    ['Cluster', (row) => row.cluster, 20],
+  ];
+}
+
+export function changesSection(report: Report): Blocks {
+  const { changes, timeZone } = report;
+  const retired = report.retired.map(({ cluster }) => cluster);
+  const most = report.recheck ? 100 : 25;
+  return section(
+    'What changed',
+    joinPresent([
+      describeGrantCounts(report),
+      changes.rows.length > 0 && 'Risk is the worst finding that rests on a grant.',
+      retired.length > 0 && `Retired, with their changes counted up to their last snapshots: ${formatList(retired)}.`,
+    ]),
+    table(changes.clusters, clusterColumns(timeZone), { cap: [15, csvName(report, 'coverage')] }),
+    KINDS.map(([kind, title]) => {
+      const rows = changes.rows.filter(({ change }) => change === kind);
+      return under(title, table(rows, changeColumns(timeZone), { cap: [most, csvName(report, 'changes')] }));
+    }),
+    under(
+      'Joined or left a group that holds a grant',
+      table(changes.members, memberColumns(timeZone), { cap: [most, csvName(report, 'member-changes')] }),
+    ),
+  );
 }

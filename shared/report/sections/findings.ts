@@ -1,48 +1,53 @@
+import type { CheckInfo } from '../../checks/check.ts';
 import {
-  type Block,
-  type BlockColumn,
+  type Blocks,
   figure,
+  joinPresent,
+  numeric,
   paragraph,
   section,
   severityCell,
-  tableBlocks,
+  type TableColumn,
+  table,
   under,
 } from '../../documents/blocks.ts';
+import { toDay } from '../../input/dates.ts';
 import { formatCount } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
+import type { CaseRow, OwnerSummary, ResolvedRow } from '../../records/report-cases.ts';
 import { describeRisks } from '../model/cases.ts';
-import { caseTable, csvName, holderCell, noneIn, placeCell } from './cells.ts';
+import { CASE_TABLE_COLUMNS, csvName, holderColumn, noneIn, openCaseTable, PLACE_COLUMN } from './cells.ts';
 
-export function fixNowSection(report: Report): Block[] {
-  const none = noneIn(report, 'No case needs fixing now');
-  return [
-    section('What to fix now'),
-    paragraph(
-      'A case is to be fixed now when it is critical, past its due date, or its exception has expired. The worst come first. ' +
-        '"What each risk means" says how to fix each.',
-    ),
-    ...caseTable(report, report.cases.fixNow, { most: 60, ending: 'Due', none }),
-  ];
+export function fixNowSection(report: Report): Blocks {
+  return section(
+    'What to fix now',
+    'A case is to be fixed now when it is critical, past its due date, or its exception has expired. The worst come first. ' +
+      '"What each risk means" says how to fix each.',
+    openCaseTable(report, report.cases.fixNow, 60, noneIn(report, 'No case needs fixing now')),
+  );
 }
 
-function lowCases(report: Report): Block[] {
+function lowCases(report: Report): Blocks {
   const { notes } = report.cases;
-  if (report.type === 'quarter')
-    return under('Low severity, with no due date', caseTable(report, notes, { most: 15, ending: 'First seen' }));
+  const file = csvName(report, 'cases');
+  if (report.type === 'quarter') {
+    const firstSeen: TableColumn<CaseRow> = ['First seen', (row) => toDay(row.firstSeen, report.timeZone), 52];
+    return under(
+      'Low severity, with no due date',
+      table(notes, [...CASE_TABLE_COLUMNS, firstSeen], { cap: [15, file] }),
+    );
+  }
   const count = formatCount(notes.length, 'low-severity case has', 'low-severity cases have');
-  return notes.length > 0 ? [paragraph(`${count} no due date: see ${csvName(report, 'cases')}.`, 'muted')] : [];
+  return notes.length > 0 && paragraph(`${count} no due date: see ${file}.`, 'muted');
 }
 
-export function fixBySection(report: Report): Block[] {
-  const none = noneIn(report, 'No case is waiting for its due date');
-  return [
-    section('What to fix by when'),
-    paragraph(
-      'High and medium cases fall due a set number of days after they were first seen. The soonest come first.',
-    ),
-    ...caseTable(report, report.cases.fixBy, { most: 40, ending: 'Due', none }),
-    ...lowCases(report),
-  ];
+export function fixBySection(report: Report): Blocks {
+  return section(
+    'What to fix by when',
+    'High and medium cases fall due a set number of days after they were first seen. The soonest come first.',
+    openCaseTable(report, report.cases.fixBy, 40, noneIn(report, 'No case is waiting for its due date')),
+    lowCases(report),
+  );
 }
 
 function describeResolution({ cases: { speed, resolved, closedOtherwise } }: Report): string {
@@ -54,86 +59,62 @@ function describeResolution({ cases: { speed, resolved, closedOtherwise } }: Rep
     retired > 0 && `${retired} with a retired cluster`,
   ].filter(Boolean);
   const were = (count: number): string => formatCount(count, 'case was', 'cases were');
-  return [
+  return joinPresent([
     speed
       ? `${were(speed.cases)} resolved, in a median of ${formatCount(speed.medianDays, 'day')} and at most ${speed.longestDays}.`
       : 'No case was wholly resolved.',
     partly > 0 && `${were(partly)} resolved in part.`,
     'A finding counts as resolved only when a later snapshot shows it gone.',
     otherwise.length > 0 && `Closed without a fix, and not counted here: ${otherwise.join(', ')}.`,
-  ]
-    .filter(Boolean)
-    .join(' ');
+  ]);
 }
 
-export function resolvedSection(report: Report): Block[] {
-  return [
-    section('What was resolved'),
-    paragraph(describeResolution(report)),
-    ...tableBlocks(report.cases.resolved, {
-      columns: [
-        ['Severity', 38],
-        ['Who, and in which role', 150],
-        ['Risk', 115],
-        ['Where', 100],
-        ['Gone by', 52],
-        ['Days', 24, 'numeric'],
-      ],
-      row: (row) => [
-        severityCell(row.severity),
-        holderCell(row),
-        describeRisks(row.checks),
-        placeCell(row),
-        { text: row.resolved, note: row.partly ? 'in part' : undefined },
-        row.days,
-      ],
-      cap: [25, csvName(report, 'cases')],
-    }),
-  ];
+const RESOLVED_COLUMNS: TableColumn<ResolvedRow>[] = [
+  ['Severity', (row) => severityCell(row.severity), 38],
+  holderColumn(150),
+  ['Risk', (row) => describeRisks(row.checks), 115],
+  PLACE_COLUMN,
+  ['Gone by', (row) => ({ text: row.resolved, note: row.partly ? 'in part' : undefined }), 52],
+  ['Days', (row) => row.days, numeric(24)],
+];
+
+export function resolvedSection(report: Report): Blocks {
+  const resolved = table(report.cases.resolved, RESOLVED_COLUMNS, { cap: [25, csvName(report, 'cases')] });
+  return section('What was resolved', describeResolution(report), resolved);
 }
 
-export function ownersSection(report: Report): Block[] {
-  const counts = ['Fix now', 'Fix by', 'Low', 'Excepted', 'Resolved', 'Lapsing'];
-  return [
-    section('Who owns what'),
-    paragraph(
-      'Cases by owner. One that spans several owners counts for each, and "unowned" is what no team claims. ' +
-        '"Lapsing" counts exceptions that have expired or are about to.',
-    ),
-    ...tableBlocks(report.owners, {
-      columns: [['Owner', 36], ...counts.map((title): BlockColumn => [title, 11, 'numeric'])],
-      row: ({ owner, cases, lapsing }) => [
-        owner,
-        ...[cases.fixNow, cases.fixBy, cases.notes, cases.excepted].map(({ length }) => length),
-        cases.speed?.cases ?? 0,
-        lapsing,
-      ],
-      none: noneIn(report, 'Nobody has a case or an exception'),
-      cap: [40, csvName(report, 'owners')],
-    }),
-  ];
+const OWNER_COLUMNS: TableColumn<OwnerSummary>[] = [
+  ['Owner', (row) => row.owner, 36],
+  ['Fix now', (row) => row.cases.fixNow.length, numeric(11)],
+  ['Fix by', (row) => row.cases.fixBy.length, numeric(11)],
+  ['Low', (row) => row.cases.notes.length, numeric(11)],
+  ['Excepted', (row) => row.cases.excepted.length, numeric(11)],
+  ['Resolved', (row) => row.cases.speed?.cases ?? 0, numeric(11)],
+  ['Lapsing', (row) => row.lapsing, numeric(11)],
+];
+
+export function ownersSection(report: Report): Blocks {
+  const none = noneIn(report, 'Nobody has a case or an exception');
+  return section(
+    'Who owns what',
+    'Cases by owner. One that spans several owners counts for each, and "unowned" is what no team claims. ' +
+      '"Lapsing" counts exceptions that have expired or are about to.',
+    table(report.owners, OWNER_COLUMNS, { none, cap: [40, csvName(report, 'owners')] }),
+  );
 }
 
-export function checksSection({ checks }: Report): Block[] {
+export function checksSection({ checks }: Report): Blocks {
   if (checks.length === 0) return [];
-  return [
-    section('What each risk means'),
-    paragraph(
-      'Each check with an open or excepted case. A risk that is confined to one namespace is usually a step less severe.',
-    ),
-    ...tableBlocks(checks, {
-      columns: [
-        ['Risk', 122],
-        ['What can go wrong', 155],
-        ['How to fix it', 155],
-        ['Cases', 58, 'numeric'],
-      ],
-      row: ({ id, title, severity, cis, consequence, fix, open, excepted }) => [
-        { text: title, bold: true, note: [id, severity, cis && `CIS ${cis}`].filter(Boolean).join(', ') },
-        consequence,
-        fix,
-        { text: `${figure(open)} open`, note: excepted > 0 ? `${figure(excepted)} excepted` : undefined },
-      ],
-    }),
-  ];
+  const labels = ({ id, severity, cis }: CheckInfo): string => joinPresent([id, severity, cis && `CIS ${cis}`], ', ');
+  const excepted = (count: number): string => (count > 0 ? `${figure(count)} excepted` : '');
+  return section(
+    'What each risk means',
+    'Each check with an open or excepted case. A risk that is confined to one namespace is usually a step less severe.',
+    table(checks, [
+      ['Risk', (row) => ({ text: row.title, bold: true, note: labels(row) }), 122],
+      ['What can go wrong', (row) => row.consequence, 155],
+      ['How to fix it', (row) => row.fix, 155],
+      ['Cases', (row) => ({ text: `${figure(row.open)} open`, note: excepted(row.excepted) }), numeric(58)],
+    ]),
+  );
 }

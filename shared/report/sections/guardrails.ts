@@ -1,89 +1,69 @@
 import {
-  type Block,
-  type BlockColumn,
+  type Blocks,
   NOT_MEASURED,
-  paragraph,
+  numeric,
   section,
   type TableCell,
-  tableBlocks,
+  type TableColumn,
+  table,
   under,
 } from '../../documents/blocks.ts';
-import { groupBy } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
+import type { GuardrailRow, GuardrailSummary, Measure } from '../../records/report-access.ts';
 import { markedName } from '../../timeline/coverage.ts';
-import { csvName, doubtfulFirst } from './cells.ts';
+import { clustersBySentence, csvName, uncoveredFirst } from './cells.ts';
 
-function measureCell(measure: number | string): TableCell {
-  return typeof measure === 'number' ? measure : { text: measure, tone: 'muted' };
+const MEASURES = [
+  ['Namespaces', 'namespaces'],
+  ['Pod Security', 'podSecurity'],
+  ['Quota', 'quota'],
+  ['Default deny', 'defaultDeny'],
+  ['Enforced policy', 'enforced'],
+  ['Policy failures', 'failing'],
+] as const;
+
+function measureCell(measure: Measure | undefined): TableCell {
+  return typeof measure === 'string' ? { text: measure, tone: 'muted' } : (measure ?? NOT_MEASURED);
 }
 
-function clusterTable(report: Report): Block[] {
-  const titles = ['Namespaces', 'Pod Security', 'Quota', 'Default deny', 'Enforced policy', 'Policy failures'];
+function clusterTable(report: Report): Blocks {
   const measured = new Map(report.guardrails.clusters.map((row) => [row.cluster, row]));
-  return tableBlocks(doubtfulFirst(report), {
-    columns: [['Cluster', 21], ...titles.map((title): BlockColumn => [title, 13, 'numeric'])],
-    row(coverage) {
-      const row = measured.get(coverage.cluster);
-      if (!row) return [markedName(coverage), ...titles.map(() => NOT_MEASURED)];
-      const { old, namespaces, podSecurity, quota, defaultDeny, enforced, failing } = row;
-      return [
-        { text: markedName(coverage), note: old ? 'partly from an older reading' : undefined },
-        ...[namespaces, podSecurity, quota, defaultDeny, enforced, failing].map(measureCell),
-      ];
-    },
-    none: 'No cluster is in use.',
-    cap: [25, csvName(report, 'guardrails')],
-  });
-}
-
-function changeTable(report: Report): Block[] {
-  return tableBlocks(report.guardrails.changes, {
-    columns: [
-      ['Effect', 52],
-      ['Guardrail', 150],
-      ['Where', 120],
-      ['Change', 170],
-    ],
-    row: ({ weakened, object, place, change }) => [
-      weakened ? { text: 'Weakened', tone: 'high', bold: true } : '',
-      object,
-      place,
-      change,
-    ],
-    cap: [20, csvName(report, 'guardrail-changes')],
-  });
-}
-
-function auditTable(report: Report): Block[] {
-  const all = report.guardrails.clusters.flatMap(({ cluster, longInAudit }) =>
-    longInAudit.map((text) => ({ cluster, text })),
-  );
-  return tableBlocks([...groupBy(all, ({ text }) => text)], {
-    columns: [
-      ['Policy', 72],
-      ['Where', 28],
-    ],
-    row: ([text, where]) => [
-      text,
-      formatList(
-        where.map(({ cluster }) => cluster),
-        3,
-      ),
-    ],
-    cap: [15, 'the output of rbac-ledger guardrails'],
-  });
-}
-
-export function guardrailsSection(report: Report): Block[] {
-  return [
-    section('Guardrails'),
-    paragraph(
-      'Guardrails limit what a program may do, whoever starts it. The table counts the namespaces in which Pod Security ' +
-        'refuses privileged programs, a quota caps resources, the network denies by default and a Kyverno policy is enforced.',
-    ),
-    ...clusterTable(report),
-    ...under('Guardrails that changed', changeTable(report)),
-    ...under('Policies that have only warned for more than two weeks', auditTable(report)),
+  const rows = uncoveredFirst(report).map((each) => ({ ...measured.get(each.cluster), name: markedName(each) }));
+  const columns: TableColumn<Partial<GuardrailRow> & { name: string }>[] = [
+    ['Cluster', ({ name, old }) => ({ text: name, note: old ? 'partly from an older reading' : undefined }), 21],
   ];
+  for (const [heading, field] of MEASURES) columns.push([heading, (row) => measureCell(row[field]), numeric(13)]);
+  return table(rows, columns, { none: 'No cluster is in use.', cap: [25, csvName(report, 'guardrails')] });
+}
+
+const CHANGE_COLUMNS: TableColumn<GuardrailSummary['changes'][number]>[] = [
+  ['Effect', (row) => (row.weakened ? { text: 'Weakened', tone: 'high', bold: true } : ''), 52],
+  ['Guardrail', (row) => row.object, 150],
+  ['Where', (row) => row.place, 120],
+  ['Change', (row) => row.change, 170],
+];
+
+const LONG_AUDIT_COLUMNS: TableColumn<[policy: string, clusters: string[]]>[] = [
+  ['Policy', ([policy]) => policy, 72],
+  ['Where', ([, clusters]) => formatList(clusters, 3), 28],
+];
+
+export function guardrailsSection(report: Report): Blocks {
+  const { clusters, changes } = report.guardrails;
+  const longInAudit = clustersBySentence(clusters, (row) => row.longInAudit);
+  return section(
+    'Guardrails',
+    'Guardrails limit what a program may do, whoever starts it. The table counts the namespaces in which Pod Security ' +
+      'refuses privileged programs, a quota caps resources, the network denies by default and a Kyverno policy is enforced.',
+    clusterTable(report),
+    under(
+      'Guardrails that changed',
+      table(changes, CHANGE_COLUMNS, { cap: [20, csvName(report, 'guardrail-changes')] }),
+    ),
+    under(
+      'Policies that have only warned for more than two weeks',
+      table(longInAudit, LONG_AUDIT_COLUMNS, { cap: [15, 'the output of rbac-ledger guardrails'] }),
+    ),
+  );
 }

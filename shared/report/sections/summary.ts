@@ -1,21 +1,24 @@
 import { SEVERITIES } from '../../checks/finding.ts';
 import {
-  type Block,
+  type Blocks,
   capitalised,
   clipped,
   figure,
-  heading,
+  joinPresent,
   NOT_MEASURED,
+  numeric,
   paragraph,
   type RichCell,
-  SEVERITY_SERIES,
+  type TableColumn,
+  type Tiles,
   type Tone,
-  tableBlocks,
+  table,
+  under,
 } from '../../documents/blocks.ts';
 import { formatTime, toDay } from '../../input/dates.ts';
 import { compareText } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
-import type { Report, Verdict } from '../../records/report.ts';
+import type { Report, ReportAction, Verdict } from '../../records/report.ts';
 import { COUNTED } from '../model/changes.ts';
 import {
   type ExpiringItem,
@@ -63,29 +66,25 @@ function describeMove(change: number | undefined): string {
 }
 
 /** The verdict, and open cases by severity with their movement. */
-export function verdictBlocks({ verdict, trend: { points, movement } }: Report): Block[] {
+export function verdictBlocks({ verdict, trend: { points, movement } }: Report): Blocks {
   const open = points.at(-1)?.open;
-  return [
-    { kind: 'verdict', text: verdict.text, tone: TONES[verdict.level] },
-    heading(movement ? `Open cases, and change since ${formatDay(movement.since, 'd LLL')}` : 'Open cases'),
-    {
-      kind: 'tiles',
-      tiles: SEVERITIES.map((severity) => ({
-        label: capitalised(severity),
-        value: open ? figure(open[severity]) : NOT_MEASURED,
-        note: open ? describeMove(movement?.change[severity]) : 'not known',
-        tone: open?.[severity] ? severity : 'muted',
-      })),
-    },
-  ];
+  const tiles: Tiles['tiles'] = SEVERITIES.map((severity) => ({
+    label: capitalised(severity),
+    value: open ? figure(open[severity]) : NOT_MEASURED,
+    note: open ? describeMove(movement?.change[severity]) : 'not known',
+    tone: open?.[severity] ? severity : 'muted',
+  }));
+  const title = movement ? `Open cases, and change since ${formatDay(movement.since, 'd LLL')}` : 'Open cases';
+  return [{ kind: 'verdict', text: verdict.text, tone: TONES[verdict.level] }, under(title, { kind: 'tiles', tiles })];
 }
 
-export function trendChart({ trend: { points } }: Report): Block[] {
+export function trendChart({ trend: { points } }: Report): Blocks {
   const bars = points.map(({ day, open }) => ({
     label: formatDay(day, 'd LLL'),
     values: SEVERITIES.map((severity) => open[severity]),
   }));
-  return bars.length > 1 ? [{ kind: 'chart', series: SEVERITY_SERIES, bars }] : [];
+  const series = SEVERITIES.map((tone) => ({ label: capitalised(tone), tone }));
+  return bars.length > 1 && { kind: 'chart', series, bars };
 }
 
 function describeCounts({ changes: { counts, clusters } }: Report): string {
@@ -97,12 +96,13 @@ function describeCounts({ changes: { counts, clusters } }: Report): string {
 
 export function describeGrantCounts(report: Report): string {
   const gone = report.retired.reduce((sum, { grants }) => sum + grants, 0);
-  const apart = gone > 0 ? ` Not counted as kept: ${formatCount(gone, 'grant')} of retired clusters.` : '';
   const { counts, clusters } = report.changes;
   const unmeasured = counts ? clusters.filter((each) => !each.counts && !each.retired).length : 0;
-  return (
-    describeCounts(report) + (unmeasured > 0 ? ` Not measured: ${formatCount(unmeasured, 'cluster')}.` : '') + apart
-  );
+  return joinPresent([
+    describeCounts(report),
+    unmeasured > 0 && `Not measured: ${formatCount(unmeasured, 'cluster')}.`,
+    gone > 0 && `Not counted as kept: ${formatCount(gone, 'grant')} of retired clusters.`,
+  ]);
 }
 
 export function describeActivity(report: Report): string {
@@ -117,70 +117,48 @@ export function expiringItems({ exceptions, temporary, timeZone }: Report): Expi
   return [...exceptions.expiring.map(expiringException), ...grants].sort((a, b) => compareText(a.day, b.day));
 }
 
-function expiringHeading({ exceptions, temporary }: Report): Block {
-  const grants = temporary.some(({ state }) => state === 'expiring') ? ' and temporary grants' : '';
-  return heading(`Exceptions${grants} that expire by ${exceptions.horizon}`);
+function actionCell({ what, why, severity }: ReportAction): RichCell {
+  return { text: clipped(what, 100), note: clipped(severity ? `${capitalised(severity)}: ${why}` : why, 100) };
 }
 
-/** Page one must stay one page whatever the names are, so its cells are cut short. The body has them whole. */
-function actionTable(report: Report): Block[] {
-  return tableBlocks(report.actions, {
-    columns: [
-      ['Action', 70],
-      ['Owner', 20],
-      ['By', 10],
-    ],
-    row: ({ what, why, severity, owner, by }) => [
-      { text: clipped(what, 100), note: clipped(severity ? `${capitalised(severity)}: ${why}` : why, 100) },
-      clipped(owner, 36),
-      byCell(by),
-    ],
-    none: noneIn(report, 'Nothing needs action'),
-  });
+export function deadlineCell({ by }: ReportAction): RichCell {
+  return by ? { text: by } : { text: 'Now', bold: true, tone: 'critical' };
 }
 
-export function byCell(day: string | null): RichCell {
-  return day ? { text: day } : { text: 'Now', bold: true, tone: 'critical' };
-}
+// Page one must stay one page whatever the names are, so its cells are cut short. The body has them whole.
+const ACTION_COLUMNS: TableColumn<ReportAction>[] = [
+  ['Action', actionCell, 70],
+  ['Owner', (row) => clipped(row.owner, 36), 20],
+  ['By', deadlineCell, 10],
+];
+
+const EXPIRING_COLUMNS: TableColumn<ExpiringItem>[] = [
+  ['Exception', (row) => clipped(row.what, 62), 55],
+  ['Owner', (row) => clipped(row.owner, 26), 25],
+  ['Expires', (row) => ({ ...expiryCell(row.day, row.daysLeft), note: undefined }), 11],
+  ['Days left', (row) => row.daysLeft ?? '', numeric(9)],
+];
 
 const MOST_EXPIRING = 5;
 
-export function pageOne(report: Report): Block[] {
+export function pageOne(report: Report): Blocks {
   const expiring = expiringItems(report);
-  const { expired } = report.exceptions;
-  const rest = [
-    ...(expiring.length > MOST_EXPIRING
-      ? [`Also expiring by then: ${figure(expiring.length - MOST_EXPIRING)} more.`]
-      : []),
-    ...(expired.length > 0
-      ? [`${formatCount(expired.length, 'exception has', 'exceptions have')} already expired.`]
-      : []),
-  ];
+  const { expired, horizon } = report.exceptions;
+  const andGrants = report.temporary.some(({ state }) => state === 'expiring') ? ' and temporary grants' : '';
+  const notShown = joinPresent([
+    expiring.length > MOST_EXPIRING && `Also expiring by then: ${figure(expiring.length - MOST_EXPIRING)} more.`,
+    expired.length > 0 && `${formatCount(expired.length, 'exception has', 'exceptions have')} already expired.`,
+  ]);
+  const activity = `${describeActivity(report)} A case is one holder of one risky role, however many clusters it is in.`;
   return [
-    ...verdictBlocks(report),
-    ...trendChart(report),
-    paragraph(
-      `${describeActivity(report)} A case is one holder of one risky role, however many clusters it is in.`,
-      'muted',
+    verdictBlocks(report),
+    trendChart(report),
+    paragraph(activity, 'muted'),
+    under('What to do first', table(report.actions, ACTION_COLUMNS, { none: noneIn(report, 'Nothing needs action') })),
+    under(
+      `Exceptions${andGrants} that expire by ${horizon}`,
+      table(expiring.slice(0, MOST_EXPIRING), EXPIRING_COLUMNS, { none: noneIn(report, 'None') }),
+      notShown && paragraph(`${notShown} "What is excepted" lists every one.`, 'muted'),
     ),
-    heading('What to do first'),
-    ...actionTable(report),
-    expiringHeading(report),
-    ...tableBlocks(expiring.slice(0, MOST_EXPIRING), {
-      columns: [
-        ['Exception', 55],
-        ['Owner', 25],
-        ['Expires', 11],
-        ['Days left', 9, 'numeric'],
-      ],
-      row: ({ what, owner, day, daysLeft }) => [
-        clipped(what, 62),
-        clipped(owner, 26),
-        { ...expiryCell(day, daysLeft), note: undefined },
-        daysLeft ?? '',
-      ],
-      none: noneIn(report, 'None'),
-    }),
-    ...(rest.length > 0 ? [paragraph(`${rest.join(' ')} "What is excepted" lists every one.`, 'muted')] : []),
   ];
 }
