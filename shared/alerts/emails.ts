@@ -1,5 +1,7 @@
-import { capitalised, joinPresent, list, paragraph, table, under } from '../documents/blocks.ts';
+import { capitalised, list, paragraph, under } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
+import { table } from '../documents/table.ts';
+import { joinPresent } from '../documents/text.ts';
 import { formatTime } from '../input/dates.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
 import type { CaseRow } from '../records/report-cases.ts';

@@ -1,11 +1,10 @@
 import { findingKey } from '../checks/finding.ts';
-import { addToCases, type Case, rankCases } from '../governance/cases.ts';
+import { addToCases, type Case } from '../governance/cases.ts';
 import { isOpen, type TriagedFinding } from '../governance/triage.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { ClusterRecord, Fleet } from '../records/fleet.ts';
-import type { CaseRow } from '../records/report-cases.ts';
 import { findingsKey, getClusterFindings } from '../records/stored-findings.ts';
-import { caseRow } from '../report/model/cases.ts';
+import { caseRows } from '../report/model/cases.ts';
 import { findingsByCluster, findingsIn } from '../timeline/findings.ts';
 import { selecting, type View } from '../timeline/view.ts';
 import type { Alert } from './emails.ts';
@@ -21,10 +20,6 @@ function isNews({ finding, lapse }: TriagedFinding, before: Map<string, number>)
   const known = before.get(findingKey(finding));
   const outgrewException = lapse === 'widened' && (finding.earlier?.length ?? 0) > (known ?? 0);
   return finding.severity === 'critical' && (known === undefined || outgrewException);
-}
-
-function rowsOf(cases: Iterable<Case>): CaseRow[] {
-  return rankCases(cases).map((each) => caseRow(each));
 }
 
 /** The keys of a cluster's findings that a fleet has as resolved. One that closed in any other way has not gone. */
@@ -61,11 +56,11 @@ export async function newFindings(
     for (const judged of news) addToCases(resolved?.has(findingKey(judged.finding)) ? gone : fresh, judged);
   }
   return {
-    newCritical: rowsOf(fresh.values()),
-    gone: rowsOf([...gone].flatMap(([key, each]) => (fresh.has(key) ? [] : each))),
+    newCritical: caseRows(fresh.values()),
+    gone: caseRows([...gone].flatMap(([key, each]) => (fresh.has(key) ? [] : each))),
     baseline: {
       clusters,
-      fixNow: rowsOf(first.values()).filter(({ status }) => status === 'fix-now'),
+      fixNow: caseRows(first.values()).filter(({ status }) => status === 'fix-now'),
       open: first.size,
     },
   };

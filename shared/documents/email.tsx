@@ -1,19 +1,8 @@
 import type { ComponentChild } from 'preact';
 import { render } from 'preact-render-to-string';
 import { printable } from '../input/printable.ts';
-import {
-  type Block,
-  type Blocks,
-  type Chart,
-  COLOURS,
-  clipped,
-  FILLS,
-  figure,
-  flatten,
-  sum,
-  type Table,
-  type Tiles,
-} from './blocks.ts';
+import { type Block, type Blocks, type Chart, COLOURS, FILLS, flatten, sum, type Table, type Tiles } from './blocks.ts';
+import { clipped, figure } from './text.ts';
 
 /** The same words as HTML and as plain text. */
 export interface EmailContent {

@@ -1,15 +1,7 @@
-import {
-  type Blocks,
-  capitalised,
-  clipped,
-  list,
-  paragraph,
-  severityCell,
-  type TableColumn,
-  table,
-  under,
-} from '../documents/blocks.ts';
+import { type Blocks, capitalised, list, paragraph, under } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
+import { severityCell, type TableColumn, table } from '../documents/table.ts';
+import { clipped } from '../documents/text.ts';
 import { formatCount } from '../rbac/describe.ts';
 import type { Provenance, Report, ReportAction } from '../records/report.ts';
 import type { ChangeRow } from '../records/report-access.ts';

@@ -5,8 +5,7 @@ import { toCsv } from '../tables/csv.ts';
 import { CASE_COLUMNS, listedCases } from './csv/columns.ts';
 import { ownerEmail, reportEmail } from './emails.ts';
 import { openCases } from './model/cases.ts';
-import { fileStem } from './model/report.ts';
-import type { MadeReport } from './store.ts';
+import { fileStem, type MadeReport } from './store.ts';
 
 /** Who gets mail. It is today's config that says, whichever period is reported. */
 export interface Recipients {

@@ -35,7 +35,7 @@ function noSnapshot(period: Period, zone: string): InputError {
   );
 }
 
-/** A digest of the evidence alone. A change of config, or a dump that is read again, amends nothing. */
+/** A report is amended when this changes. A change of config, or a dump that is read again, leaves it the same. */
 function evidenceDigest({ heading: { start, end }, timeline, review }: ReportInput): string {
   const snapshots = [...timeline.snapshots].flatMap(([id, all]) =>
     all.map(({ takenAt, manifest }) => [id, takenAt, manifest]),
@@ -44,18 +44,9 @@ function evidenceDigest({ heading: { start, end }, timeline, review }: ReportInp
 }
 
 /** What a reader acts on or signs for, without its wording. Two versions that agree on this made the same report. */
-function conclusions({
-  start,
-  end,
-  verdict,
-  coverage,
-  cases,
-  changes,
-  trend,
-  exceptions,
-  holders,
-  review,
-}: Report): string {
+function conclusions(report: Report): string {
+  const { start, end, verdict, coverage, cases, changes, trend, exceptions, holders, review } = report;
+  const privileged = holders.subjects.filter(isPrivileged);
   const listed = (rows: CaseRow[]): string[] =>
     rows.map(({ subject, status, checks, clusters }) => `${subject} ${status} ${checks.toSorted()} ${clusters}`).sort();
   return JSON.stringify([
@@ -63,10 +54,7 @@ function conclusions({
     coverage.map(({ cluster, manifest, snapshots }) => [cluster, manifest, snapshots]),
     [openCases(cases), cases.excepted, cases.resolved, cases.abandoned].map(listed),
     exceptions.expiring.map(({ id }) => id),
-    holders.subjects
-      .filter(isPrivileged)
-      .map(({ subject, clusters }) => [subject, clusters])
-      .sort(),
+    privileged.map(({ subject, clusters }) => [subject, clusters]).sort(),
   ]);
 }
 

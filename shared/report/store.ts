@@ -6,7 +6,7 @@ import { readRequired } from '../ledger/objects.ts';
 import { StoreError } from '../ledger/store.ts';
 import type { ReportEvent } from '../records/events.ts';
 import { entriesSince } from '../records/ledger-index.ts';
-import type { Report } from '../records/report.ts';
+import type { Heading, Report } from '../records/report.ts';
 
 export interface ReportFile {
   name: string;
@@ -24,6 +24,11 @@ export interface MadeReport {
   files: ReportFile[];
 }
 
+/** What the names of a report's files begin with, so that several reports can share a folder. */
+export function fileStem({ name, soFar, amendment }: Heading): string {
+  return `${name}${soFar ? '-so-far' : ''}${amendment > 0 ? `-amendment-${amendment}` : ''}`;
+}
+
 /** The reports recorded from an instant on, oldest first. A period's report is never recorded before its end. */
 export async function storedReports(
   ledger: Ledger,
@@ -39,12 +44,8 @@ function storedFiles(ledger: Ledger, entry: Entry<ReportEvent>): Promise<ReportF
   const files = entry.event.documents.map(async ({ name, key }): Promise<ReportFile> => {
     const bytes = await readRequired(ledger.store, key);
     if (sha256(bytes) !== entry.files[key]) throw new StoreError(`${key} was edited. Run \`rbac-ledger verify\`.`);
-    return {
-      name,
-      bytes,
-      gzipped: key.endsWith('.gz'),
-      location: `${ledger.store.location.replace(/\/$/, '')}/${key}`,
-    };
+    const location = `${ledger.store.location.replace(/\/$/, '')}/${key}`;
+    return { name, bytes, gzipped: key.endsWith('.gz'), location };
   });
   return Promise.all(files);
 }
@@ -59,7 +60,7 @@ export function openReportFile({ bytes, gzipped }: ReportFile): Readable {
   return gzipped ? stored.pipe(createGunzip({ chunkSize: 2 ** 18 })) : stored;
 }
 
-/** Records a report, unless another run has recorded the same one since `seen`: then that one stands. */
+/** Records a report. If another run has recorded the same one since the entry `seen`, that one is returned instead. */
 export async function storeReport(
   ledger: Ledger,
   { report, files }: Omit<MadeReport, 'entry'>,
@@ -74,15 +75,11 @@ export async function storeReport(
   const model = await objects.put('report', report);
   const heading = { name, type, start, end, amendment, amends, recheck };
   const event: ReportEvent = { kind: 'report', ...heading, head, catalogue, basis, model, documents };
+  const isSame = (other: ReportEvent): boolean =>
+    other.name === name && other.end === end && other.amendment === amendment;
   const entry = await ledger.append<ReportEvent, Entry<ReportEvent>>(now, async ({ seq }) => {
     for await (const other of ledger.entries(seen.seq + 1, seq - 1))
-      if (
-        isEntryOf(other, 'report') &&
-        other.event.name === name &&
-        other.event.end === end &&
-        other.event.amendment === amendment
-      )
-        return other;
+      if (isEntryOf(other, 'report') && isSame(other.event)) return other;
     return { event, files: objects.files };
   });
   return entry.event.model === model

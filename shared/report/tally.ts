@@ -2,125 +2,126 @@ import { findingColumns, findingRecord } from '../queries/finding-record.ts';
 import { GUARDRAIL_COLUMNS, type NamespaceRow, namespaceRows } from '../queries/guardrail-status.ts';
 import { loadGuardrails } from '../queries/guardrails.ts';
 import { toChange } from '../rbac/diff.ts';
-import { type ClusterRecord, hasSnapshot, loadAccess } from '../records/fleet.ts';
+import type { CoverageSummary } from '../records/coverage.ts';
+import { type ClusterRecord, hasSnapshot, loadAccess, type ReadCluster } from '../records/fleet.ts';
+import type { Heading, Report } from '../records/report.ts';
 import type { GuardrailRow } from '../records/report-access.ts';
+import type { Column } from '../tables/columns.ts';
 import { changesDuring } from '../timeline/changes.ts';
-import { followFindings, type SpanFinding } from '../timeline/finding-history.ts';
+import type { ClusterChanges } from '../timeline/cluster-changes.ts';
+import { followFindings } from '../timeline/finding-history.ts';
 import { type LoadedState, loadStates } from '../timeline/load-states.ts';
 import type { EvaluatedTimeline } from '../timeline/states.ts';
-import type { Timeline } from '../timeline/timeline.ts';
+import type { View } from '../timeline/view.ts';
 import { GRANT_ROW_COLUMNS, type GrantRow } from './csv/columns.ts';
 import { sheetWriter } from './csv/writer.ts';
-import { type CaseTally, newCaseTally, tallyCase } from './model/cases.ts';
-import { type ChangeTally, newChangeTally, tallyChanges, tallyRisks } from './model/changes.ts';
-import { type ClusterSideChanges, countGuardrails } from './model/guardrails.ts';
-import { type HolderTally, newHolderTally, tallyGrant, tallyHolder } from './model/holders.ts';
-import { type OwnerTally, tallyOwner } from './model/owners.ts';
-import { type TrendTally, tallyTrend } from './model/trend.ts';
-import type { ReportFile } from './store.ts';
+import { caseTally } from './model/cases.ts';
+import { changeTally } from './model/changes.ts';
+import { summariseExceptions } from './model/exceptions.ts';
+import { type ClusterSideChanges, countGuardrails, summariseGuardrails } from './model/guardrails.ts';
+import { holderTally } from './model/holders.ts';
+import { ownerTally } from './model/owners.ts';
+import { trendTally } from './model/trend.ts';
+import { fileStem, type ReportFile } from './store.ts';
 
-export interface Tallies {
-  changes: ChangeTally;
-  cases: CaseTally;
-  owners: OwnerTally;
-  holders: HolderTally;
-  trend: TrendTally[];
-  guardrails: GuardrailRow[];
-  side: ClusterSideChanges[];
-}
+/** The parts of a report that take a pass over every cluster. */
+type FleetSummary = Pick<Report, 'trend' | 'changes' | 'cases' | 'exceptions' | 'guardrails' | 'holders' | 'owners'>;
 
-/** Returns the grants that changed in the span, and those that are held at its end. */
-async function tallyGrants(
-  timeline: Timeline,
-  cluster: ClusterRecord,
-  tallies: Tallies,
+/** The grants that changed in the span, and those that are held at its end. */
+async function grantRows(
+  { ledger }: View,
+  { name, snapshot, retired }: ClusterRecord,
+  changes: ClusterChanges,
 ): Promise<Record<'changed' | 'held', GrantRow[]>> {
-  const { name, snapshot, retired } = cluster;
-  const changes = await changesDuring(timeline, cluster, true);
-  const { to, grants, transient = [], guardrails, expiries } = changes;
-  tallies.side.push({ cluster: name, guardrails, expiries });
-  tallyChanges(tallies.changes, retired ? { ...changes, retired: true } : changes);
-
-  const rows = grants.map((grant): GrantRow => ({ cluster: name, change: grant.change, grant }));
-  const unread = snapshot && !to ? (await loadAccess(timeline.view.ledger, snapshot.manifest)).grants : [];
-  const notRead = unread.map(
-    (grant): GrantRow => ({ cluster: name, change: 'not-read', grant: toChange('kept', grant) }),
-  );
-  const held = retired ? [] : [...rows.filter(({ change }) => change !== 'removed'), ...notRead];
-  for (const { grant } of held) tallyGrant(tallies.holders, name, grant.subject);
-  const passing = transient.map((grant): GrantRow => ({ cluster: name, change: 'transient', grant }));
-  return { held, changed: [...rows.filter(({ change }) => change !== 'kept'), ...passing] };
-}
-
-/** Goes through a cluster's states. Returns its findings at the end, and those that closed within the span. */
-async function tallyFindings(
-  timeline: EvaluatedTimeline,
-  cluster: ClusterRecord,
-  tallies: Tallies,
-): Promise<SpanFinding[]> {
-  const history = followFindings(timeline, cluster);
-  const atPoints = new Map<TrendTally, LoadedState>();
-  let last: LoadedState | undefined;
-  for await (const state of loadStates(timeline, cluster)) {
-    await history.add(state);
-    if (state.cluster.retired) break;
-    if (state.findings !== last?.findings)
-      tallyRisks(tallies.changes, cluster.name, state, state.day ? 'between' : 'start');
-    for (const point of tallies.trend) if (point.asOf === state.asOf) atPoints.set(point, state);
-    last = state;
-  }
-  if (last) tallyRisks(tallies.changes, cluster.name, last, 'end');
-  for (const [point, state] of atPoints) tallyTrend(point, state, timeline.findings.triage(state.policy));
-
-  const findings = history.finish();
-  for (const triaged of findings) {
-    tallyCase(tallies.cases, triaged);
-    tallyOwner(tallies.owners, timeline.view.policy.teams, triaged);
-    tallyHolder(tallies.holders, triaged);
-  }
-  return findings;
+  const toRow = (change: GrantRow['change'], grant: GrantRow['grant']): GrantRow => ({ cluster: name, change, grant });
+  const compared = changes.grants.map((grant) => toRow(grant.change, grant));
+  const transient = (changes.transient ?? []).map((grant) => toRow('transient', grant));
+  const older = snapshot && !changes.to ? (await loadAccess(ledger, snapshot.manifest)).grants : [];
+  const notRead = older.map((grant) => toRow('not-read', toChange('kept', grant)));
+  return {
+    changed: [...compared.filter(({ change }) => change !== 'kept'), ...transient],
+    held: retired ? [] : [...compared.filter(({ change }) => change !== 'removed'), ...notRead],
+  };
 }
 
 /** Reads the fleet a cluster at a time, counting for the model and writing the long CSV files as it goes. */
 export async function tallyFleet(
   timeline: EvaluatedTimeline,
-  stem: string,
-  trend: TrendTally[],
-): Promise<Tallies & { files: ReportFile[] }> {
+  heading: Heading,
+  coverage: CoverageSummary,
+): Promise<{ summary: FleetSummary; files: ReportFile[] }> {
   const { view } = timeline;
-  const tallies: Tallies = {
-    changes: newChangeTally(),
-    cases: newCaseTally(),
-    owners: new Map(),
-    holders: newHolderTally(view.policy.checks),
-    trend,
-    guardrails: [],
-    side: [],
-  };
+  const zone = view.policy.timeZone;
+  const changes = changeTally();
+  const cases = caseTally();
+  const owners = ownerTally(view.policy);
+  const holders = holderTally(view.policy.checks);
+  const trend = trendTally(timeline, coverage, heading.recheck !== undefined);
+  const guardrailRows: GuardrailRow[] = [];
+  const sideChanges: ClusterSideChanges[] = [];
+  // The PDF gives each check's fix once. On every finding, it would double the file's size and the time to write it.
+  const withoutFix = findingColumns().filter(([name]) => name !== 'fix');
+  const namespaceColumns: Column<NamespaceRow>[] = [['cluster', (row) => row.of.cluster], ...GUARDRAIL_COLUMNS];
+  const stem = fileStem(heading);
   const sheets = {
-    // The PDF gives each check's fix once. Here, with its nearest template, it would double the file and its making.
-    findings: await sheetWriter(
-      `${stem}-findings`,
-      findingColumns().filter(([heading]) => heading !== 'fix'),
-    ),
+    findings: await sheetWriter(`${stem}-findings`, withoutFix),
     changes: await sheetWriter(`${stem}-changes`, GRANT_ROW_COLUMNS),
     grants: await sheetWriter(`${stem}-grants`, GRANT_ROW_COLUMNS),
-    guardrails: await sheetWriter<NamespaceRow>(`${stem}-guardrails`, [
-      ['cluster', (row) => row.of.cluster],
-      ...GUARDRAIL_COLUMNS,
-    ]),
+    guardrails: await sheetWriter(`${stem}-guardrails`, namespaceColumns),
   };
-  for (const cluster of timeline.clusters) {
-    const { changed, held } = await tallyGrants(timeline, cluster, tallies);
+
+  async function addGrants(cluster: ClusterRecord): Promise<void> {
+    const found = await changesDuring(timeline, cluster, true);
+    changes.add(cluster.retired ? { ...found, retired: true } : found);
+    sideChanges.push({ cluster: cluster.name, guardrails: found.guardrails, expiries: found.expiries });
+    const { changed, held } = await grantRows(view, cluster, found);
+    for (const { grant } of held) holders.addGrant(cluster.name, grant.subject);
     await sheets.changes.add(changed);
     await sheets.grants.add(held);
-    if (!hasSnapshot(cluster)) continue;
-    const findings = await tallyFindings(timeline, cluster, tallies);
+  }
+
+  async function addFindings(cluster: ReadCluster): Promise<void> {
+    const history = followFindings(timeline, cluster);
+    const sampled = new Map<string, LoadedState>();
+    let last: LoadedState | undefined;
+    for await (const state of loadStates(timeline, cluster)) {
+      await history.add(state);
+      if (state.cluster.retired) break;
+      if (state.findings !== last?.findings) changes.addRisks(cluster.name, state, state.day ? 'between' : 'start');
+      if (trend.instants.includes(state.asOf)) sampled.set(state.asOf, state);
+      last = state;
+    }
+    if (last) changes.addRisks(cluster.name, last, 'end');
+    for (const state of sampled.values()) trend.add(state);
+
+    const findings = history.finish();
+    for (const triaged of findings) {
+      cases.add(triaged);
+      owners.add(triaged);
+      holders.addFinding(triaged);
+    }
     await sheets.findings.add(findings.map((triaged) => findingRecord(triaged, cluster.snapshot.takenAt)));
+  }
+
+  for (const cluster of timeline.clusters) {
+    await addGrants(cluster);
+    if (!hasSnapshot(cluster)) continue;
+    await addFindings(cluster);
     if (cluster.retired) continue;
     const guardrails = await loadGuardrails(view, cluster);
-    tallies.guardrails.push(countGuardrails(guardrails, view.policy.timeZone));
+    guardrailRows.push(countGuardrails(guardrails, zone));
     await sheets.guardrails.add(namespaceRows(guardrails));
   }
-  return { ...tallies, files: Object.values(sheets).flatMap((sheet) => sheet.files()) };
+
+  const exceptions = await summariseExceptions(timeline, heading);
+  const summary: FleetSummary = {
+    trend: trend.summarise(cases.open()),
+    changes: changes.summarise(),
+    cases: cases.summarise(trend.opening, zone),
+    exceptions,
+    guardrails: summariseGuardrails(guardrailRows, sideChanges, zone),
+    holders: holders.summarise(),
+    owners: owners.summarise(exceptions, trend.opening),
+  };
+  return { summary, files: Object.values(sheets).flatMap((sheet) => sheet.files()) };
 }

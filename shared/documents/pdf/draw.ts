@@ -3,7 +3,6 @@ import {
   type Block,
   type Blocks,
   COLOURS,
-  clipped,
   flatten,
   type RichCell,
   sum,
@@ -11,6 +10,7 @@ import {
   type Tiles,
   type Tone,
 } from '../blocks.ts';
+import { clipped } from '../text.ts';
 import { drawChart } from './chart.ts';
 import type { Typeset } from './fonts.ts';
 

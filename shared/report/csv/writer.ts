@@ -6,7 +6,7 @@ import type { ReportFile } from '../store.ts';
 /** Excel opens 1,048,576 rows and drops the rest, so a longer sheet goes on in a second file. */
 const MOST_ROWS = 1_000_000;
 
-export interface SheetWriter<Row> {
+interface SheetWriter<Row> {
   add(rows: Row[]): Promise<void>;
   files(): ReportFile[];
 }

@@ -2,7 +2,7 @@ import { UNOWNED } from '../../governance/owners.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import type { ReportAction, ReportFacts } from '../../records/report.ts';
-import type { CaseRow } from '../../records/report-cases.ts';
+import type { CaseRow, ResolvedRow } from '../../records/report-cases.ts';
 import { canVouch } from '../../timeline/coverage.ts';
 import { dayRanges } from '../../timeline/coverage-history.ts';
 import { describeRisks, guardrailName, transientCases } from './cases.ts';
@@ -23,67 +23,57 @@ function caseAction({ subject, role, checks, place, severity, owners, status, du
   };
 }
 
-function pastAction(row: CaseRow & { unapprovedOn?: string }, what: string): ReportAction {
-  const action = caseAction(row);
+/** An action about a case that is no longer open, but still needs an explanation. */
+function closedCaseAction(row: CaseRow & { unapprovedOn?: string }, what: string): ReportAction {
+  const base = caseAction(row);
   const unapproved = row.status === 'excepted' ? `Not approved on ${row.unapprovedOn}: ` : '';
-  return { ...action, what, why: unapproved + action.why, by: null };
+  return { ...base, what, why: unapproved + base.why, by: null };
 }
 
-/** What the audit cannot see comes first, since it may hide anything. */
+function transientAction(row: ResolvedRow): ReportAction {
+  const guardrail = guardrailName(row);
+  const event = guardrail ? `${guardrail} was weakened` : `${row.subject} held ${row.role}`;
+  return closedCaseAction(row, `Find out why ${event}`);
+}
+
+function abandonedAction(row: CaseRow): ReportAction {
+  const clusters = formatList(row.clusters, 2);
+  return closedCaseAction(row, `Confirm that ${clusters} is gone, and with it the access of ${row.subject}`);
+}
+
+function action(what: string, why: string, owner = UNOWNED, by: string | null = null): ReportAction {
+  return { what, why, severity: null, owner, by };
+}
+
+/** Gaps in coverage and policy come first, since they may hide anything. */
 export function rankActions(facts: ReportFacts): ReportAction[] {
   const { coverage, problems, cases, exceptions, missedDays } = facts;
-  const blind = coverage.filter((row) => !canVouch(row));
-  const urgent = (what: string, why: string, owner: string): ReportAction => ({
-    what,
-    why,
-    severity: null,
-    owner,
-    by: null,
-  });
-  const blindOwners = formatList(sortedSet(blind.map(({ owner }) => owner ?? UNOWNED)), 2);
-  const renewals = exceptions.expiring.map(({ id, subject, owner, expires }): ReportAction => {
-    return { what: `Renew ${id}, or remove its access`, why: subject, severity: null, owner, by: expires };
-  });
+  const uncovered = coverage.filter((row) => !canVouch(row));
+  const owners = formatList(sortedSet(uncovered.map(({ owner }) => owner ?? UNOWNED)), 2);
+  const restore = action(
+    `Restore coverage of ${nameClusters(uncovered)}`,
+    summariseWarnings(uncovered).join('; '),
+    owners,
+  );
+  const renewals = exceptions.expiring.map(({ id, subject, owner, expires }) =>
+    action(`Renew ${id}, or remove its access`, subject, owner, expires),
+  );
   const dated = [...cases.fixBy.slice(0, MOST_ACTIONS).map(caseAction), ...renewals];
+  const missed = `Find out why ${formatCount(missedDays.length, 'day')} had no run`;
   return [
-    ...(blind.length > 0
-      ? [urgent(`Restore coverage of ${nameClusters(blind)}`, summariseWarnings(blind).join('; '), blindOwners)]
-      : []),
-    ...problems.slice(0, 1).map((problem) => urgent('Mend the policy', problem, UNOWNED)),
-    ...cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
-    ...transientCases(facts).map((row) =>
-      pastAction(
-        row,
-        guardrailName(row)
-          ? `Find out why ${guardrailName(row)} was weakened`
-          : `Find out why ${row.subject} held ${row.role}`,
-      ),
-    ),
-    ...cases.abandoned.map((row) =>
-      pastAction(row, `Confirm that ${formatList(row.clusters, 2)} is gone, and with it the access of ${row.subject}`),
-    ),
-    ...dated.sort((a, b) => compareText(a.by, b.by)),
-    ...exceptions.invalid.map(({ id, problems, owner }) =>
-      urgent(`Correct ${id}`, problems.join('; '), owner || UNOWNED),
-    ),
-    ...(missedDays.length > 0
-      ? [
-          urgent(
-            `Find out why ${formatCount(missedDays.length, 'day')} had no run`,
-            formatList(dayRanges(missedDays), 3),
-            UNOWNED,
-          ),
-        ]
-      : []),
-    ...unreadForLong(facts).map(({ cluster, gaps, owner }) =>
-      urgent(
-        `Find out why ${cluster} went unread`,
-        formatList(
-          gaps.map(({ from, to }) => `${from} to ${to}`),
-          3,
-        ),
-        owner ?? UNOWNED,
-      ),
-    ),
-  ].slice(0, MOST_ACTIONS);
+    uncovered.length > 0 ? restore : [],
+    problems.slice(0, 1).map((problem) => action('Mend the policy', problem)),
+    cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
+    transientCases(facts).map(transientAction),
+    cases.abandoned.map(abandonedAction),
+    dated.sort((a, b) => compareText(a.by, b.by)),
+    exceptions.invalid.map((entry) => action(`Correct ${entry.id}`, entry.problems.join('; '), entry.owner || UNOWNED)),
+    missedDays.length > 0 ? action(missed, formatList(dayRanges(missedDays), 3)) : [],
+    unreadForLong(facts).map(({ cluster, gaps, owner }) => {
+      const intervals = gaps.map(({ from, to }) => `${from} to ${to}`);
+      return action(`Find out why ${cluster} went unread`, formatList(intervals, 3), owner ?? UNOWNED);
+    }),
+  ]
+    .flat()
+    .slice(0, MOST_ACTIONS);
 }

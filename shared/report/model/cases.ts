@@ -3,8 +3,7 @@ import { compareSeverity, type Severity } from '../../checks/finding.ts';
 import { GUARDRAIL_WEAKENED } from '../../checks/guardrail-weakened.ts';
 import { addToCases, type Case, caseKey, rankCases, rankedChecks } from '../../governance/cases.ts';
 import { UNOWNED } from '../../governance/owners.ts';
-import type { Closure } from '../../governance/tracking.ts';
-import { isOpen, type Status } from '../../governance/triage.ts';
+import { isOpen } from '../../governance/triage.ts';
 import { daysBetween, toDay } from '../../input/dates.ts';
 import { describePlace, findingDetail } from '../../queries/finding-record.ts';
 import { compareText, maxText, memo, minText, sortedSet } from '../../rbac/collections.ts';
@@ -13,45 +12,16 @@ import type { ReportFacts } from '../../records/report.ts';
 import type { CaseRow, CaseSummary, ResolvedRow } from '../../records/report-cases.ts';
 import type { SpanFinding } from '../../timeline/finding-history.ts';
 
-/** Cases, gathered a cluster at a time. One subject and role can be open in one place and excepted in another. */
+/** The severity of each open case, by its key. */
+export type OpenCases = Map<string, Severity>;
+
+/** Gathers findings into cases. One subject and role can be open in one place and excepted in another. */
 export interface CaseTally {
-  open: Map<string, Case>;
-  excepted: Map<string, Case>;
-  resolved: Map<string, Case>;
-  abandoned: Map<string, Case>;
-  /** For each resolved case, from when the first of its findings opened to when the last closed. */
-  intervals: Map<string, { from: string; to: string; unapprovedOn?: string }>;
-  closedOtherwise: Record<Exclude<Closure, 'resolved'>, Set<string>>;
-}
-
-export function newCaseTally(): CaseTally {
-  return {
-    open: new Map(),
-    excepted: new Map(),
-    resolved: new Map(),
-    abandoned: new Map(),
-    intervals: new Map(),
-    closedOtherwise: { superseded: new Set(), policy: new Set(), retired: new Set() },
-  };
-}
-
-/** A closed finding must have closed within the report's span. */
-export function tallyCase(tally: CaseTally, judged: SpanFinding): void {
-  const { closed, severity, firstSeen, reopened = firstSeen } = judged.finding;
-  if (!closed) {
-    if (isOpen(judged)) addToCases(tally.open, judged);
-    else if (judged.status === 'excepted') addToCases(tally.excepted, judged);
-  } else if (closed.how === 'resolved') {
-    addToCases(tally.resolved, judged);
-    const { from = reopened, to = closed.at, unapprovedOn } = tally.intervals.get(caseKey(judged)) ?? {};
-    tally.intervals.set(caseKey(judged), {
-      from: minText(reopened, from),
-      to: maxText(closed.at, to),
-      unapprovedOn: [unapprovedOn, judged.unapprovedOn].sort()[0],
-    });
-  } else tally.closedOtherwise[closed.how].add(caseKey(judged));
-  if (closed?.how === 'retired' && severity === 'critical' && isOpen(judged))
-    for (const cluster of judged.retiredWith ?? []) addToCases(tally.abandoned, { ...judged, cluster });
+  /** A closed finding must have closed within the report's span. */
+  add(triaged: SpanFinding): void;
+  open(): OpenCases;
+  /** `opening` is null if nothing was on record at the start of the span. */
+  summarise(opening: OpenCases | null, zone: string): CaseSummary;
 }
 
 /** The guardrail that a case is about, if it is about one and not about a holder. */
@@ -59,17 +29,17 @@ export function guardrailName({ subject, checks }: { subject: string; checks?: s
   return checks?.includes(GUARDRAIL_WEAKENED.id) ? subject.replace('group:guardrail:', '') : undefined;
 }
 
-export function caseRow(of: Case, isNew = false): CaseRow {
-  const { subject, role, status, severity, due, firstSeen, findings, worst } = of;
+function caseRow(gathered: Case, isNew = false): CaseRow {
+  const { subject, role, status, severity, due, firstSeen, findings, worst } = gathered;
   return {
     subject,
     role,
     status,
     severity,
-    checks: rankedChecks(of),
-    clusters: sortedSet(of.clusters),
-    place: describePlace(of),
-    owners: sortedSet([...of.owners].map((owner) => owner ?? UNOWNED)),
+    checks: rankedChecks(gathered),
+    clusters: sortedSet(gathered.clusters),
+    place: describePlace(gathered),
+    owners: sortedSet([...gathered.owners].map((owner) => owner ?? UNOWNED)),
     due,
     firstSeen,
     findings,
@@ -79,25 +49,7 @@ export function caseRow(of: Case, isNew = false): CaseRow {
   };
 }
 
-function resolvedRows({ resolved, intervals, open, excepted }: CaseTally, zone: string): ResolvedRow[] {
-  const rows = rankCases(resolved.values()).map((each): ResolvedRow => {
-    const key = caseKey(each.worst);
-    const { from = '', to = '', unapprovedOn } = intervals.get(key) ?? {};
-    const day = toDay(to, zone);
-    const partly = open.has(key) || excepted.has(key);
-    return {
-      ...caseRow(each),
-      since: from,
-      resolved: day,
-      days: daysBetween(toDay(from, zone), day),
-      partly,
-      unapprovedOn,
-    };
-  });
-  return rows.sort((a, b) => Number(a.partly) - Number(b.partly) || compareSeverity(a.severity, b.severity));
-}
-
-function speedOf(rows: ResolvedRow[]): CaseSummary['speed'] {
+function resolutionSpeed(rows: ResolvedRow[]): CaseSummary['speed'] {
   const days = rows.flatMap((row) => (row.partly ? [] : row.days)).sort((a, b) => a - b);
   if (days.length === 0) return null;
   const middle = (round: (value: number) => number): number => days[round((days.length - 1) / 2)] ?? 0;
@@ -105,23 +57,67 @@ function speedOf(rows: ResolvedRow[]): CaseSummary['speed'] {
   return { cases: days.length, medianDays, longestDays: days.at(-1) ?? 0 };
 }
 
-/** `opening` has the keys of the cases that were open at the start, if anything was on record then. */
-export function summariseCases(tally: CaseTally, opening: Map<string, Severity> | null, zone: string): CaseSummary {
-  const open = rankCases(tally.open.values()).map((each) =>
-    caseRow(each, opening !== null && !opening.has(caseKey(each.worst))),
-  );
-  const withStatus = (status: Status): CaseRow[] => open.filter((row) => row.status === status);
-  const resolved = resolvedRows(tally, zone);
-  const { superseded, policy, retired } = tally.closedOtherwise;
+export function caseRows(cases: Iterable<Case>): CaseRow[] {
+  return rankCases(cases).map((each) => caseRow(each));
+}
+
+export function caseTally(): CaseTally {
+  const open = new Map<string, Case>();
+  const excepted = new Map<string, Case>();
+  const resolved = new Map<string, Case>();
+  const abandoned = new Map<string, Case>();
+  // For each resolved case, from when the first of its findings opened to when the last closed.
+  const intervals = new Map<string, { from: string; to: string; unapprovedOn?: string }>();
+  const closedOtherwise = { superseded: new Set<string>(), policy: new Set<string>(), retired: new Set<string>() };
+
+  function addResolved(triaged: SpanFinding, closedAt: string): void {
+    const { firstSeen, reopened = firstSeen } = triaged.finding;
+    const { from = reopened, to = closedAt, unapprovedOn } = intervals.get(caseKey(triaged)) ?? {};
+    addToCases(resolved, triaged);
+    intervals.set(caseKey(triaged), {
+      from: minText(reopened, from),
+      to: maxText(closedAt, to),
+      unapprovedOn: [unapprovedOn, triaged.unapprovedOn].sort()[0],
+    });
+  }
+
+  function resolvedRow(each: Case, zone: string): ResolvedRow {
+    const key = caseKey(each.worst);
+    const { from = '', to = '', unapprovedOn } = intervals.get(key) ?? {};
+    const day = toDay(to, zone);
+    const days = daysBetween(toDay(from, zone), day);
+    const partly = open.has(key) || excepted.has(key);
+    return { ...caseRow(each), since: from, resolved: day, days, partly, unapprovedOn };
+  }
+
   return {
-    fixNow: withStatus('fix-now'),
-    fixBy: withStatus('fix-by').sort((a, b) => compareText(a.due, b.due)),
-    notes: withStatus('note'),
-    excepted: rankCases(tally.excepted.values()).map((each) => caseRow(each)),
-    resolved,
-    speed: speedOf(resolved),
-    closedOtherwise: { superseded: superseded.size, policy: policy.size, retired: retired.size },
-    abandoned: rankCases(tally.abandoned.values()).map((each) => caseRow(each)),
+    add(triaged) {
+      const { closed, severity } = triaged.finding;
+      if (closed?.how === 'resolved') addResolved(triaged, closed.at);
+      else if (closed) closedOtherwise[closed.how].add(caseKey(triaged));
+      else if (isOpen(triaged)) addToCases(open, triaged);
+      else if (triaged.status === 'excepted') addToCases(excepted, triaged);
+      if (closed?.how === 'retired' && severity === 'critical' && isOpen(triaged))
+        for (const cluster of triaged.retiredWith ?? []) addToCases(abandoned, { ...triaged, cluster });
+    },
+    open: () => new Map([...open].map(([key, { severity }]) => [key, severity])),
+    summarise(opening, zone) {
+      const isNew = ({ worst }: Case): boolean => opening !== null && !opening.has(caseKey(worst));
+      const openRows = rankCases(open.values()).map((each) => caseRow(each, isNew(each)));
+      const resolvedRows = rankCases(resolved.values()).map((each) => resolvedRow(each, zone));
+      resolvedRows.sort((a, b) => Number(a.partly) - Number(b.partly) || compareSeverity(a.severity, b.severity));
+      const { superseded, policy, retired } = closedOtherwise;
+      return {
+        fixNow: openRows.filter(({ status }) => status === 'fix-now'),
+        fixBy: openRows.filter(({ status }) => status === 'fix-by').sort((a, b) => compareText(a.due, b.due)),
+        notes: openRows.filter(({ status }) => status === 'note'),
+        excepted: caseRows(excepted.values()),
+        resolved: resolvedRows,
+        speed: resolutionSpeed(resolvedRows),
+        closedOtherwise: { superseded: superseded.size, policy: policy.size, retired: retired.size },
+        abandoned: caseRows(abandoned.values()),
+      };
+    },
   };
 }
 
@@ -129,7 +125,7 @@ export function openCases({ fixNow, fixBy, notes }: CaseSummary): CaseRow[] {
   return [...fixNow, ...fixBy, ...notes];
 }
 
-export function checksBehind(cases: CaseSummary): ReportFacts['checks'] {
+export function countByCheck(cases: CaseSummary): ReportFacts['checks'] {
   const counts = new Map<string, { open: number; excepted: number }>();
   for (const row of [...openCases(cases), ...cases.excepted]) {
     for (const check of row.checks)
@@ -150,9 +146,6 @@ export function transientCases({ cases }: ReportFacts): ResolvedRow[] {
 }
 
 export function describeRisks(checks: string[], most = 2): string {
-  return formatList(
-    checks.map((check) => checkInfo(check).title),
-    most,
-    '; ',
-  );
+  const titles = checks.map((check) => checkInfo(check).title);
+  return formatList(titles, most, '; ');
 }

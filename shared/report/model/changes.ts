@@ -3,146 +3,149 @@ import { compareSeverity, SEVERITIES, type Severity } from '../../checks/finding
 import type { TrackedFinding } from '../../governance/tracking.ts';
 import { describeChange } from '../../queries/describe-changes.ts';
 import { describePlace } from '../../queries/finding-record.ts';
-import { compareText, memo } from '../../rbac/collections.ts';
-import { noCounts } from '../../rbac/diff.ts';
-import type { GrantId } from '../../rbac/grants.ts';
+import { addTo, compareText, maxText, memo, minText } from '../../rbac/collections.ts';
+import { type GrantChange, noCounts } from '../../rbac/diff.ts';
 import type { Subject } from '../../rbac/subject.ts';
 import type { ChangeCounts, ChangeKind, ChangeRow, ChangeSummary } from '../../records/report-access.ts';
-import type { ClusterChanges } from '../../timeline/cluster-changes.ts';
+import type { ClusterChanges, Transient } from '../../timeline/cluster-changes.ts';
 import type { LoadedState } from '../../timeline/load-states.ts';
 
 export const COUNTED = ['added', 'removed', 'changed', 'transient', 'kept'] as const;
 
-interface Group extends Omit<ChangeRow, 'place' | 'byOtherRole'> {
+/** A row in the making: one change to one subject and role, wherever it was made. */
+interface RowDraft extends Omit<ChangeRow, 'place' | 'byOtherRole'> {
   clusters: Set<string>;
   namespaces: Set<string | null>;
-  /** The worst full control that its holder had over one of its grants. */
-  standIn: Severity | null;
+  /** The severity of full control that the subject had, by any role, where one of these grants applies. */
+  fullControlRisk: Severity | null;
 }
 
 /** When a finding was open: at the span's start, at its end, or at some time in between. */
-export type Stage = 'start' | 'end' | 'between';
+type PointInSpan = 'start' | 'end' | 'between';
 
-/** One changed grant. */
-interface Filed {
-  group: Group;
-  /** The ends of the span at which it was held. With none, no opening or closing findings speak for it. */
-  heldAt: Stage[];
+interface ChangedGrant {
+  row: RowDraft;
+  /** The ends of the span at which it was held. With none, findings from any point in the span apply to it. */
+  heldAt: PointInSpan[];
 }
 
-export interface ChangeTally extends Pick<ChangeSummary, 'clusters' | 'members' | 'touched'> {
-  groups: Map<string, Group>;
-  /** By cluster, subject and scope. */
-  filed: Map<string, Map<Subject, Map<string | null, Filed[]>>>;
+/** One cluster's changed grants, by subject and namespace. */
+type ChangedGrants = Map<Subject, Map<string | null, ChangedGrant[]>>;
+
+export interface ChangeTally {
+  add(changes: ClusterChanges): void;
+  /** Rates a cluster's changes, which must have been added, by the findings of one of its states. */
+  addRisks(cluster: string, state: LoadedState, point: PointInSpan): void;
+  summarise(): ChangeSummary;
 }
 
-export function newChangeTally(): ChangeTally {
-  return { clusters: [], members: [], touched: 0, groups: new Map(), filed: new Map() };
-}
-
-export function tallyChanges(tally: ChangeTally, changes: ClusterChanges): void {
-  const { cluster, status, from, to, firstRead, retired, grants, transient = [] } = changes;
-  const counts = { ...changes.counts, ...(retired && { kept: 0 }), transient: transient.length };
-  tally.clusters.push({ cluster, status, from, to, retired, counts: to ? counts : null });
-  for (const member of changes.members) tally.members.push({ cluster, ...member });
-  const bySubject = memo(tally.filed, cluster, () => new Map());
-  const opening: Stage[] = firstRead ? [] : ['start'];
-  const ends: Record<ChangeKind, Stage[]> = {
-    added: ['end'],
-    removed: opening,
-    changed: [...opening, 'end'],
-    transient: [],
-  };
-  function add(change: ChangeKind, { subject, role, namespace }: GrantId, detail: string): Group {
-    const group = memo(tally.groups, JSON.stringify([change, subject, role, detail]), (): Group => {
-      const places = { clusters: new Set<string>(), namespaces: new Set<string | null>() };
-      return { change, subject, role, detail, risk: null, standIn: null, grants: 0, ...places };
-    });
-    group.grants++;
-    group.clusters.add(cluster);
-    group.namespaces.add(namespace);
-    const scopes = memo(bySubject, subject, () => new Map<string | null, Filed[]>());
-    const here = memo(scopes, namespace, (): Filed[] => []);
-    if (!here.some((each) => each.group.role === role)) tally.touched++;
-    here.push({ group, heldAt: ends[change] });
-    return group;
-  }
-  for (const grant of grants) if (grant.change !== 'kept') add(grant.change, grant, describeChange(grant));
-  for (const grant of transient) {
-    const group = add('transient', grant, describeChange(grant));
-    const { first = grant.firstSeen, goneBy = grant.goneBy } = group.seen ?? {};
-    group.seen = {
-      first: [first, grant.firstSeen].sort()[0] ?? first,
-      goneBy: goneBy && grant.goneBy && ([goneBy, grant.goneBy].sort()[1] ?? goneBy),
-    };
-  }
-}
-
-function worseOf(a: Severity | null, b: Severity | null): Severity | null {
+function worse(a: Severity | null, b: Severity | null): Severity | null {
   return a && (!b || compareSeverity(a, b) <= 0) ? a : b;
-}
-
-/** Marks the changes behind a finding with its severity. */
-function tallyRisk(tally: ChangeTally, cluster: string, finding: TrackedFinding, stage: Stage): void {
-  const { check, subject, namespace, severity, via, accepted } = finding;
-  const bySubject = tally.filed.get(cluster);
-  const isFullControl = check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id;
-  if (!bySubject || (accepted && !isFullControl)) return;
-  // A finding about a group's member rests on the group's grant.
-  for (const { role, through } of via) {
-    for (const holder of through ? [subject, through] : [subject]) {
-      for (const { group } of bySubject.get(holder)?.get(namespace) ?? [])
-        if (group.role === role) group.risk = worseOf(group.risk, severity);
-    }
-  }
-  const scopes = bySubject.get(subject);
-  if (!scopes || !isFullControl) return;
-  const reached = check === CLUSTER_ADMIN.id ? [...scopes.values()].flat() : (scopes.get(namespace) ?? []);
-  for (const { group, heldAt } of reached) {
-    if (heldAt.length === 0 || heldAt.includes(stage)) group.standIn = worseOf(group.standIn, severity);
-  }
-}
-
-/** The cluster's changes must have been tallied. */
-export function tallyRisks(tally: ChangeTally, cluster: string, state: LoadedState, stage: Stage): void {
-  for (const finding of state.findings) if (!finding.closed) tallyRisk(tally, cluster, finding, stage);
-  if (state.cluster.snapshot.judgement.skipped.every(({ why }) => why !== 'failed')) return;
-  for (const group of tally.groups.values()) if (group.clusters.has(cluster)) group.unjudged = true;
 }
 
 function riskRank({ risk, unjudged }: ChangeRow): number {
   return risk ? SEVERITIES.indexOf(risk) : SEVERITIES.length + Number(!unjudged);
 }
 
-/** A cluster that was not measured outranks all, so that no cap hides it behind quiet ones. */
-function unrestOf({ counts }: ChangeSummary['clusters'][number]): number {
+/** A cluster that was not measured ranks first, so that no row cap hides it behind quiet ones. */
+function countChanges({ counts }: ChangeSummary['clusters'][number]): number {
   return counts ? counts.added + counts.removed + counts.changed + counts.transient : Number.MAX_SAFE_INTEGER;
 }
 
-export function summariseChanges({ clusters, members, groups, touched }: ChangeTally): ChangeSummary {
-  const total: ChangeCounts = { ...noCounts(), transient: 0 };
-  for (const { counts } of clusters) for (const kind of COUNTED) total[kind] += counts?.[kind] ?? 0;
-  const rows = [...groups.values()].map(({ clusters: names, namespaces, unjudged, standIn, ...row }): ChangeRow => {
-    const risk = worseOf(row.risk, standIn);
-    return {
-      ...row,
-      risk,
-      byOtherRole: risk === row.risk ? undefined : true,
-      unjudged: risk ? undefined : unjudged,
-      place: describePlace({ clusters: names, namespaces }),
-    };
-  });
+function compareRows(a: ChangeRow, b: ChangeRow): number {
+  return (
+    riskRank(a) - riskRank(b) || b.grants - a.grants || compareText(a.subject, b.subject) || compareText(a.role, b.role)
+  );
+}
+
+function finishRow({ clusters, namespaces, unjudged, fullControlRisk, ...row }: RowDraft): ChangeRow {
+  const risk = worse(row.risk, fullControlRisk);
+  const byOtherRole = risk === row.risk ? undefined : true;
+  const place = describePlace({ clusters, namespaces });
+  return { ...row, risk, byOtherRole, unjudged: risk ? undefined : unjudged, place };
+}
+
+export function changeTally(): ChangeTally {
+  const clusters: ChangeSummary['clusters'] = [];
+  const members: ChangeSummary['members'] = [];
+  const rows = new Map<string, RowDraft>();
+  const byCluster = new Map<string, ChangedGrants>();
+  let touched = 0;
+
+  function addGrant(
+    { cluster, firstRead }: ClusterChanges,
+    change: ChangeKind,
+    grant: GrantChange | Transient,
+  ): RowDraft {
+    const { subject, role, namespace } = grant;
+    const detail = describeChange(grant);
+    const row = memo(rows, JSON.stringify([change, subject, role, detail]), (): RowDraft => {
+      const places = { clusters: new Set<string>(), namespaces: new Set<string | null>() };
+      return { change, subject, role, detail, risk: null, fullControlRisk: null, grants: 0, ...places };
+    });
+    row.grants++;
+    row.clusters.add(cluster);
+    row.namespaces.add(namespace);
+    const bySubject = memo(byCluster, cluster, (): ChangedGrants => new Map());
+    const byNamespace = memo(bySubject, subject, () => new Map<string | null, ChangedGrant[]>());
+    if (!byNamespace.get(namespace)?.some((each) => each.row.role === role)) touched++;
+    const heldAt: PointInSpan[] = [];
+    if (!firstRead && (change === 'removed' || change === 'changed')) heldAt.push('start');
+    if (change === 'added' || change === 'changed') heldAt.push('end');
+    addTo(byNamespace, namespace, { row, heldAt });
+    return row;
+  }
+
+  function addRisk(cluster: string, finding: TrackedFinding, point: PointInSpan): void {
+    const { check, subject, namespace, severity, via, accepted } = finding;
+    const bySubject = byCluster.get(cluster);
+    const isFullControl = check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id;
+    if (!bySubject || (accepted && !isFullControl)) return;
+    // A finding about a group's member rests on the group's grant.
+    for (const { role, through } of via) {
+      for (const holder of through ? [subject, through] : [subject]) {
+        for (const { row } of bySubject.get(holder)?.get(namespace) ?? [])
+          if (row.role === role) row.risk = worse(row.risk, severity);
+      }
+    }
+    const byNamespace = bySubject.get(subject);
+    if (!byNamespace || !isFullControl) return;
+    const reached = check === CLUSTER_ADMIN.id ? [...byNamespace.values()].flat() : byNamespace.get(namespace);
+    for (const { row, heldAt } of reached ?? [])
+      if (heldAt.length === 0 || heldAt.includes(point)) row.fullControlRisk = worse(row.fullControlRisk, severity);
+  }
+
   return {
-    counts: clusters.some(({ counts }) => counts) ? total : null,
-    clusters: clusters.toSorted((a, b) => unrestOf(b) - unrestOf(a)),
-    touched,
-    members,
-    rows: rows.sort(
-      (a, b) =>
-        riskRank(a) - riskRank(b) ||
-        b.grants - a.grants ||
-        compareText(a.subject, b.subject) ||
-        compareText(a.role, b.role),
-    ),
+    add(changes) {
+      const { cluster, status, from, to, retired, grants, transient = [] } = changes;
+      const counts = { ...changes.counts, ...(retired && { kept: 0 }), transient: transient.length };
+      clusters.push({ cluster, status, from, to, retired, counts: to ? counts : null });
+      for (const member of changes.members) members.push({ cluster, ...member });
+      for (const grant of grants) if (grant.change !== 'kept') addGrant(changes, grant.change, grant);
+      for (const grant of transient) {
+        const row = addGrant(changes, 'transient', grant);
+        const { first = grant.firstSeen, goneBy = grant.goneBy } = row.seen ?? {};
+        row.seen = {
+          first: minText(first, grant.firstSeen),
+          goneBy: goneBy && grant.goneBy && maxText(goneBy, grant.goneBy),
+        };
+      }
+    },
+    addRisks(cluster, state, point) {
+      for (const finding of state.findings) if (!finding.closed) addRisk(cluster, finding, point);
+      if (state.cluster.snapshot.judgement.skipped.every(({ why }) => why !== 'failed')) return;
+      for (const row of rows.values()) if (row.clusters.has(cluster)) row.unjudged = true;
+    },
+    summarise() {
+      const total: ChangeCounts = { ...noCounts(), transient: 0 };
+      for (const { counts } of clusters) for (const kind of COUNTED) total[kind] += counts?.[kind] ?? 0;
+      return {
+        counts: clusters.some(({ counts }) => counts) ? total : null,
+        clusters: clusters.toSorted((a, b) => countChanges(b) - countChanges(a)),
+        touched,
+        members,
+        rows: [...rows.values()].map(finishRow).sort(compareRows),
+      };
+    },
   };
 }

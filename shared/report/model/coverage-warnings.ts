@@ -1,17 +1,13 @@
-import { clipped } from '../../documents/blocks.ts';
+import { clipped, joinWithAnd } from '../../documents/text.ts';
 import { groupBy } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
 import type { CoverageRow, CoverageSummary } from '../../records/coverage.ts';
 import type { ReportFacts } from '../../records/report.ts';
 import { canVouch, describeCoverageState } from '../../timeline/coverage.ts';
 
-export function inWords(items: string[]): string {
-  return [items.slice(0, -1).join(', '), items.at(-1)].filter(Boolean).join(' and ');
-}
-
 export function nameClusters(clusters: { cluster: string }[]): string {
   const names = clusters.map(({ cluster }) => clipped(cluster, 40));
-  return names.length > 3 || names.join().length > 45 ? formatCount(names.length, 'cluster') : inWords(names);
+  return names.length > 3 || names.join().length > 45 ? formatCount(names.length, 'cluster') : joinWithAnd(names);
 }
 
 /** Whether a report cannot speak for a cluster: it cannot be vouched for now, or was not read in the report's span. */
@@ -45,7 +41,7 @@ export function summariseWarnings(coverage: CoverageRow[]): string[] {
   );
 }
 
-/** Clusters that were read in the end, but went longer than their `maxAge` unread, for more cause than missed runs. */
+/** Clusters that are covered now, but went unread for longer than their `maxAge`, and not only because runs were missed. */
 export function unreadForLong({ coverage, missedDays }: CoverageSummary): CoverageRow[] {
   return coverage.filter(
     (row) => !isUncovered(row) && row.gaps.length > 0 && (row.failures > 0 || missedDays.length === 0),

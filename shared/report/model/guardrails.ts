@@ -7,6 +7,10 @@ import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
 import type { GuardrailRow, GuardrailSummary, Measure } from '../../records/report-access.ts';
 import type { ClusterChanges } from '../../timeline/cluster-changes.ts';
 
+function refusesPrivileged({ podSecurity }: NamespaceGuardrails): boolean {
+  return (podSecurity?.enforce?.level ?? 'privileged') !== 'privileged';
+}
+
 export function countGuardrails(guardrails: ClusterGuardrails, zone: string): GuardrailRow {
   const { cluster, namespaces, sources, policies, clusterFailures } = guardrails;
   const isKnown = (part: GuardrailPart): boolean =>
@@ -18,10 +22,7 @@ export function countGuardrails(guardrails: ClusterGuardrails, zone: string): Gu
   return {
     cluster,
     namespaces: namespaces.length || having('namespaces', () => true),
-    podSecurity: having(
-      'namespaces',
-      ({ podSecurity }) => (podSecurity?.enforce?.level ?? 'privileged') !== 'privileged',
-    ),
+    podSecurity: having('namespaces', refusesPrivileged),
     quota: having('quotas', ({ quotas }) => quotas?.length),
     defaultDeny: having('networkPolicies', ({ defaultDeny }) => defaultDeny?.length),
     enforced: having('kyvernoPolicies', (each) => each.policies?.enforce),
@@ -33,11 +34,7 @@ export function countGuardrails(guardrails: ClusterGuardrails, zone: string): Gu
 
 export type ClusterSideChanges = Pick<ClusterChanges, 'cluster' | 'guardrails' | 'expiries'>;
 
-export function summariseGuardrails(
-  clusters: GuardrailRow[],
-  side: ClusterSideChanges[],
-  zone: string,
-): GuardrailSummary {
+export function summariseGuardrails(rows: GuardrailRow[], side: ClusterSideChanges[], zone: string): GuardrailSummary {
   const all = side.flatMap(({ cluster, guardrails }) =>
     guardrails.map((each) => ({
       cluster,
@@ -50,14 +47,12 @@ export function summariseGuardrails(
   const groups = groupBy(all, ({ object, change, weakened }) => JSON.stringify([object, change, weakened]));
   const changes = [...groups.values()].map((same) => {
     const { object, change, weakened } = same[0];
-    const where = {
-      clusters: new Set(same.map((each) => each.cluster)),
-      namespaces: new Set(same.map((each) => each.namespace)),
-    };
-    return { object, change, weakened, place: describePlace(where) };
+    const clusters = new Set(same.map((each) => each.cluster));
+    const namespaces = new Set(same.map((each) => each.namespace));
+    return { object, change, weakened, place: describePlace({ clusters, namespaces }) };
   });
   return {
-    clusters,
+    clusters: rows,
     changes: changes.sort((a, b) => Number(b.weakened) - Number(a.weakened)),
     expiries: side.flatMap(({ cluster, expiries }) => expiries.map((each) => ({ cluster, ...each }))),
   };

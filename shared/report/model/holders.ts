@@ -4,13 +4,14 @@ import { isPermissionCheck } from '../../checks/run-checks.ts';
 import { caseKey } from '../../governance/cases.ts';
 import type { CheckPolicy } from '../../governance/policy.ts';
 import { isOpen, type TriagedFinding } from '../../governance/triage.ts';
-import { type Identities, resolveIdentities } from '../../identity/identities.ts';
+import { resolveIdentities } from '../../identity/identities.ts';
 import { compareText, memo, sortedSet } from '../../rbac/collections.ts';
 import { type Subject, subjectKind, subjectName } from '../../rbac/subject.ts';
 import type { Coverage } from '../../records/coverage.ts';
 import { ACCESS_LEVELS, type AccessLevel, type HolderRow, type HolderSummary } from '../../records/report-access.ts';
 
-interface Holder {
+/** What one subject holds across the fleet. */
+interface SubjectAccess {
   /** The subjects as which it is bound. A person may have several. */
   names: Set<Subject>;
   levels: Map<string, AccessLevel>;
@@ -20,47 +21,16 @@ interface Holder {
 }
 
 export interface HolderTally {
-  identities: Identities;
-  holders: Map<Subject, Holder>;
-  standard: Map<string, Set<string>>;
+  addGrant(cluster: string, subject: Subject): void;
+  /** Excepted and standard findings count towards a subject's level too. Only Kubernetes' own defaults are left out. */
+  addFinding(triaged: TriagedFinding): void;
+  summarise(): HolderSummary;
 }
 
-export function newHolderTally({ roster }: CheckPolicy): HolderTally {
-  return { identities: resolveIdentities(roster), holders: new Map(), standard: new Map() };
-}
-
-function holding({ holders, identities }: HolderTally, subject: Subject, cluster: string, level: AccessLevel): Holder {
-  const holder = memo(
-    holders,
-    identities.canonical(subject),
-    (): Holder => ({ names: new Set(), levels: new Map(), grants: 0, open: new Map(), excepted: false }),
-  );
-  holder.names.add(subject);
-  if (ACCESS_LEVELS.indexOf(level) <= ACCESS_LEVELS.indexOf(holder.levels.get(cluster) ?? 'other'))
-    holder.levels.set(cluster, level);
-  return holder;
-}
-
-export function tallyGrant(tally: HolderTally, cluster: string, subject: Subject): void {
-  holding(tally, subject, cluster, 'other').grants++;
-}
-
-function levelOf({ finding: { check, severity } }: TriagedFinding): AccessLevel {
+function accessLevel({ finding: { check, severity } }: TriagedFinding): AccessLevel {
   if (check === 'cluster-admin' || check === 'masters-group') return 'full';
   const isPower = isPermissionCheck(check) || check === 'unknown-policy';
   return isPower && (severity === 'critical' || severity === 'high') ? severity : 'other';
-}
-
-/** An excepted or standard power is still a power. Only Kubernetes' own defaults are left out. */
-export function tallyHolder(tally: HolderTally, judged: TriagedFinding): void {
-  const { finding, cluster, status } = judged;
-  // A weakened guardrail's subject is made up, and holds nothing.
-  if (finding.closed || status === 'stock' || finding.check === GUARDRAIL_WEAKENED.id) return;
-  const holder = holding(tally, finding.subject, cluster.name, levelOf(judged));
-  holder.excepted ||= status === 'excepted';
-  if (finding.template) memo(tally.standard, finding.template, () => new Set()).add(caseKey(judged));
-  if (isOpen(judged) && compareSeverity(finding.severity, holder.open.get(finding.check) ?? 'low') <= 0)
-    holder.open.set(finding.check, finding.severity);
 }
 
 export function isPrivileged({ level }: HolderRow): boolean {
@@ -76,18 +46,34 @@ function compareHolders(a: HolderRow, b: HolderRow): number {
   );
 }
 
-export function summariseHolders(
-  { holders, standard, identities }: HolderTally,
-  { roster, templates }: CheckPolicy,
-): HolderSummary {
-  const subjects = [...holders].map(([subject, { names, levels, grants, open, excepted }]): HolderRow => {
+export function holderTally({ roster, templates }: CheckPolicy): HolderTally {
+  const identities = resolveIdentities(roster);
+  const subjects = new Map<Subject, SubjectAccess>();
+  const casesByTemplate = new Map<string, Set<string>>();
+
+  function raiseLevel(subject: Subject, cluster: string, level: AccessLevel): SubjectAccess {
+    const blank = (): SubjectAccess => ({
+      names: new Set(),
+      levels: new Map(),
+      grants: 0,
+      open: new Map(),
+      excepted: false,
+    });
+    const access = memo(subjects, identities.canonical(subject), blank);
+    access.names.add(subject);
+    if (ACCESS_LEVELS.indexOf(level) <= ACCESS_LEVELS.indexOf(access.levels.get(cluster) ?? 'other'))
+      access.levels.set(cluster, level);
+    return access;
+  }
+
+  function toRow([subject, { names, levels, grants, open, excepted }]: [Subject, SubjectAccess]): HolderRow {
     const clusters: HolderRow['clusters'] = { full: [], critical: [], high: [], other: [] };
     for (const [cluster, level] of levels) clusters[level].push(cluster);
     const checks = [...open].sort((a, b) => compareSeverity(a[1], b[1]));
     const kind = subjectKind(subject);
     const person = identities.personBehind(subject);
     const otherNames = names.size > 1 || !names.has(subject) ? sortedSet(names) : undefined;
-    const standing = person?.left ? 'left' : person ? 'listed' : 'unlisted';
+    const rosterStatus = person?.left ? 'left' : person ? 'listed' : 'unlisted';
     return {
       subject,
       kind,
@@ -98,13 +84,29 @@ export function summariseHolders(
       severity: checks[0]?.[1] ?? null,
       excepted,
       members: otherNames ?? identities.members.get(subject)?.map(subjectName),
-      roster: roster && (kind === 'user' || kind === 'iam') ? standing : undefined,
+      roster: roster && (kind === 'user' || kind === 'iam') ? rosterStatus : undefined,
     };
-  });
+  }
+
   return {
-    subjects: subjects.sort(compareHolders),
-    templates: templates.map(({ name, description, holders: allowed }) => {
-      return { name, description, holders: allowed, cases: standard.get(name)?.size ?? 0 };
+    addGrant(cluster, subject) {
+      raiseLevel(subject, cluster, 'other').grants++;
+    },
+    addFinding(triaged) {
+      const { finding, cluster, status } = triaged;
+      // A weakened guardrail's subject is made up, and holds nothing.
+      if (finding.closed || status === 'stock' || finding.check === GUARDRAIL_WEAKENED.id) return;
+      const access = raiseLevel(finding.subject, cluster.name, accessLevel(triaged));
+      access.excepted ||= status === 'excepted';
+      if (finding.template) memo(casesByTemplate, finding.template, () => new Set()).add(caseKey(triaged));
+      if (isOpen(triaged) && compareSeverity(finding.severity, access.open.get(finding.check) ?? 'low') <= 0)
+        access.open.set(finding.check, finding.severity);
+    },
+    summarise: () => ({
+      subjects: [...subjects].map(toRow).sort(compareHolders),
+      templates: templates.map(({ name, description, holders }) => {
+        return { name, description, holders, cases: casesByTemplate.get(name)?.size ?? 0 };
+      }),
     }),
   };
 }

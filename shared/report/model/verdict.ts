@@ -1,4 +1,5 @@
 import { capitalised } from '../../documents/blocks.ts';
+import { joinPresent, joinWithAnd } from '../../documents/text.ts';
 import { toDay } from '../../input/dates.ts';
 import { sortedSet } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
@@ -7,7 +8,6 @@ import { rankActions } from './actions.ts';
 import { transientCases } from './cases.ts';
 import {
   clustersWere,
-  inWords,
   isCoveredAtEnd,
   isUncovered,
   nameClusters,
@@ -15,7 +15,7 @@ import {
   unreadForLong,
 } from './coverage-warnings.ts';
 
-/** Of a cluster with no snapshot at the start, nothing is known before its first. */
+/** Says which clusters were first read during the span, since nothing is known of them before that. */
 function lateStarts({ coverage, retired, recheck, start, timeZone }: ReportFacts): string[] {
   const read = coverage.filter(({ takenAt }) => takenAt);
   const allNew = retired.length === 0 && read.every(({ firstRead }) => firstRead);
@@ -23,13 +23,12 @@ function lateStarts({ coverage, retired, recheck, start, timeZone }: ReportFacts
   const begins = allNew ? days.shift() : undefined;
   const later = read.filter(({ firstRead }) => firstRead && firstRead !== begins);
   const when = days.length > 1 ? `between ${days[0]} and ${days.at(-1)}` : `on ${days[0]}`;
-  return [
-    begins && (recheck || begins > toDay(start, timeZone)) ? `the record begins on ${begins}` : [],
-    later.length > 0 ? `${clustersWere(later)} first read ${when}` : [],
-  ].flat();
+  const beginsLate = begins && (recheck || begins > toDay(start, timeZone));
+  const laterClause = later.length > 0 ? `${clustersWere(later)} first read ${when}` : [];
+  return [beginsLate ? `the record begins on ${begins}` : [], laterClause].flat();
 }
 
-/** Such a cluster can be compared with an earlier time, but the recheck knows nothing of it since that dump. */
+/** Names the clusters whose dump is no newer than the one on record: the recheck learnt nothing new about them. */
 function oldDumps({ coverage, recheck }: ReportFacts): string[] {
   const old = coverage.filter((row) => !isUncovered(row) && recheck?.nothingNew?.includes(row.cluster));
   return old.length > 0 ? [`${nameClusters(old)} had no new dump`] : [];
@@ -41,11 +40,11 @@ function describeRetired({ retired, cases: { abandoned } }: ReportFacts): string
 }
 
 /** What a reader should know even of the clusters that can be vouched for. */
-function caveatsOf(facts: ReportFacts): string {
+function describeCaveats(facts: ReportFacts): string {
   const { coverage, missedDays, problems } = facts;
   const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
   const interrupted = coverage.filter((row) => !isUncovered(row) && row.failures + row.gaps.length > 0);
-  const caveats = [
+  return joinWithAnd([
     problems.length > 0 && `${formatCount(problems.length, 'policy file')} could not be read`,
     ...lateStarts(facts),
     ...oldDumps(facts),
@@ -53,8 +52,7 @@ function caveatsOf(facts: ReportFacts): string {
     missedDays.length > 0 && `${formatCount(missedDays.length, 'day')} had no run`,
     interrupted.length > 0 && `${nameClusters(interrupted)} went unread for a time`,
     lacking.length > 0 && `some checks lacked their input on ${nameClusters(lacking)}`,
-  ];
-  return inWords(caveats.flatMap((caveat) => caveat || []));
+  ]);
 }
 
 function describeCoverage(facts: ReportFacts): string {
@@ -62,8 +60,8 @@ function describeCoverage(facts: ReportFacts): string {
   const trusted = coverage.filter((row) => !isUncovered(row)).length;
   const whole = coverage.length === 1 ? 'the one cluster is covered' : `all ${coverage.length} clusters are covered`;
   const partial = `${trusted > 0 ? 'only ' : ''}${trusted} of ${formatCount(coverage.length, 'cluster')} can be vouched for`;
-  const caveat = caveatsOf(facts);
-  if (coverage.length === 0) return ['no cluster is in use', caveat].filter(Boolean).join('; ');
+  const caveat = describeCaveats(facts);
+  if (coverage.length === 0) return joinPresent(['no cluster is in use', caveat], '; ');
   if (trusted === coverage.length) return caveat ? `${whole}, though ${caveat}` : whole;
   return `${partial} (${summariseWarnings(coverage).join('; ')})${caveat && `; ${caveat}`}`;
 }
@@ -78,43 +76,39 @@ function describeWork({ cases, coverage }: ReportFacts, complete: boolean): stri
 }
 
 /** A recheck is asked for to learn what changed, so that leads. */
-function describeRecheck({
-  recheck,
-  changes: { touched, clusters, members },
-  guardrails,
-}: ReportFacts): string | undefined {
+function describeRecheck({ recheck, changes, guardrails }: ReportFacts): string | undefined {
+  const { touched, clusters, members } = changes;
   if (!recheck) return undefined;
-  const apart = clusters.filter(({ from, to }) => !from || !to || to === from);
-  if (apart.length === clusters.length) return 'nothing could be compared';
-  const but = apart.length > 0 ? ` (${nameClusters(apart)} could not be compared)` : '';
-  const beside = [
-    [members.length, 'group membership'],
-    [guardrails.changes.length, 'guardrail'],
-    [guardrails.expiries.length, 'expiry date'],
-  ] as const;
-  const others = inWords(beside.flatMap(([many, noun]) => (many > 0 ? formatCount(many, noun) : [])));
+  const notCompared = clusters.filter(({ from, to }) => !from || !to || to === from);
+  if (notCompared.length === clusters.length) return 'nothing could be compared';
+  const but = notCompared.length > 0 ? ` (${nameClusters(notCompared)} could not be compared)` : '';
+  const counted = (rows: unknown[], noun: string): string | false => rows.length > 0 && formatCount(rows.length, noun);
+  const others = joinWithAnd([
+    counted(members, 'group membership'),
+    counted(guardrails.changes, 'guardrail'),
+    counted(guardrails.expiries, 'expiry date'),
+  ]);
   if (touched === 0) return `no grant changed${others && `, but ${others} did`}${but}`;
   return `${formatCount(touched, 'grant')} came, went or changed${others && `, as did ${others}`}${but}`;
 }
 
-function verdictOf(facts: ReportFacts): Verdict {
+function decideVerdict(facts: ReportFacts): Verdict {
   const { cases, coverageGaps, exceptions, missedDays, recheck } = facts;
   const complete = isCoveredAtEnd(facts);
   const [now, later, expiring] = [cases.fixNow.length, cases.fixBy.length, exceptions.expiring.length];
-  const lapsing = expiring > 0 ? `; ${formatCount(expiring, 'exception is', 'exceptions are')} about to expire` : '';
+  const aboutToExpire =
+    expiring > 0 ? `; ${formatCount(expiring, 'exception is', 'exceptions are')} about to expire` : '';
   const passed = transientCases(facts).length;
   const came = passed > 0 && `${formatCount(passed, 'critical case')} came and went`;
   // A recheck answers for the whole of the time that it was asked about.
   const unseen = recheck ? [...lateStarts(facts), ...oldDumps(facts)] : [];
   const unread = unreadForLong(facts);
-  const loose = later + expiring + passed + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
-  const pending = loose > 0 ? 'act' : 'clear';
+  const toFollowUp = later + expiring + passed + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
+  const pending = toFollowUp > 0 ? 'act' : 'clear';
   const news = describeRecheck(facts);
-  const others =
-    recheck?.leftOut && `${formatCount(recheck.leftOut, 'other cluster was', 'other clusters were')} not rechecked`;
-  const clauses = [news, describeWork(facts, complete) + lapsing, came, describeCoverage(facts), others].filter(
-    Boolean,
-  );
+  const leftOut = recheck?.leftOut ?? 0;
+  const others = leftOut > 0 && `${formatCount(leftOut, 'other cluster was', 'other clusters were')} not rechecked`;
+  const clauses = [news, describeWork(facts, complete) + aboutToExpire, came, describeCoverage(facts), others];
   const brief = [
     news,
     now > 0 && `${formatCount(now, 'case')} to fix now`,
@@ -130,11 +124,11 @@ function verdictOf(facts: ReportFacts): Verdict {
   return {
     level: now > 0 ? 'act-now' : complete ? pending : 'incomplete',
     complete: complete && (!!recheck || !coverageGaps?.length),
-    text: `${capitalised(clauses.join('; '))}.`,
-    brief: brief.filter(Boolean).join(', ') || 'nothing to fix',
+    text: `${capitalised(joinPresent(clauses, '; '))}.`,
+    brief: joinPresent(brief, ', ') || 'nothing to fix',
   };
 }
 
 export function conclude(facts: ReportFacts): Report {
-  return { ...facts, verdict: verdictOf(facts), actions: rankActions(facts) };
+  return { ...facts, verdict: decideVerdict(facts), actions: rankActions(facts) };
 }

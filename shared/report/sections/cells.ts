@@ -1,13 +1,7 @@
 import { DateTime } from 'luxon';
-import {
-  type Blocks,
-  joinPresent,
-  type RichCell,
-  severityCell,
-  type TableCell,
-  type TableColumn,
-  table,
-} from '../../documents/blocks.ts';
+import type { Blocks, RichCell } from '../../documents/blocks.ts';
+import { severityCell, type TableCell, type TableColumn, table } from '../../documents/table.ts';
+import { joinPresent } from '../../documents/text.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Exception } from '../../governance/register.ts';
 import type { ExceptionStatus } from '../../governance/triage.ts';
@@ -19,7 +13,7 @@ import type { CaseRow, TemporaryGrant } from '../../records/report-cases.ts';
 import { canVouch } from '../../timeline/coverage.ts';
 import { describeRisks, guardrailName } from '../model/cases.ts';
 import { isCoveredAtEnd } from '../model/coverage-warnings.ts';
-import { fileStem } from '../model/report.ts';
+import { fileStem } from '../store.ts';
 
 export function formatDay(day: string, format: string): string {
   return DateTime.fromISO(day, { locale: 'en-US', zone: 'utc' }).toFormat(format);

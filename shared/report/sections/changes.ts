@@ -1,16 +1,6 @@
-import {
-  type Blocks,
-  capitalised,
-  joinPresent,
-  NOT_MEASURED,
-  numeric,
-  section,
-  severityCell,
-  type TableCell,
-  type TableColumn,
-  table,
-  under,
-} from '../../documents/blocks.ts';
+import { type Blocks, capitalised, section, under } from '../../documents/blocks.ts';
+import { NOT_MEASURED, numeric, severityCell, type TableCell, type TableColumn, table } from '../../documents/table.ts';
+import { joinPresent } from '../../documents/text.ts';
 import { toDay } from '../../input/dates.ts';
 import { describeTransient } from '../../queries/describe-changes.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';

@@ -1,17 +1,6 @@
-import {
-  type Blocks,
-  type Chart,
-  capitalised,
-  joinPresent,
-  list,
-  NOT_MEASURED,
-  numeric,
-  type RichCell,
-  section,
-  type TableColumn,
-  table,
-  under,
-} from '../../documents/blocks.ts';
+import { type Blocks, type Chart, capitalised, list, type RichCell, section, under } from '../../documents/blocks.ts';
+import { NOT_MEASURED, numeric, type TableColumn, table } from '../../documents/table.ts';
+import { joinPresent } from '../../documents/text.ts';
 import { formatTime } from '../../input/dates.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import type { CoverageRow } from '../../records/coverage.ts';

@@ -1,14 +1,6 @@
-import {
-  type Blocks,
-  capitalised,
-  joinPresent,
-  section,
-  type TableCell,
-  type TableColumn,
-  type TableOptions,
-  table,
-  under,
-} from '../../documents/blocks.ts';
+import { type Blocks, capitalised, section, under } from '../../documents/blocks.ts';
+import { type TableCell, type TableColumn, type TableOptions, table } from '../../documents/table.ts';
+import { joinPresent } from '../../documents/text.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import { describeExpiryChange } from '../../queries/temporary-record.ts';
 import { formatCount } from '../../rbac/describe.ts';

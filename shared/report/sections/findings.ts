@@ -1,16 +1,7 @@
 import type { CheckInfo } from '../../checks/check.ts';
-import {
-  type Blocks,
-  figure,
-  joinPresent,
-  numeric,
-  paragraph,
-  section,
-  severityCell,
-  type TableColumn,
-  table,
-  under,
-} from '../../documents/blocks.ts';
+import { type Blocks, paragraph, section, under } from '../../documents/blocks.ts';
+import { numeric, severityCell, type TableColumn, table } from '../../documents/table.ts';
+import { figure, joinPresent } from '../../documents/text.ts';
 import { toDay } from '../../input/dates.ts';
 import { formatCount } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';

@@ -1,13 +1,5 @@
-import {
-  type Blocks,
-  NOT_MEASURED,
-  numeric,
-  section,
-  type TableCell,
-  type TableColumn,
-  table,
-  under,
-} from '../../documents/blocks.ts';
+import { type Blocks, section, under } from '../../documents/blocks.ts';
+import { NOT_MEASURED, numeric, type TableCell, type TableColumn, table } from '../../documents/table.ts';
 import { formatList } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { GuardrailRow, GuardrailSummary, Measure } from '../../records/report-access.ts';

@@ -1,16 +1,6 @@
-import {
-  type Blocks,
-  joinPresent,
-  NOT_MEASURED,
-  numeric,
-  paragraph,
-  type RichCell,
-  section,
-  type TableCell,
-  type TableColumn,
-  table,
-  under,
-} from '../../documents/blocks.ts';
+import { type Blocks, paragraph, type RichCell, section, under } from '../../documents/blocks.ts';
+import { NOT_MEASURED, numeric, type TableCell, type TableColumn, table } from '../../documents/table.ts';
+import { joinPresent } from '../../documents/text.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import type { CoverageRow } from '../../records/coverage.ts';
 import type { Report } from '../../records/report.ts';

@@ -1,4 +1,5 @@
-import { type Blocks, list, section, table, under } from '../../documents/blocks.ts';
+import { type Blocks, list, section, under } from '../../documents/blocks.ts';
+import { table } from '../../documents/table.ts';
 import type { Report } from '../../records/report.ts';
 import { csvName } from './cells.ts';
 import { changesSection } from './changes.ts';

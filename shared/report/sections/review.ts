@@ -1,4 +1,5 @@
-import { type Blocks, numeric, section, type TableColumn, table, under } from '../../documents/blocks.ts';
+import { type Blocks, section, under } from '../../documents/blocks.ts';
+import { numeric, type TableColumn, table } from '../../documents/table.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Report } from '../../records/report.ts';
 import { type ReviewSummary, ROW_STATES, type Totals } from '../../records/review.ts';

@@ -2,19 +2,14 @@ import { SEVERITIES } from '../../checks/finding.ts';
 import {
   type Blocks,
   capitalised,
-  clipped,
-  figure,
-  joinPresent,
-  NOT_MEASURED,
-  numeric,
   paragraph,
   type RichCell,
-  type TableColumn,
   type Tiles,
   type Tone,
-  table,
   under,
 } from '../../documents/blocks.ts';
+import { NOT_MEASURED, numeric, type TableColumn, table } from '../../documents/table.ts';
+import { clipped, figure, joinPresent } from '../../documents/text.ts';
 import { formatTime, toDay } from '../../input/dates.ts';
 import { compareText } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
