@@ -1,15 +1,20 @@
 import type { MailConfig } from '../config/mail.ts';
-import { mailLog, wasSent } from '../delivery/deliver.ts';
+import { mailLog } from '../delivery/deliver.ts';
 import type { Message } from '../delivery/message.ts';
+import { capitalised, list, paragraph, under } from '../documents/blocks.ts';
+import { type EmailContent, renderEmail } from '../documents/email.tsx';
+import { joinPresent } from '../documents/text.ts';
+import { formatTime } from '../input/dates.ts';
 import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { formatCount, formatList } from '../rbac/describe.ts';
 import type { RunEvent } from '../records/events.ts';
 import { fleetAfter } from '../records/fleet.ts';
 import { entriesSince } from '../records/ledger-index.ts';
+import { caseList, headBlocks } from '../report/emails.ts';
 import { canVouch, coverageWarning } from '../timeline/coverage.ts';
 import { type View, viewAfter } from '../timeline/view.ts';
-import { alertEmail } from './emails.ts';
-import { newFindings } from './new-findings.ts';
+import { type NewFindings, newFindings } from './new-findings.ts';
 
 type AlertConfig = Pick<MailConfig, 'compliance' | 'alerts'> | undefined;
 
@@ -27,33 +32,55 @@ function staysUnread({ expected, coverage }: View, run: Entry<RunEvent>): boolea
   );
 }
 
-interface CatchingUp {
+/** `late`: it is sent by a later run than its own. */
+function alertEmail(view: View, run: Entry<RunEvent>, found: NewFindings, late: boolean): EmailContent {
+  const { newCritical, gone, baseline } = found;
+  const { timeZone, problems } = view.policy;
+  const warnings = view.coverage.flatMap((each) => coverageWarning(each, timeZone) ?? []);
+  const uncovered = view.coverage.flatMap((each) => (coverageWarning(each, timeZone) ? each.cluster : []));
+  const critical = newCritical.length + gone.length;
+  const sinceGone = gone.length > 0 ? ` (${gone.length} since gone)` : '';
+  const headlines = [
+    critical > 0 && `${formatCount(critical, 'new critical case')}${sinceGone}`,
+    uncovered.length > 0 && `cannot vouch for ${formatList(uncovered, 3)}`,
+    problems.length > 0 && 'a policy file is unreadable',
+    baseline.clusters.length > 0 && `baseline of ${formatList(baseline.clusters, 3)}`,
+  ];
+  const news = joinPresent(headlines, '; ');
+  const lateNote = late ? ' This alert is late, and tells what that run found.' : '';
+  const first = `The first snapshot of ${formatList(baseline.clusters, 10)} shows ${formatCount(baseline.open, 'open case')}, ${baseline.fixNow.length} to fix now. From now on, only new critical cases are announced.`;
+  const rest = 'the output of rbac-ledger findings';
+  return renderEmail(`Kubernetes access: ${news}`, 'Kubernetes access alert', [
+    paragraph(`Run ${run.seq}, ${formatTime(run.recordedAt, timeZone)}.${lateNote}`, 'muted'),
+    { kind: 'verdict', text: `${capitalised(news)}.`, tone: critical + uncovered.length > 0 ? 'critical' : 'muted' },
+    under('New critical cases', caseList(newCritical, rest)),
+    under('Gone since', caseList(gone, 'the output of rbac-ledger history', 'gone')),
+    under('Not covered', list([...warnings, ...problems])),
+    baseline.clusters.length > 0 && under('First snapshot', first, caseList(baseline.fixNow, rest)),
+    headBlocks(run),
+  ]);
+}
+
+interface LateAlert {
   /** The later run that sends it. */
   by: Entry<RunEvent>;
-  /** For a run that sent no mail. What else it had to tell, a later run sees for itself. */
+  /** Its own run never tried to send it. Only critical cases are then told, since the later run sees the rest itself. */
   onlyCritical: boolean;
 }
 
-async function alertOf(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig, late?: CatchingUp): Promise<Message[]> {
+async function runAlert(ledger: Ledger, run: Entry<RunEvent>, mail: AlertConfig, late?: LateAlert): Promise<Message[]> {
   const view = await viewAfter(ledger, run);
-  const { timeZone, problems } = view.policy;
   const found = await newFindings(view, late && (await fleetAfter(ledger, late.by)));
-  const otherNews = found.baseline.clusters.length + problems.length > 0 || staysUnread(view, run);
+  const otherNews = found.baseline.clusters.length + view.policy.problems.length > 0 || staysUnread(view, run);
   if (found.newCritical.length + found.gone.length === 0 && (late?.onlyCritical || !otherNews)) return [];
-  const doubts = view.coverage.flatMap((each) => {
-    const why = coverageWarning(each, timeZone);
-    return why ? { cluster: each.cluster, why } : [];
-  });
-  const at = run.recordedAt;
-  const letter = alertEmail({ head: run, at, timeZone, late: late !== undefined, ...found, doubts, problems });
-  return [
-    { id: `alert-run-${run.seq}`, to: mail?.alerts ?? mail?.compliance ?? [], ...letter, attachments: [], since: at },
-  ];
+  const to = mail?.alerts ?? mail?.compliance ?? [];
+  const content = alertEmail(view, run, found, late !== undefined);
+  return [{ id: `alert-run-${run.seq}`, to, ...content, attachments: [], since: run.recordedAt }];
 }
 
 /**
- * A run's one alert, if it has anything to tell, after those of recent runs that never got through or never went out.
- * `toldUpTo` saves work: a run up to that entry which claimed no alert is known to have had nothing to tell.
+ * The alerts of recent runs that were never sent, then this run's own, if it has anything to tell.
+ * `toldUpTo` saves work: a run up to that entry that did not try to send an alert is known to have had none.
  */
 export async function alertMessages(
   ledger: Ledger,
@@ -67,9 +94,9 @@ export async function alertMessages(
   for await (const earlier of entriesSince(ledger, run, since, run.seq - 1)) {
     if (!isEntryOf(earlier, 'run')) continue;
     const id = `alert-run-${earlier.seq}`;
-    const claim = log.claims.get(id);
-    const owed = claim ? !claim.entry.event.to.every((to) => wasSent(log, id, to)) : earlier.seq > toldUpTo;
-    if (owed) messages.push(...(await alertOf(ledger, earlier, mail, { by: run, onlyCritical: !claim })));
+    const claim = log.lastClaim(id);
+    const owed = claim ? !claim.entry.event.to.every((to) => log.wasSent(id, to)) : earlier.seq > toldUpTo;
+    if (owed) messages.push(...(await runAlert(ledger, earlier, mail, { by: run, onlyCritical: !claim })));
   }
-  return [...messages, ...(await alertOf(ledger, run, mail))];
+  return [...messages, ...(await runAlert(ledger, run, mail))];
 }

@@ -3,13 +3,21 @@ import { addToCases, type Case } from '../governance/cases.ts';
 import { isOpen, type TriagedFinding } from '../governance/triage.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import type { ClusterRecord, Fleet } from '../records/fleet.ts';
+import type { CaseRow } from '../records/report-cases.ts';
 import { findingsKey, getClusterFindings } from '../records/stored-findings.ts';
 import { caseRows } from '../report/model/cases.ts';
 import { findingsByCluster, findingsIn } from '../timeline/findings.ts';
 import { selecting, type View } from '../timeline/view.ts';
-import type { Alert } from './emails.ts';
 
-/** What each critical finding reached before the run, so that one that is new, worse or wider stands out. */
+export interface NewFindings {
+  newCritical: CaseRow[];
+  /** New critical cases that a later run shows resolved. They are not among `newCritical`. */
+  gone: CaseRow[];
+  /** The clusters that were read for the first time, and their open cases. */
+  baseline: { clusters: string[]; fixNow: CaseRow[]; open: number };
+}
+
+/** The findings that were critical before the run, each with the number of times that its access had changed. */
 async function criticalBefore(ledger: Ledger, cluster: ClusterRecord): Promise<Map<string, number>> {
   const findings = await getClusterFindings(ledger, cluster);
   const critical = findings.filter(({ severity, closed, accepted }) => severity === 'critical' && !closed && !accepted);
@@ -24,19 +32,14 @@ function isNews({ finding, lapse }: TriagedFinding, before: Map<string, number>)
 
 /** The keys of a cluster's findings that a fleet has as resolved. One that closed in any other way has not gone. */
 async function resolvedIn(ledger: Ledger, { clusters }: Fleet, { id }: ClusterRecord): Promise<Set<string>> {
-  const findings = await getClusterFindings(
-    ledger,
-    clusters.find((each) => each.id === id),
-  );
+  const cluster = clusters.find((each) => each.id === id);
+  const findings = await getClusterFindings(ledger, cluster);
   const open = new Set(findings.filter(({ closed }) => closed?.how !== 'resolved').map(findingKey));
   return new Set(findings.map(findingKey).filter((key) => !open.has(key)));
 }
 
 /** What is new in the view of a run. `later` is the fleet when the alert is sent, if a later run sends it. */
-export async function newFindings(
-  view: View,
-  later?: Fleet,
-): Promise<Pick<Alert, 'newCritical' | 'gone' | 'baseline'>> {
+export async function newFindings(view: View, later?: Fleet): Promise<NewFindings> {
   const { ledger } = view;
   const before = (await view.index.fleetAfter(view.fleet.seq - 1)).byId;
   const changed = view.clusters.filter((each) => findingsKey(each) !== findingsKey(before.get(each.id)));
@@ -47,21 +50,18 @@ export async function newFindings(
     const open = findings.filter(isOpen);
     if (!was?.snapshot) {
       clusters.push(cluster.name);
-      for (const judged of open) addToCases(first, judged);
+      for (const triaged of open) addToCases(first, triaged);
       continue;
     }
     const known = await criticalBefore(ledger, was);
-    const news = open.filter((judged) => isNews(judged, known));
+    const news = open.filter((triaged) => isNews(triaged, known));
     const resolved = later && news.length > 0 ? await resolvedIn(ledger, later, cluster) : null;
-    for (const judged of news) addToCases(resolved?.has(findingKey(judged.finding)) ? gone : fresh, judged);
+    for (const triaged of news) addToCases(resolved?.has(findingKey(triaged.finding)) ? gone : fresh, triaged);
   }
+  const fixNow = caseRows(first.values()).filter(({ status }) => status === 'fix-now');
   return {
     newCritical: caseRows(fresh.values()),
     gone: caseRows([...gone].flatMap(([key, each]) => (fresh.has(key) ? [] : each))),
-    baseline: {
-      clusters,
-      fixNow: caseRows(first.values()).filter(({ status }) => status === 'fix-now'),
-      open: first.size,
-    },
+    baseline: { clusters, fixNow, open: first.size },
   };
 }

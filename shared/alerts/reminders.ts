@@ -1,6 +1,10 @@
 import type { MailConfig } from '../config/mail.ts';
-import { mailLog, wasSent } from '../delivery/deliver.ts';
+import { mailLog } from '../delivery/deliver.ts';
 import type { Message } from '../delivery/message.ts';
+import { paragraph, under } from '../documents/blocks.ts';
+import { type EmailContent, renderEmail } from '../documents/email.tsx';
+import { table } from '../documents/table.ts';
+import { joinPresent } from '../documents/text.ts';
 import { ownerAddresses, ownerName } from '../governance/owners.ts';
 import type { ExceptionStatus } from '../governance/triage.ts';
 import { resolveIdentities } from '../identity/identities.ts';
@@ -8,11 +12,11 @@ import { addToDay, startOfDay, toDay } from '../input/dates.ts';
 import { sha256 } from '../ledger/format.ts';
 import { temporaryGrantsIn } from '../queries/temporary.ts';
 import { compareText, groupBy } from '../rbac/collections.ts';
-import { type ExpiringItem, expiringException, expiringGrant } from '../report/sections/cells.ts';
+import { formatCount } from '../rbac/describe.ts';
+import { EXPIRY_COLUMNS, type ExpiringItem, expiringException, expiringGrant } from '../report/sections/cells.ts';
 import { findingsIn, readRegister } from '../timeline/findings.ts';
 import { exceptionKey } from '../timeline/register.ts';
 import type { View } from '../timeline/view.ts';
-import { reminderEmail } from './emails.ts';
 
 const DAYS_AHEAD = [1, 7, 30];
 
@@ -25,44 +29,65 @@ interface Reminder extends ExpiringItem {
 }
 
 /** Only the latest stage is due: after missed days, one reminder makes up for those before it. */
-function reminderOf(lapse: ExpiringItem, identity: unknown[], ended: boolean): Reminder[] {
-  const stage = ended ? 0 : DAYS_AHEAD.find((days) => lapse.daysLeft !== null && lapse.daysLeft <= days);
+function dueReminder(item: ExpiringItem, identity: unknown[], ended: boolean): Reminder[] {
+  const stage = ended ? 0 : DAYS_AHEAD.find((days) => item.daysLeft !== null && item.daysLeft <= days);
   if (stage === undefined) return [];
-  const key = `${sha256(JSON.stringify(identity)).slice(0, 16)}/${lapse.day}/${ended ? 'expired' : `${stage}d`}`;
-  return [{ ...lapse, ended, key, dueFrom: addToDay(lapse.day, { days: -stage }) }];
+  const key = `${sha256(JSON.stringify(identity)).slice(0, 16)}/${item.day}/${ended ? 'expired' : `${stage}d`}`;
+  return [{ ...item, ended, key, dueFrom: addToDay(item.day, { days: -stage }) }];
 }
 
-/** An entry that covers nothing is not about to expire. Learning that takes every finding, so it waits until one is due. */
+/** Unused entries get no reminder. Finding out which are unused reads every finding, so it is done only if one is due. */
 async function exceptionReminders(view: View): Promise<Reminder[]> {
   const findings = await findingsIn(view);
   const remind = (entry: ExceptionStatus): Reminder[] =>
     entry.state === 'invalid'
       ? []
-      : reminderOf(expiringException(entry), [exceptionKey(entry)], entry.state === 'expired');
+      : dueReminder(expiringException(entry), [exceptionKey(entry)], entry.state === 'expired');
   const register = findings.exceptions().some((entry) => remind(entry).length > 0) ? await readRegister(findings) : [];
   return register.filter(({ state }) => state !== 'unused').flatMap(remind);
 }
 
-async function remindersIn(view: View): Promise<Reminder[]> {
+async function dueReminders(view: View): Promise<Reminder[]> {
   const exceptions = await exceptionReminders(view);
   const grants = (await temporaryGrantsIn(view)).flatMap((grant) => {
     const { cluster, namespace, binding, subject, expires, state } = grant;
-    const lapse = expiringGrant(grant, view.policy.timeZone);
-    return reminderOf(lapse, [cluster, namespace, binding, subject, expires], state === 'overdue');
+    const item = expiringGrant(grant, view.policy.timeZone);
+    return dueReminder(item, [cluster, namespace, binding, subject, expires], state === 'overdue');
   });
   return [...exceptions, ...grants].sort((a, b) => compareText(a.day, b.day));
 }
 
+/** `forwarded`: the owner cannot be reached, so this goes to compliance. */
+function reminderEmail(owner: string, due: Reminder[], forwarded: boolean): EmailContent {
+  const ended = due.filter((each) => each.ended);
+  const ending = due.filter((each) => !each.ended);
+  const soonest = ending[0]?.daysLeft ?? 0;
+  const when = soonest === 0 ? 'today' : `in ${formatCount(soonest, 'day')}`;
+  const counts = [
+    ended.length > 0 && `${ended.length} expired`,
+    ending.length > 0 && `${ending.length} expiring${ending.length > 1 ? ', the first' : ''} ${when}`,
+  ];
+  const subject = `Kubernetes exceptions and temporary access of ${owner}: ${joinPresent(counts, ', ')}`;
+  return renderEmail(subject, `Expiring access, for ${owner}`, [
+    forwarded &&
+      paragraph(`This comes to you because ${owner} has no address, or has left. Please find an owner.`, 'high'),
+    under('Expired', table(ended, EXPIRY_COLUMNS)),
+    under('About to expire', table(ending, EXPIRY_COLUMNS)),
+    'Once an exception has expired, what it covered is to be fixed at once. Remove the access and the entry, or have it ' +
+      'approved again: "rbac-ledger exceptions renew" drafts the renewal. A temporary grant stays until its binding is deleted.',
+  ]);
+}
+
 /**
  * One digest for each owner, of the reminders that are due in today's view and that the ledger does not show as sent.
- * An owner with no address, or who has left, is stood in for by compliance.
+ * Compliance gets the digest of an owner who has no address, or has left.
  */
 export async function reminderMessages(
   view: View,
   mail: Pick<MailConfig, 'compliance'> | undefined,
 ): Promise<Message[]> {
   const { teams, timeZone, checks } = view.policy;
-  const due = await remindersIn(view);
+  const due = await dueReminders(view);
   const [earliest] = due.map(({ dueFrom }) => dueFrom).sort();
   if (!earliest) return [];
   const since = startOfDay(earliest, timeZone).toISOString();
@@ -72,23 +97,15 @@ export async function reminderMessages(
     const reachable = ownerAddresses(teams, owner).filter((address) => !findPerson(address)?.left);
     const addresses = reachable.length > 0 ? reachable : (mail?.compliance ?? []);
     // One of a team's addresses may have missed a digest that the others had.
-    const owedTo = (to: string): Reminder[] => own.filter(({ key }) => !wasSent(log, key, to));
-    const alike = [
-      ...groupBy(addresses, (to) =>
-        owedTo(to)
-          .map(({ key }) => key)
-          .join(),
-      ).values(),
-    ];
-    return (alike.length > 0 ? alike : [[]]).flatMap((to: string[]): Message[] => {
-      const owed = owedTo(to[0] ?? '');
-      if (owed.length === 0) return [];
-      const covers = owed.map(({ key }) => key);
+    const owedTo = (to: string): Reminder[] => own.filter(({ key }) => !log.wasSent(key, to));
+    const owedKeys = (to: string): string[] => owedTo(to).map(({ key }) => key);
+    const alike = addresses.length > 0 ? [...groupBy(addresses, (to) => owedKeys(to).join()).values()] : [[]];
+    return alike.flatMap((to: string[]): Message | [] => {
+      const covers = owedKeys(to[0] ?? '');
+      if (covers.length === 0) return [];
       const id = `${toDay(view.time, timeZone)}-reminder-${sha256(covers.join()).slice(0, 8)}-${owner}`;
-      const [ended, ending] = [owed.filter((each) => each.ended), owed.filter((each) => !each.ended)];
-      return [
-        { id, to, ...reminderEmail(owner, ended, ending, reachable.length === 0), attachments: [], since, covers },
-      ];
+      const content = reminderEmail(owner, owedTo(to[0] ?? ''), reachable.length === 0);
+      return { id, to, ...content, attachments: [], since, covers };
     });
   });
 }

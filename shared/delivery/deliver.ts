@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { errorMessage } from '../input/errors.ts';
-import type { Entry } from '../ledger/format.ts';
+import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
+import { addTo } from '../rbac/collections.ts';
 import type { MailClaimEvent, MailEvent } from '../records/events.ts';
 import { entriesSince } from '../records/ledger-index.ts';
 import type { Message } from './message.ts';
@@ -15,39 +16,48 @@ export interface Delivery {
   reason?: string;
 }
 
-/** What the ledger says of mail, up to an entry. */
-export interface MailLog {
-  seq: number;
-  /** The addresses that got each message or reminder. */
-  sent: Map<string, Set<string>>;
-  /** Each message's last claim, and whether an outcome followed it. */
-  claims: Map<string, { entry: Entry<MailClaimEvent>; settled: boolean }>;
+interface MailClaim {
+  entry: Entry<MailClaimEvent>;
+  /** The outcome of the send has been recorded. */
+  settled: boolean;
 }
 
-/** A claim this old with no outcome is taken for that of a run that died. */
+/** What the ledger says of mail. */
+interface MailLog {
+  /** `id` is that of a message or a reminder. */
+  wasSent(id: string, to: string): boolean;
+  lastClaim(id: string): MailClaim | undefined;
+  /** Reads the entries that have been added since, up to this one. */
+  readUpTo(seq: number): Promise<void>;
+}
+
+/** A run records a claim before it sends. If no outcome follows within this time, that run is taken to have died. */
 const LEASE_MS = 30_000;
 const POLL_MS = 1000;
 
-function addToLog(log: MailLog, entry: Entry): void {
-  log.seq = entry.seq;
-  const { event } = entry;
-  if (event.kind === 'mail-claim') log.claims.set(event.message, { entry: { ...entry, event }, settled: false });
-  if (event.kind !== 'mail') return;
-  const claim = log.claims.get(event.message);
-  if (claim?.entry.seq === event.claim) claim.settled = true;
-  for (const id of [event.message, ...(event.covers ?? [])])
-    log.sent.set(id, new Set([...(log.sent.get(id) ?? []), ...event.sent.map((to) => to.toLowerCase())]));
-}
-
 export async function mailLog(ledger: Ledger, since = new Date(0).toISOString()): Promise<MailLog> {
-  const head = await ledger.head();
-  const log: MailLog = { seq: 0, sent: new Map(), claims: new Map() };
-  for await (const entry of entriesSince(ledger, head, since)) addToLog(log, entry);
-  return { ...log, seq: head?.seq ?? 0 };
-}
+  const sent = new Map<string, string[]>();
+  const claims = new Map<string, MailClaim>();
+  function add(entry: Entry): void {
+    if (isEntryOf(entry, 'mail-claim')) claims.set(entry.event.message, { entry, settled: false });
+    if (!isEntryOf(entry, 'mail')) return;
+    const { message, covers = [] } = entry.event;
+    const claim = claims.get(message);
+    if (claim?.entry.seq === entry.event.claim) claim.settled = true;
+    for (const id of [message, ...covers]) for (const to of entry.event.sent) addTo(sent, id, to.toLowerCase());
+  }
 
-export function wasSent(log: MailLog, id: string, to: string): boolean {
-  return log.sent.get(id)?.has(to.toLowerCase()) ?? false;
+  const head = await ledger.head();
+  for await (const entry of entriesSince(ledger, head, since)) add(entry);
+  let lastRead = head?.seq ?? 0;
+  return {
+    wasSent: (id, to) => sent.get(id)?.includes(to.toLowerCase()) ?? false,
+    lastClaim: (id) => claims.get(id),
+    async readUpTo(seq) {
+      for await (const entry of ledger.entries(lastRead + 1, seq)) add(entry);
+      lastRead = Math.max(lastRead, seq);
+    },
+  };
 }
 
 /** Claims the addresses still owed a message, or returns null if there are none. It waits out another run's claim. */
@@ -60,9 +70,9 @@ async function claim(
   for (let waited = 0; ; waited += POLL_MS) {
     let busy = false;
     const claimed = await ledger.append<MailClaimEvent, null>(now(), async ({ seq, recordedAt }) => {
-      for await (const entry of ledger.entries(log.seq + 1, seq - 1)) addToLog(log, entry);
-      const owed = to.filter((address) => !wasSent(log, id, address));
-      const last = log.claims.get(id);
+      await log.readUpTo(seq - 1);
+      const owed = to.filter((address) => !log.wasSent(id, address));
+      const last = log.lastClaim(id);
       const age = last?.settled === false ? Date.parse(recordedAt) - Date.parse(last.entry.recordedAt) : LEASE_MS;
       busy = owed.length > 0 && Math.max(age, waited) < LEASE_MS;
       return busy || owed.length === 0 ? null : { event: { kind: 'mail-claim', message: id, to: owed } };

@@ -1,4 +1,6 @@
-export interface Attachment {
+import type { EmailContent } from '../documents/email.tsx';
+
+interface Attachment {
   /** A file name, whose extension gives its type. */
   name: string;
   bytes: Uint8Array;
@@ -6,18 +8,16 @@ export interface Attachment {
   location?: string;
 }
 
-export interface Message {
-  /** Each address gets a message of one id once, however often it is handed over. It also names the .eml file. */
+export interface Message extends EmailContent {
+  /** A message with this id is sent to each address once, however often it is delivered. It also names the .eml file. */
   id: string;
   /** From the config or the register, never from a cluster. Each address is sent its own copy. */
   to: string[];
-  subject: string;
-  text: string;
-  html: string;
+
   attachments: Attachment[];
   /** It cannot have been sent before this instant. Without it, the whole ledger is searched for an earlier delivery. */
   since?: string;
-  /** The reminders that it settles. */
+  /** The keys of the reminders in it, which count as sent once it is. */
   covers?: string[];
 }
 

@@ -31,7 +31,7 @@ export async function compose(message: Message, from: string, date?: Date): Prom
 }
 
 /** An id holds owners' names, so it is cut down to what any file system takes. A hash keeps two such ids apart. */
-function fileNameOf(id: string): string {
+function emlFileName(id: string): string {
   const safe = id
     .toLowerCase()
     .replace(/[^\p{L}\p{N}@_.-]+|^\./gu, '-')
@@ -48,7 +48,7 @@ export async function writeEml(
 ): Promise<string[]> {
   const paths: string[] = [];
   for (const message of messages) {
-    const path = join(dir, fileNameOf(message.id));
+    const path = join(dir, emlFileName(message.id));
     await mkdir(dir, { recursive: true });
     await writeFile(path, await compose(message, from, date));
     paths.push(path);

@@ -1,26 +1,18 @@
 import pRetry from 'p-retry';
 import { h } from 'preact';
 import { render } from 'preact-render-to-string';
+import type { MailConfig } from '../config/mail.ts';
 import { InputError } from '../input/errors.ts';
 import { type Message, SendError } from './message.ts';
 import { compose } from './mime.ts';
-import type { SesSettings } from './ses.ts';
-import type { SmtpSettings } from './smtp.ts';
 
 export interface Transport {
   /** Sends one address its copy, or throws. */
   send(message: Message, to: string): Promise<void>;
 }
 
-export interface MailSettings {
-  from: string;
-  smtp?: SmtpSettings;
-  ses?: SesSettings;
-  maxAttachmentMb: number;
-}
-
 /** The message with each stored attachment over a size replaced by its location. */
-function within(message: Message, bytes: number): Message {
+function withoutLargeAttachments(message: Message, bytes: number): Message {
   const tooLarge = message.attachments.filter((each) => each.location && each.bytes.length > bytes);
   if (tooLarge.length === 0) return message;
   const note = tooLarge.map(({ name, location }) => `${name} is too large to attach. It is at ${location}`).join('; ');
@@ -35,13 +27,13 @@ function isKind(error: unknown, kind: SendError['kind']): boolean {
 }
 
 /** SMTP if the config names a server, and otherwise SES. */
-export async function transportFor(mail: MailSettings | undefined): Promise<Transport> {
+export async function transportFor(mail: MailConfig | undefined): Promise<Transport> {
   if (!mail)
     throw new InputError('To send mail, set mail.from and mail.compliance in the config. See docs/reports.md.');
   const post = mail.smtp
     ? (await import('./smtp.ts')).smtpPost(mail.smtp)
     : (await import('./ses.ts')).sesPost(mail.ses);
-  const patiently = async (message: Message, to: string): Promise<void> => {
+  const sendWithRetries = async (message: Message, to: string): Promise<void> => {
     const raw = await compose({ ...message, to: [to] }, mail.from);
     // The SES sandbox takes one message a second.
     await pRetry(() => post(raw, mail.from, to), {
@@ -52,11 +44,11 @@ export async function transportFor(mail: MailSettings | undefined): Promise<Tran
   };
   return {
     async send(whole, to) {
-      const message = within(whole, mail.maxAttachmentMb * 1e6);
-      await patiently(message, to).catch((error: unknown) => {
-        const bare = within(message, 0);
+      const message = withoutLargeAttachments(whole, mail.maxAttachmentMb * 1e6);
+      await sendWithRetries(message, to).catch((error: unknown) => {
+        const bare = withoutLargeAttachments(message, 0);
         if (!isKind(error, 'too-large') || bare === message) throw error;
-        return patiently(bare, to);
+        return sendWithRetries(bare, to);
       });
     },
   };

@@ -35,14 +35,14 @@ export interface Call {
   notBefore: string;
 }
 
-const documented = z.strictObject({
+const recheckDetail = z.strictObject({
   reason: z.string().trim().min(1, 'say why.').max(500),
   since: z.string().optional(),
   clusters: oneOrMore(z.string().min(1)).default([]),
   followUps: followUps.optional(),
 });
 
-const finding = z.object({
+const guardDutyDetail = z.object({
   type: z.string(),
   accountId: z.string(),
   region: z.string(),
@@ -50,7 +50,7 @@ const finding = z.object({
   service: z.object({ eventFirstSeen: z.string().optional() }).prefault({}),
 });
 
-const creation = z.object({ requestParameters: z.object({ name: z.string() }) });
+const createClusterDetail = z.object({ requestParameters: z.object({ name: z.string() }) });
 
 /** Throws InputError for an event that cannot be read. */
 export function parseCall(event: BusEvent, { rechecks }: AwsConfig, zone: string, now: Date): Call {
@@ -62,19 +62,19 @@ export function parseCall(event: BusEvent, { rechecks }: AwsConfig, zone: string
     notBefore: now.toISOString(),
   };
   if (event['detail-type'] === RECHECK_EVENT) {
-    const asked = parseWith(documented, file);
+    const asked = parseWith(recheckDetail, file);
     const since = instant(asked.since);
     if (since && since > usual.notBefore) throw new InputError(`${file.name}: since: ${asked.since} is in the future.`);
     return { ...usual, ...asked, since, followUps: asked.followUps ?? usual.followUps };
   }
   if (event.source === 'aws.guardduty') {
-    const { type, accountId: account, region, resource, service } = parseWith(finding, file);
+    const { type, accountId: account, region, resource, service } = parseWith(guardDutyDetail, file);
     const name = resource.eksClusterDetails?.name;
     const clusters = name ? [discoveredName({ name, region, account })] : [];
     const reason = `GuardDuty found ${type}${name ? ` on ${name}` : ''}`;
     return { ...usual, reason, since: instant(service.eventFirstSeen), clusters };
   }
-  const { name } = parseWith(creation, file).requestParameters;
+  const { name } = parseWith(createClusterDetail, file).requestParameters;
   return {
     ...usual,
     reason: `The EKS cluster ${name} was created`,
@@ -93,11 +93,11 @@ export function burstEnd(instant: number, window: string): string {
   return new Date((Math.floor(instant / length) + 2) * length).toISOString();
 }
 
-export interface Burst {
+interface Burst {
   /** Null when no call names a cluster of the fleet. */
   request: RecheckRequest | null;
   by: string;
-  /** What was called for and is not in the fleet. It must not hold up the rest. */
+  /** The patterns that match no cluster of the fleet. The recheck goes ahead without them. */
   strays: string[];
 }
 
@@ -110,17 +110,17 @@ export function mergeCalls(calls: Call[], targets: Target[], ownAccount: string)
     ]),
   );
   const named = ({ clusters }: Call): string[] => clusters.flatMap((pattern) => matches.get(pattern) ?? []);
-  const heard = calls.filter((call) => call.clusters.length === 0 || named(call).length > 0);
-  const [earliest] = sortedSet(heard.flatMap(({ since }) => since ?? []));
+  const accepted = calls.filter((call) => call.clusters.length === 0 || named(call).length > 0);
+  const [earliest] = sortedSet(accepted.flatMap(({ since }) => since ?? []));
   const request = {
-    reason: formatList([...new Set(heard.map(({ reason }) => reason))], 5),
+    reason: formatList([...new Set(accepted.map(({ reason }) => reason))], 5),
     since: earliest ? { time: earliest } : undefined,
-    clusters: heard.some(({ clusters }) => clusters.length === 0) ? [] : sortedSet(heard.flatMap(named)),
-    followUps: heard.flatMap((call) => call.followUps),
+    clusters: accepted.some(({ clusters }) => clusters.length === 0) ? [] : sortedSet(accepted.flatMap(named)),
+    followUps: accepted.flatMap((call) => call.followUps),
   };
   return {
-    request: heard.length > 0 ? request : null,
-    by: formatList(sortedSet(heard.map(({ by }) => by)), 5),
+    request: accepted.length > 0 ? request : null,
+    by: formatList(sortedSet(accepted.map(({ by }) => by)), 5),
     strays: [...matches].flatMap(([pattern, names]) => (names.length === 0 ? pattern : [])),
   };
 }

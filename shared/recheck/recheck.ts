@@ -37,11 +37,8 @@ export function toWhen(since: Since | undefined): When | undefined {
   return !since || 'run' in since ? since : { time: new Date(since.time) };
 }
 
-export function recheckHeader({
-  reason,
-  since,
-  followUps,
-}: RecheckRequest): Pick<RunHeader, 'trigger' | 'reason' | 'since' | 'followUps'> {
+export function recheckHeader(request: RecheckRequest): Pick<RunHeader, 'trigger' | 'reason' | 'since' | 'followUps'> {
+  const { reason, since, followUps } = request;
   return { trigger: 'recheck', reason, since, followUps: [...new Set(followUps)] };
 }
 
@@ -80,7 +77,7 @@ export async function takeFollowUp(
   };
 }
 
-/** The follow-ups that have not run, soonest first. One that is as long overdue as the longest may wait has lapsed. */
+/** The follow-ups that have not run, soonest first. Those of rechecks older than twice the longest delay are dropped. */
 export async function pendingFollowUps(ledger: Ledger, now: Date): Promise<FollowUp[]> {
   const oldest = new Date(now.getTime() - 2 * parseSpan(LONGEST_FOLLOW_UP).toMillis()).toISOString();
   const pending = new Map<string, FollowUp>();

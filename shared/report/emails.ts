@@ -22,7 +22,7 @@ import {
   verdictBlocks,
 } from './sections/summary.ts';
 
-export type Head = Provenance['head'];
+type Head = Provenance['head'];
 
 const MOST_ROWS = 10;
 /** The PDF lists five actions. Three keep the mail within a phone's screen. */

@@ -1,3 +1,4 @@
+import { joinWithAnd } from '../documents/text.ts';
 import { groupBy, memo } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
@@ -16,33 +17,33 @@ const ACTIONS = new Map([
   ['*', ANYTHING],
 ]);
 const ORDER = [...new Set(ACTIONS.values())];
-const MOST_THINGS = 12;
+const MOST_TARGETS = 12;
 
 /** Built-in resources are known by their names alone. Another group's "secrets" are not the cluster's. */
-function thingOf(group: string, resource: string): string {
+function describeResource(group: string, resource: string): string {
   if (resource === '*') return group === '*' ? 'everything' : `everything in the ${group || 'core'} API group`;
   const builtIn = /^(|\*|apps|batch|autoscaling|policy|extensions|.*\.k8s\.io)$/.test(group);
   return builtIn ? resource : `${resource} (${group})`;
 }
 
-function thingsOf({ apiGroups = [], resources = [], resourceNames, nonResourceURLs }: Rule): string[] {
+function describeTargets({ apiGroups = [], resources = [], resourceNames, nonResourceURLs }: Rule): string[] {
   if (nonResourceURLs) return nonResourceURLs.map((url) => (url === '*' ? 'any server URL' : `the URL ${url}`));
   const named = resourceNames ? ` (only ${formatList(resourceNames, 4)})` : '';
-  return apiGroups.flatMap((group) => resources.map((resource) => thingOf(group, resource) + named));
+  return apiGroups.flatMap((group) => resources.map((resource) => describeResource(group, resource) + named));
 }
 
-function phraseOf(actions: Set<string>): string {
+function describeActions(actions: Set<string>): string {
   if (actions.has(ANYTHING)) return ANYTHING;
-  const words = [...ORDER.filter((each) => actions.has(each)), ...[...actions].filter((each) => !ORDER.includes(each))];
-  return words.length > 1 ? `${words.slice(0, -1).join(', ')} and ${words.at(-1)}` : words.join('');
+  const others = [...actions].filter((each) => !ORDER.includes(each));
+  return joinWithAnd([...ORDER.filter((each) => actions.has(each)), ...others]);
 }
 
-/** What a long list must not lose when it is cut short. */
-const FOREMOST = [/^everything/, /^secrets/, /^(cluster)?role/, /^(pods(\/exec)?|deployments|nodes)$/];
+/** These resources are listed first, so that they remain when a long list is cut short. */
+const LISTED_FIRST = [/^everything/, /^secrets/, /^(cluster)?role/, /^(pods(\/exec)?|deployments|nodes)$/];
 
-function prominence(thing: string): number {
-  const at = FOREMOST.findIndex((pattern) => pattern.test(thing));
-  return at < 0 ? FOREMOST.length + Number(thing.includes('/')) : at;
+function listingRank(target: string): number {
+  const at = LISTED_FIRST.findIndex((pattern) => pattern.test(target));
+  return at < 0 ? LISTED_FIRST.length + Number(target.includes('/')) : at;
 }
 
 /** What rules allow, for a reviewer who has never run kubectl. */
@@ -52,15 +53,14 @@ export function allowsInWords(rules: Rule[]): string {
   const unnamed = rules.filter(({ resourceNames }) => !resourceNames);
   for (const rule of rules) {
     if (rule.resourceNames && covers(unnamed, [rule])) continue;
-    for (const thing of thingsOf(rule)) {
-      for (const verb of rule.verbs) memo(actions, thing, () => new Set()).add(ACTIONS.get(verb) ?? verb);
+    for (const target of describeTargets(rule)) {
+      for (const verb of rule.verbs) memo(actions, target, () => new Set()).add(ACTIONS.get(verb) ?? verb);
     }
   }
-  const ranked = [...actions].map(([thing, allowed]) => ({ thing, allowed, rank: prominence(thing) }));
-  ranked.sort((a, b) => a.rank - b.rank);
-  const sentences = [...groupBy(ranked, ({ allowed }) => phraseOf(allowed))].map(([phrase, same]) => {
-    const things = same.map(({ thing }) => thing);
-    return `Can ${phrase} ${formatList(things, MOST_THINGS)}.`;
+  const ranked = [...actions].sort(([a], [b]) => listingRank(a) - listingRank(b));
+  const sentences = [...groupBy(ranked, ([, allowed]) => describeActions(allowed))].map(([phrase, same]) => {
+    const targets = same.map(([target]) => target);
+    return `Can ${phrase} ${formatList(targets, MOST_TARGETS)}.`;
   });
   return formatList(sentences, 20, ' ') || 'Allows nothing.';
 }

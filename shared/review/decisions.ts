@@ -21,8 +21,8 @@ export function parseDecision(cell: string): DecisionKind | null {
     .replace(/[\s\p{Cf}\p{Variation_Selector}]+/gu, ' ')
     .replace(/^[ '"]+|[ '".!]+$/g, '');
   if (UNDECIDED.test(words)) return null;
-  const verdict = (Object.keys(WORDS) as DecisionKind[]).find((each) => WORDS[each].test(words));
-  if (verdict) return verdict;
+  const decision = (Object.keys(WORDS) as DecisionKind[]).find((each) => WORDS[each].test(words));
+  if (decision) return decision;
   throw new InputError(`"${cell}" is not a decision. Write keep, revoke or except, and put any remark under Comment.`);
 }
 

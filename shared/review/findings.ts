@@ -4,15 +4,17 @@ import { addTo, groupBy } from '../rbac/collections.ts';
 import { type Access, type GrantId, grantKey, grantsHeldBy } from '../rbac/grants.ts';
 
 /**
- * Returns the open and excepted findings that bear on a grant. Full control stands in for a subject's lesser findings,
- * so it bears on each of its other grants there: they would otherwise look harmless.
+ * Returns the open and excepted findings that bear on a grant. A subject with full control gets no lesser findings,
+ * so that finding is given for each of its other grants there too: they would otherwise look harmless.
  */
 export function findingsByGrant(access: Access, findings: TriagedFinding[]): (grant: GrantId) => TriagedFinding[] {
-  const live = findings.filter((judged) => !judged.finding.closed && (isOpen(judged) || judged.status === 'excepted'));
+  const live = findings.filter(
+    (triaged) => !triaged.finding.closed && (isOpen(triaged) || triaged.status === 'excepted'),
+  );
   const held = new Set(access.grants.map(grantKey));
   const byGrant = new Map<string, TriagedFinding[]>();
-  for (const judged of live) {
-    const { subject, namespace, via } = judged.finding;
+  for (const triaged of live) {
+    const { subject, namespace, via } = triaged.finding;
     for (const { role, through = subject } of via) {
       // A finding about a group's member rests on the group's grant, and one about many namespaces on each of them.
       const own = grantKey({ subject, role, namespace });
@@ -20,7 +22,7 @@ export function findingsByGrant(access: Access, findings: TriagedFinding[]): (gr
       const keys = held.has(exact)
         ? [exact]
         : grantsHeldBy(access, subject).flatMap((each) => (each.role === role ? grantKey(each) : []));
-      for (const each of keys) addTo(byGrant, each, judged);
+      for (const each of keys) addTo(byGrant, each, triaged);
     }
   }
   const fullControl = groupBy(
@@ -29,9 +31,9 @@ export function findingsByGrant(access: Access, findings: TriagedFinding[]): (gr
   );
   return (grant) => {
     const own = byGrant.get(grantKey(grant)) ?? [];
-    const standIns = fullControl
+    const byFullControl = fullControl
       .get(grant.subject)
       ?.filter(({ finding: { namespace } }) => namespace === null || namespace === grant.namespace);
-    return standIns ? [...new Set([...own, ...standIns])] : own;
+    return byFullControl ? [...new Set([...own, ...byFullControl])] : own;
   };
 }

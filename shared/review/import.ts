@@ -16,10 +16,10 @@ import {
 } from './returned.ts';
 import { findFirstImport, periodNamedBy, reviewFor } from './routing.ts';
 
-export interface Importing {
+interface ImportOptions {
   /** Left out, each sheet goes to the review that it names. */
   period?: string;
-  /** Stands in for an empty Reviewer cell. */
+  /** Used where a Reviewer cell is empty. */
   reviewer?: string;
   /** Today's policy. */
   policy: Policy;
@@ -45,13 +45,13 @@ export interface SheetOutcome {
 
 type ReadSheet = ReturnedSheet & SheetDecisions;
 
-const NOTHING = { seenBefore: false, recorded: 0, replaced: 0, unchanged: 0, superseded: 0, blank: 0 };
+const NO_DECISIONS = { seenBefore: false, recorded: 0, replaced: 0, unchanged: 0, superseded: 0, blank: 0 };
 
 export function refusedWhole(sheet: string, message: string): SheetOutcome {
-  return { sheet, period: null, ...NOTHING, refused: [{ line: null, message }] };
+  return { sheet, period: null, ...NO_DECISIONS, refused: [{ line: null, message }] };
 }
 
-/** Works out what sheets that come together add to the decisions on record. Neither of two in conflict is the later. */
+/** Works out what some sheets add to the decisions on record. Where two of them disagree on a row, both are refused. */
 function reconcile(
   sheets: ReadSheet[],
   record: ReviewRecord,
@@ -61,30 +61,25 @@ function reconcile(
   const firstSeen = new Map(sheets.map((sheet) => [sheet.sha256, findFirstImport(record, sheet)?.seq]));
   const lastDecided = new Map(onRecord.map(({ row, entry }) => [row, entry]));
   // A file counts from when it first came, so a line that was refused then cannot override what was decided since.
-  const isSpent = ({ sheet, row }: ReviewDecision): boolean =>
+  const isOutdated = ({ sheet, row }: ReviewDecision): boolean =>
     (lastDecided.get(row) ?? 0) >= (firstSeen.get(sheet) ?? Number.POSITIVE_INFINITY);
   const fresh = groupBy(
-    sheets.flatMap(({ name, decisions }) => decisions.flatMap((each) => (isSpent(each) ? [] : { ...each, name }))),
+    sheets.flatMap(({ name, decisions }) => decisions.flatMap((each) => (isOutdated(each) ? [] : { ...each, name }))),
     ({ row }) => row,
   );
   const taken: ReviewDecision[] = [];
   const latest = new Map<string, ReviewDecision>();
   const outcomes = sheets.map((sheet): SheetOutcome => {
     const { period } = record.start.event;
-    const outcome = {
-      sheet: sheet.name,
-      period,
-      ...NOTHING,
-      seenBefore: firstSeen.get(sheet.sha256) !== undefined,
-      blank: sheet.blank,
-    };
+    const seenBefore = firstSeen.get(sheet.sha256) !== undefined;
+    const outcome = { sheet: sheet.name, period, ...NO_DECISIONS, seenBefore, blank: sheet.blank };
     const refused = [...sheet.refused];
     for (const each of sheet.decisions) {
       const before = latest.get(each.row) ?? inForce.get(each.row)?.at(-1);
-      const rival = fresh.get(each.row)?.find(({ decision }) => decision !== each.decision);
-      if (isSpent(each)) outcome[isSameDecision(each, before) ? 'unchanged' : 'superseded']++;
-      else if (rival) {
-        const reason = `it says ${each.decision}, but ${rival.name}, line ${rival.line} says ${rival.decision} for the same row.`;
+      const conflicting = fresh.get(each.row)?.find(({ decision }) => decision !== each.decision);
+      if (isOutdated(each)) outcome[isSameDecision(each, before) ? 'unchanged' : 'superseded']++;
+      else if (conflicting) {
+        const reason = `it says ${each.decision}, but ${conflicting.name}, line ${conflicting.line} says ${conflicting.decision} for the same row.`;
         refused.push(refusalAt(sheet, each.line, `${reason} Leave one of the two.`));
       } else {
         outcome[!before ? 'recorded' : isSameDecision(each, before) ? 'unchanged' : 'replaced']++;
@@ -101,17 +96,15 @@ async function importInto(
   ledger: Ledger,
   start: ReviewRecord['start'],
   returned: ReturnedSheet[],
-  importing: Importing,
+  options: ImportOptions,
 ): Promise<SheetOutcome[]> {
   const { period, population } = start.event;
   const review = await ledger.get(population);
-  const policies = [importing.policy, await ledger.get(review.policy)];
-  const sheets = returned.map((sheet) => ({
-    ...sheet,
-    ...readDecisions(sheet, { review, policies, reviewer: importing.reviewer }),
-  }));
+  // A reviewer's own access is looked for under today's policy and under that of the period.
+  const policies = [options.policy, await ledger.get(review.policy)];
+  const sheets = returned.map((sheet) => ({ ...sheet, ...readDecisions(sheet, review, policies, options.reviewer) }));
   let outcomes: SheetOutcome[] = [];
-  await ledger.append<ReviewImportEvent, null>(importing.now, async ({ head }) => {
+  await ledger.append<ReviewImportEvent, null>(options.now, async ({ head }) => {
     const record = await requireReview(ledger, head, period);
     const reconciled = reconcile(sheets, record, await loadDecisions(ledger, record));
     outcomes = reconciled.outcomes;
@@ -127,7 +120,7 @@ async function importInto(
     const event: ReviewImportEvent = {
       kind: 'review-import',
       period,
-      by: importing.by,
+      by: options.by,
       sheets: await Promise.all(stored),
       decisions: await objects.put('review-decisions', { decisions: reconciled.taken, refused }),
       changed: outcomes.reduce((sum, { recorded, replaced }) => sum + recorded + replaced, 0),
@@ -145,10 +138,10 @@ async function importInto(
 export async function importSheets(
   ledger: Ledger,
   files: ReturnedFile[],
-  importing: Importing,
+  options: ImportOptions,
 ): Promise<SheetOutcome[]> {
   const head = await ledger.head();
-  const { period } = importing;
+  const { period } = options;
   const chosen = period ? [await requireReview(ledger, head, period)] : undefined;
   const searches = new Map<string | undefined, Promise<ReviewRecord[]>>();
   const outcomes: SheetOutcome[] = [];
@@ -166,6 +159,6 @@ export async function importSheets(
     }
   }
   for (const { start, sheets } of byReview.values())
-    outcomes.push(...(await importInto(ledger, start, sheets, importing)));
+    outcomes.push(...(await importInto(ledger, start, sheets, options)));
   return outcomes;
 }

@@ -13,23 +13,19 @@ export interface ReviewRecord {
   signOffs: Entry<ReviewSignOffEvent>[];
 }
 
-async function recordsIn(entries: AsyncIterable<Entry>): Promise<Map<string, ReviewRecord>> {
-  const records = new Map<string, ReviewRecord>();
-  for await (const entry of entries) {
-    if (isEntryOf(entry, 'review-start')) records.set(entry.event.period, { start: entry, imports: [], signOffs: [] });
-    else if (isEntryOf(entry, 'review-import')) records.get(entry.event.period)?.imports.push(entry);
-    else if (isEntryOf(entry, 'review-sign-off')) records.get(entry.event.period)?.signOffs.push(entry);
-  }
-  return records;
-}
-
-/** No review starts before its period does, and no calendar starts a period earlier than this one. */
+/** The calendar in which periods start earliest. A search from such a start misses no review, whatever the config was. */
 const EARLIEST_CALENDAR = { timeZone: 'UTC+14', fiscalYearStart: 1 };
 
 /** The reviews started since a period began, in that order. With no period, it reads the whole ledger. */
 export async function reviewsSince(ledger: Ledger, head: Entry | null, period?: string): Promise<ReviewRecord[]> {
   const since = period ? parsePeriod(period, EARLIEST_CALENDAR).start : new Date(0).toISOString();
-  return [...(await recordsIn(entriesSince(ledger, head, since))).values()];
+  const records = new Map<string, ReviewRecord>();
+  for await (const entry of entriesSince(ledger, head, since)) {
+    if (isEntryOf(entry, 'review-start')) records.set(entry.event.period, { start: entry, imports: [], signOffs: [] });
+    else if (isEntryOf(entry, 'review-import')) records.get(entry.event.period)?.imports.push(entry);
+    else if (isEntryOf(entry, 'review-sign-off')) records.get(entry.event.period)?.signOffs.push(entry);
+  }
+  return [...records.values()];
 }
 
 export async function findReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord | null> {

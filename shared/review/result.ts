@@ -39,7 +39,7 @@ export function isOutstanding({ state }: { state: RowState }): boolean {
   return state === 'to-remove' || state === 'to-except';
 }
 
-function stateOf(decision: RecordedDecision | null, carriedOut: boolean, coveredBy: string[]): RowState {
+function rowState(decision: RecordedDecision | null, carriedOut: boolean, coveredBy: string[]): RowState {
   if (!decision) return 'undecided';
   if (decision.decision === 'keep') return 'kept';
   if (decision.decision === 'revoke') return carriedOut ? 'removed' : 'to-remove';
@@ -55,7 +55,7 @@ export function rowResult(row: ReviewRow, decisions: RecordedDecision[], evidenc
   const carriedOut = obstacles.length === 0 && evidence.length === row.places.length;
   return {
     ...row,
-    state: stateOf(decision, carriedOut, coveredBy),
+    state: rowState(decision, carriedOut, coveredBy),
     decision,
     replaced: decisions.slice(0, -1),
     obstacles,

@@ -54,15 +54,7 @@ function isUnedited(cell: string | undefined, frozen: string): boolean {
   return plain(printable(cell ?? '')) === plain(printable(frozen));
 }
 
-export interface DecisionRules {
-  review: Review;
-  /** Today's policy, and that of the period. */
-  policies: Policy[];
-  /** Stands in for an empty Reviewer cell. */
-  reviewer?: string;
-}
-
-function rowOf({ cells }: Line, rows: Map<string, ReviewRow>, review: Review): ReviewRow {
+function requireRow({ cells }: Line, rows: Map<string, ReviewRow>, review: Review): ReviewRow {
   const row = rows.get(cells.row?.toLowerCase() ?? '');
   if (!row) {
     const fault = cells.row ? `"${cells.row}" is not a row of ${review.id}` : 'it has a decision but no row id';
@@ -84,11 +76,8 @@ export interface SheetDecisions {
   blank: number;
 }
 
-/** A fault in one line stays with that line. */
-export function readDecisions(
-  sheet: ReturnedSheet,
-  { review, policies, reviewer: given = '' }: DecisionRules,
-): SheetDecisions {
+/** A line with a fault is refused, and the others are still read. `given` is used where a Reviewer cell is empty. */
+export function readDecisions(sheet: ReturnedSheet, review: Review, policies: Policy[], given = ''): SheetDecisions {
   const rules = policies.map(approvalRules);
   const rows = new Map(review.rows.map((row) => [row.id, row]));
   const read: SheetDecisions = { decisions: [], refused: [], blank: 0 };
@@ -102,7 +91,7 @@ export function readDecisions(
         if (rows.has(cells.row?.toLowerCase() ?? '')) read.blank++;
         continue;
       }
-      const row = rowOf(each, rows, review);
+      const row = requireRow(each, rows, review);
       const reviewer = parseReviewer(cells.reviewer ?? given, rules);
       if (isOwnRow(row, reviewer, rules)) {
         throw new InputError(`${row.subject} is ${reviewer}'s own access. Have someone else decide this row.`);

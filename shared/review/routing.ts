@@ -19,8 +19,8 @@ export function periodNamedBy(sheet: ReturnedSheet): string | undefined {
 
 /** The review that a sheet belongs to. With `chosen`, the records are only the one that the user asked for. */
 export function reviewFor(sheet: ReturnedSheet, records: ReviewRecord[], chosen: boolean): ReviewRecord {
-  const familiar = records.findLast((record) => findFirstImport(record, sheet));
-  if (familiar) return familiar;
+  const importedInto = records.findLast((record) => findFirstImport(record, sheet));
+  if (importedInto) return importedInto;
   const naming = lineNamingReview(sheet);
   if (!naming) {
     if (records.filter(isUnderWay).length <= 1) return obviousReview(records);

@@ -10,16 +10,16 @@ export function holderKind(subject: Subject): ReviewRow['holder'] {
 const CONSONANTS = 'bcdfghjkmnpqrstv';
 
 /** With no digit and no vowel, a spreadsheet can take it for neither a number nor a date, nor correct its spelling. */
-function letters(parts: (string | null)[], length: number): string {
+function consonantHash(parts: (string | null)[], length: number): string {
   const digits = [...hash('sha256', JSON.stringify(parts)).slice(0, length)];
   return digits.map((digit) => CONSONANTS[Number.parseInt(digit, 16)]).join('');
 }
 
-/** It rests on the ledger's head, so that two stores' reviews of one period are told apart. */
+/** The ledger's head goes into it, so that two stores' reviews of one period are told apart. */
 export function reviewId(period: string, head: string): string {
-  return `review-${period}-${letters([head], 6)}`;
+  return `review-${period}-${consonantHash([head], 6)}`;
 }
 
 export function rowId(review: string, { owner, subject, role }: Pick<ReviewRow, 'owner' | 'subject' | 'role'>): string {
-  return `row-${letters([review, owner, subject, role], 12)}`;
+  return `row-${consonantHash([review, owner, subject, role], 12)}`;
 }

@@ -4,7 +4,7 @@ import { escapeCell } from '../input/printable.ts';
 import { groupBy } from '../rbac/collections.ts';
 import { describeScope, formatList } from '../rbac/describe.ts';
 import { subjectKind } from '../rbac/subject.ts';
-import type { Review, ReviewRow } from '../records/review.ts';
+import type { RecordedDecision, Review, ReviewRow, RowRisk } from '../records/review.ts';
 import type { Column } from '../tables/columns.ts';
 import { toCsv } from '../tables/csv.ts';
 import type { RowResult } from './result.ts';
@@ -23,9 +23,9 @@ export interface OwnerSheet {
 
 /** Excel breaks a row apart at a cell of more than 32,767 characters. */
 const LONGEST_CELL = 30_000;
-const LAPSES = { expired: ', expired', widened: ', but the access has grown since' };
 
-function cellOf(values: string[], separator = '; '): string {
+/** As many of the values as fit in one cell. */
+function listCell(values: string[], separator = '; '): string {
   let length = 0;
   const fitting = values.findIndex((value) => {
     length += escapeCell(value).length + separator.length;
@@ -34,55 +34,44 @@ function cellOf(values: string[], separator = '; '): string {
   return formatList(values, fitting < 0 ? values.length : fitting, separator);
 }
 
-function whereOf({ places }: ReviewRow): string {
-  const alike = groupBy(places, ({ namespaces }) => formatList(namespaces.map(describeScope), 300));
-  return cellOf(
-    [...alike].map(([scopes, same]) => {
-      const clusters = same.map(({ cluster }) => cluster);
-      return `${clusters.join(', ')}: ${scopes}`;
-    }),
-  );
+function placesCell({ places }: ReviewRow): string {
+  const byScopes = groupBy(places, ({ namespaces }) => formatList(namespaces.map(describeScope), 300));
+  return listCell([...byScopes].map(([scopes, same]) => `${same.map(({ cluster }) => cluster).join(', ')}: ${scopes}`));
 }
 
-function risksOf({ risks }: ReviewRow): string {
-  return cellOf(
-    risks.map(
-      ({ check, severity, byOtherRole }) =>
-        `${checkInfo(check).title} (${severity}${byOtherRole ? ', by another role' : ''})`,
-    ),
-  );
+function describeRisk({ check, severity, byOtherRole }: RowRisk): string {
+  return `${checkInfo(check).title} (${severity}${byOtherRole ? ', by another role' : ''})`;
 }
 
-const IDENTITY: Column<ReviewRow>[] = [
+function membersCell({ members, subject }: ReviewRow): string {
+  return listCell(members) || (subjectKind(subject) === 'group' ? 'Not known: ask your identity provider' : '');
+}
+
+function describeException({ id, expires, lapse }: ReviewRow['exceptions'][number]): string {
+  const remarks = { expired: ', expired', widened: ', but the access has grown since' };
+  return `${id} until ${expires}${lapse ? remarks[lapse] : ''}`;
+}
+
+const HOLDER_COLUMNS: Column<ReviewRow>[] = [
   ['Row', ({ id }) => id],
   ['Kind', ({ holder }) => (holder === 'people' ? 'People' : 'Service accounts')],
   ['Subject', ({ subject }) => subject],
   ['Role', ({ role }) => role],
 ];
 
-const CONTEXT: Column<ReviewRow>[] = [
-  ['Where', whereOf],
-  ['Risks', risksOf],
+const ACCESS_COLUMNS: Column<ReviewRow>[] = [
+  ['Where', placesCell],
+  ['Risks', ({ risks }) => listCell(risks.map(describeRisk))],
   ['What it allows', ({ allows }) => allows.slice(0, LONGEST_CELL)],
-  [
-    'Members or workloads',
-    ({ members, subject }) =>
-      cellOf(members) || (subjectKind(subject) === 'group' ? 'Not known: ask your identity provider' : ''),
-  ],
-  [
-    'Exceptions on record',
-    ({ exceptions }) =>
-      cellOf(exceptions.map(({ id, expires, lapse }) => `${id} until ${expires}${lapse ? LAPSES[lapse] : ''}`)),
-  ],
+  ['Members or workloads', membersCell],
+  ['Exceptions on record', ({ exceptions }) => listCell(exceptions.map(describeException))],
   ['Grants', ({ grants }) => grants],
   ['Owner', ({ owner }) => owner ?? UNOWNED],
 ];
 
 /** A blank sheet for each owner, and one for what nobody owns. The same review always gives the same bytes. */
 export function ownerSheets({ id, period, rows: all }: Review): OwnerSheet[] {
-  const toFill = [DECISION_HEADING, REVIEWER_HEADING, 'Comment'].map(
-    (heading): Column<ReviewRow> => [heading, () => ''],
-  );
+  const toFill: Column<ReviewRow>[] = [DECISION_HEADING, REVIEWER_HEADING, 'Comment'].map((name) => [name, () => '']);
   const taken = new Set<string>();
   return [...groupBy(all, ({ owner }) => owner)].map(([owner, rows]) => {
     const words = (owner ?? UNOWNED).toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['team'];
@@ -90,7 +79,12 @@ export function ownerSheets({ id, period, rows: all }: Review): OwnerSheet[] {
     let name = `review-${period}-${slug}.csv`;
     for (let count = 2; taken.has(name); count++) name = `review-${period}-${slug}-${count}.csv`;
     taken.add(name);
-    return { owner, name, rows, text: toCsv([...IDENTITY, ...toFill, ...CONTEXT, ['Review', () => id]], rows) };
+    return {
+      owner,
+      name,
+      rows,
+      text: toCsv([...HOLDER_COLUMNS, ...toFill, ...ACCESS_COLUMNS, ['Review', () => id]], rows),
+    };
   });
 }
 
@@ -107,20 +101,20 @@ export function describeEvidence({ state, decision, obstacles, proofs, coveredBy
   ];
 }
 
+function describeDecision({ decision, reviewer, entry }: RecordedDecision): string {
+  return `${decision} by ${reviewer} (entry ${entry})`;
+}
+
 /** Every row with its decision and evidence, for auditors. */
 export const RESULT_COLUMNS: Column<RowResult>[] = [
-  ...IDENTITY,
+  ...HOLDER_COLUMNS,
   ['State', ({ state }) => STATE_NAMES[state]],
   ['Decided', ({ decision }) => decision?.decision],
   ['Decided by', ({ decision }) => decision?.reviewer],
   ['Recorded at', ({ decision }) => decision?.at],
   ['Ledger entry', ({ decision }) => decision?.entry],
   ['Comment', ({ decision }) => decision?.comment.slice(0, LONGEST_CELL)],
-  ['Evidence', (row) => cellOf(describeEvidence(row), ' ')],
-  [
-    'Earlier decisions',
-    ({ replaced }) =>
-      cellOf(replaced.map(({ decision, reviewer, entry }) => `${decision} by ${reviewer} (entry ${entry})`)),
-  ],
-  ...CONTEXT,
+  ['Evidence', (row) => listCell(describeEvidence(row), ' ')],
+  ['Earlier decisions', ({ replaced }) => listCell(replaced.map(describeDecision))],
+  ...ACCESS_COLUMNS,
 ];

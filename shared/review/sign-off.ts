@@ -6,10 +6,10 @@ import { formatCount, formatList } from '../rbac/describe.ts';
 import type { ReviewSignOffEvent } from '../records/events.ts';
 import type { ReviewSummary } from '../records/review.ts';
 import { requireReview } from './record.ts';
-import { type Present, RESULT_KIND, reviewStatus } from './status.ts';
+import { type ClockAndPolicy, RESULT_KIND, reviewStatus } from './status.ts';
 import { signOffStatement } from './summary.ts';
 
-export interface SignOffRequest extends Present {
+export interface SignOffRequest extends ClockAndPolicy {
   period: string;
   by: string;
   recordedBy: string;

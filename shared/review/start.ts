@@ -21,7 +21,7 @@ import { gatherRows } from './gather-rows.ts';
 import { findReview } from './record.ts';
 import { reviewId } from './row.ts';
 
-export interface ReviewStart {
+interface ReviewStart {
   period: string;
   /** Today's policy. Its teams own the rows, since it is they who have to answer. */
   policy: Policy;
@@ -77,12 +77,9 @@ async function freeze(index: LedgerIndex, objects: Objects, period: Period, star
     coverage: [...view.coverage, ...neverRead(view, policy)],
     grants,
     defaults,
-    snapshots: view.clusters.map(({ id: clusterId, snapshot: { run, takenAt, manifest } }) => ({
-      clusterId,
-      run,
-      takenAt,
-      manifest,
-    })),
+    snapshots: view.clusters.map(({ id: clusterId, snapshot: { run, takenAt, manifest } }) => {
+      return { clusterId, run, takenAt, manifest };
+    }),
     policy: await objects.put('policy', view.policy),
     rows: gatherer.rows(id),
   };

@@ -15,7 +15,7 @@ import { findReview, loadDecisions, type ReviewRecord } from './record.ts';
 import { countByState, isOutstanding, type RowResult, rowResult } from './result.ts';
 
 /** The clock and policy by which exceptions are judged. */
-export interface Present {
+export interface ClockAndPolicy {
   now: Date;
   policy: Policy;
 }
@@ -31,14 +31,18 @@ export interface ReviewStatus {
 }
 
 /** A sign-off may rest on a register that no run has recorded yet, so the later of their two policies applies. */
-async function presentOnRecord(ledger: Ledger, head: Entry, { signOffs }: ReviewRecord): Promise<Present> {
+async function recordedClockAndPolicy(
+  ledger: Ledger,
+  head: Entry,
+  { signOffs }: ReviewRecord,
+): Promise<ClockAndPolicy> {
   const fleet = await fleetAfter(ledger, head);
   const signOff = signOffs.at(-1);
   const policy = signOff && signOff.seq > fleet.lastRun ? signOff.event.policy : fleet.policy;
   return { now: new Date(head.recordedAt), policy: await ledger.get(policy as Ref<'policy'>) };
 }
 
-async function signOffOf(ledger: Ledger, entry: Entry<ReviewSignOffEvent>, rows: RowResult[]): Promise<SignOff> {
+async function loadSignOff(ledger: Ledger, entry: Entry<ReviewSignOffEvent>, rows: RowResult[]): Promise<SignOff> {
   const { by, result, statement } = entry.event;
   const signed = new Map((await ledger.get(result)).rows.map((row) => [row.id, row]));
   const wasOutstanding = (row: RowResult): boolean => isOutstanding(signed.get(row.id) ?? row);
@@ -67,9 +71,9 @@ export async function reviewStatus(
   ledger: Ledger,
   head: Entry,
   record: ReviewRecord,
-  present?: Present,
+  today?: ClockAndPolicy,
 ): Promise<ReviewStatus> {
-  const { now, policy } = present ?? (await presentOnRecord(ledger, head, record));
+  const { now, policy } = today ?? (await recordedClockAndPolicy(ledger, head, record));
   const view = await openView(await openLedgerIndex(ledger, head), { now, policy: async () => policy });
   const { population, by } = record.start.event;
   const review = await ledger.get(population);
@@ -77,18 +81,10 @@ export async function reviewStatus(
   const evidence = await evidenceFor(view, review, decisions);
   const { rows: frozen, snapshots, policy: _policy, ...header } = review;
   const rows = frozen.map((row) => rowResult(row, decisions.get(row.id) ?? [], evidence.get(row.id) ?? []));
-  const result: ReviewResult = {
-    review: review.id,
-    population,
-    rows: rows.map(({ id, subject, role, grants, state, decision }) => ({
-      id,
-      subject,
-      role,
-      grants,
-      state,
-      decision,
-    })),
-  };
+  const resultRows = rows.map(({ id, subject, role, grants, state, decision }) => {
+    return { id, subject, role, grants, state, decision };
+  });
+  const result: ReviewResult = { review: review.id, population, rows: resultRows };
   const removed = rows.filter(({ state }) => state === 'removed');
   const summary: ReviewSummary = {
     ...header,
@@ -100,18 +96,12 @@ export async function reviewStatus(
     serviceAccounts: countByState(rows.filter(({ holder }) => holder === 'serviceAccounts')),
     owners: [...groupBy(rows, ({ owner }) => owner)].map(([owner, own]) => ({ owner, totals: countByState(own) })),
     reviewers: sortedSet(rows.flatMap(({ decision }) => decision?.reviewer ?? [])),
-    outstanding: rows.filter(isOutstanding).map(({ id, owner, subject, role, grants, state, obstacles }) => ({
-      id,
-      owner,
-      subject,
-      role,
-      grants,
-      state,
-      obstacles,
-    })),
+    outstanding: rows.filter(isOutstanding).map(({ id, owner, subject, role, grants, state, obstacles }) => {
+      return { id, owner, subject, role, grants, state, obstacles };
+    }),
     goneBeforeDecision: removed.filter(({ proofs }) => proofs.some((proof) => proof.beforeDecision)).length,
     result: objectHash(RESULT_KIND, result),
-    signOffs: await Promise.all(record.signOffs.map((entry) => signOffOf(ledger, entry, rows))),
+    signOffs: await Promise.all(record.signOffs.map((entry) => loadSignOff(ledger, entry, rows))),
   };
   return { summary, rows, result, view };
 }

@@ -1,3 +1,4 @@
+import { joinPresent } from '../documents/text.ts';
 import { formatTime } from '../input/dates.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
 import type { ReviewHeader, ReviewSummary, RowState, Totals } from '../records/review.ts';
@@ -12,7 +13,7 @@ export const STATE_NAMES: Record<RowState, string> = {
   'to-except': 'Awaiting an exception',
 };
 
-/** What the frozen population cannot speak for, as a sentence for each cluster. */
+/** A warning for each cluster whose access the review may not list in full. */
 export function reviewWarnings({ coverage, timeZone }: ReviewHeader): string[] {
   return coverage.flatMap((each) => coverageWarning(each, timeZone) ?? []);
 }
@@ -21,15 +22,14 @@ export function describePopulation(review: ReviewHeader & { arrivedLate?: string
   const { asOf, timeZone, grants, defaults, coverage, periodWasOpen, arrivedLate = [] } = review;
   const read = coverage.filter(({ takenAt }) => takenAt !== null).length;
   const names = coverage.flatMap((each) => (canVouch(each) ? [] : each.cluster));
-  return [
+  return joinPresent([
     `${formatCount(grants, 'grant')} in ${read} of ${formatCount(coverage.length, 'cluster')} as of ${formatTime(asOf, timeZone)}` +
       `${periodWasOpen ? ', before the period ended' : ''}: ${formatCount(grants - defaults, 'grant')} in ` +
       `${formatCount(rows, 'row')} to decide, and ${formatCount(defaults, 'unchanged Kubernetes default')}.`,
-    ...(names.length > 0 ? [`The population may be incomplete for ${formatList(names, 10)}.`] : []),
-    ...(arrivedLate.length > 0
-      ? [`Evidence for ${formatList(arrivedLate, 10)} arrived after the review began, and was not reviewed.`]
-      : []),
-  ].join(' ');
+    names.length > 0 && `The population may be incomplete for ${formatList(names, 10)}.`,
+    arrivedLate.length > 0 &&
+      `Evidence for ${formatList(arrivedLate, 10)} arrived after the review began, and was not reviewed.`,
+  ]);
 }
 
 function describeTotals(totals: Totals): string {
@@ -46,22 +46,17 @@ export function describeSignOff({ signOffs, timeZone }: ReviewSummary): string {
   const { by, at, matches, settledSince, reopenedSince } = signOff;
   const signed = `${by} on ${formatTime(at, timeZone)}`;
   if (!matches) return `The sign-off by ${signed} no longer matches: decisions have changed since. Sign it off again.`;
-  return [
+  return joinPresent([
     `Signed off by ${signed}.`,
-    settledSince > 0 ? `Settled since: ${formatCount(settledSince, 'row')}.` : [],
-    reopenedSince > 0 ? `Outstanding again since: ${formatCount(reopenedSince, 'row')}.` : [],
-  ]
-    .flat()
-    .join(' ');
+    settledSince > 0 && `Settled since: ${formatCount(settledSince, 'row')}.`,
+    reopenedSince > 0 && `Outstanding again since: ${formatCount(reopenedSince, 'row')}.`,
+  ]);
 }
 
 /** A review in three short paragraphs: its population, its totals and its sign-off. */
 export function describeReview(summary: ReviewSummary): string[] {
-  return [
-    describePopulation(summary, summary.totals.all.rows),
-    describeTotals(summary.totals),
-    describeSignOff(summary),
-  ];
+  const { totals } = summary;
+  return [describePopulation(summary, totals.all.rows), describeTotals(totals), describeSignOff(summary)];
 }
 
 /** What a signer accepts. The stored result lists every row. */

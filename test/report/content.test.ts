@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { getDocumentProxy } from 'unpdf';
 import { expect, test } from 'vitest';
-import { recheckReport } from '../../shared/recheck/report.ts';
+import { recheckReport } from '../../shared/recheck/outcome.ts';
 import { reportMessages } from '../../shared/report/messages.ts';
 import { conclude } from '../../shared/report/model/verdict.ts';
 import { bind } from '../support/manifests.ts';

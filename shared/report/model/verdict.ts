@@ -98,22 +98,22 @@ function decideVerdict(facts: ReportFacts): Verdict {
   const [now, later, expiring] = [cases.fixNow.length, cases.fixBy.length, exceptions.expiring.length];
   const aboutToExpire =
     expiring > 0 ? `; ${formatCount(expiring, 'exception is', 'exceptions are')} about to expire` : '';
-  const passed = transientCases(facts).length;
-  const came = passed > 0 && `${formatCount(passed, 'critical case')} came and went`;
+  const transient = transientCases(facts).length;
+  const cameAndWent = transient > 0 && `${formatCount(transient, 'critical case')} came and went`;
   // A recheck answers for the whole of the time that it was asked about.
   const unseen = recheck ? [...lateStarts(facts), ...oldDumps(facts)] : [];
   const unread = unreadForLong(facts);
-  const toFollowUp = later + expiring + passed + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
+  const toFollowUp = later + expiring + transient + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
   const pending = toFollowUp > 0 ? 'act' : 'clear';
   const news = describeRecheck(facts);
   const leftOut = recheck?.leftOut ?? 0;
   const others = leftOut > 0 && `${formatCount(leftOut, 'other cluster was', 'other clusters were')} not rechecked`;
-  const clauses = [news, describeWork(facts, complete) + aboutToExpire, came, describeCoverage(facts), others];
+  const clauses = [news, describeWork(facts, complete) + aboutToExpire, cameAndWent, describeCoverage(facts), others];
   const brief = [
     news,
     now > 0 && `${formatCount(now, 'case')} to fix now`,
     now === 0 && later > 0 && `${formatCount(later, 'case')} to fix`,
-    came,
+    cameAndWent,
     cases.abandoned.length > 0 && describeRetired(facts),
     !complete && 'coverage incomplete',
     ...(facts.changes.touched === 0 ? unseen : []),
