@@ -22,7 +22,7 @@ import { whyRefused } from './admit.ts';
 import { type Assessed, assess } from './assess.ts';
 import type { Outcome } from './collect.ts';
 import { holdsAt, reevaluate } from './evaluate.ts';
-import { evaluateFleet } from './evaluate-fleet.ts';
+import { evaluateFleet, fleetClosures } from './evaluate-fleet.ts';
 import { clusterRead, type Plan, type Run, type Task } from './plan.ts';
 
 interface Closing {
@@ -101,8 +101,10 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
 
   const policy = await objects.put('policy', run.policy, [before.policy]);
   const hashed = hashPolicy(run.policy, policy);
-  const former = before.policy && before.policy !== policy ? hashPolicy(await objects.get(before.policy)) : hashed;
-  const closure = former.checksHash === hashed.checksHash ? 'resolved' : 'policy';
+  const closure = fleetClosures(
+    before.policy && before.policy !== policy ? await objects.get(before.policy) : run.policy,
+    run.policy,
+  );
   const sorted = [...states.values()].sort((a, b) => compareText(a.name, b.name));
   const fleet: Fleet = {
     ...before,

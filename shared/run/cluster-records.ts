@@ -1,4 +1,4 @@
-import { track } from '../governance/tracking.ts';
+import { type Closure, track } from '../governance/tracking.ts';
 import { InputError } from '../input/errors.ts';
 import type { Entry, Ref } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -50,7 +50,7 @@ export function recordClusterEvent(ledger: Ledger, event: ClusterEvent, now: Dat
         ? await retired(objects, cluster, event.reason, recordedAt)
         : renamed(fleet, cluster, event.to);
     const clusters = fleet.clusters.map((each) => (each === cluster ? changed : each));
-    const closure = event.kind === 'retire' ? 'retired' : 'policy';
+    const closure = event.kind === 'retire' ? 'retired' : (): Closure => 'policy';
     const evaluated = await evaluateFleet(
       objects,
       { ...fleet, clusters },

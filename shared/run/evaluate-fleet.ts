@@ -1,10 +1,14 @@
 import pMap, { pMapIterable } from 'p-map';
 import { CATALOGUE_VERSION } from '../checks/catalogue.ts';
+import type { Finding } from '../checks/finding.ts';
 import { addToSurvey, emptySurvey, fleetFindings } from '../checks/fleet.ts';
 import { clusterEnvironment, type Policy } from '../governance/policy.ts';
 import { type Closure, track } from '../governance/tracking.ts';
+import { resolveIdentities } from '../identity/identities.ts';
 import { type Ref, sha256 } from '../ledger/format.ts';
 import type { Objects } from '../ledger/objects.ts';
+import { remembered } from '../rbac/collections.ts';
+import type { Subject } from '../rbac/subject.ts';
 import type { ClusterRecord, Fleet } from '../records/fleet.ts';
 import { getFindings, putFindings } from '../records/stored-findings.ts';
 
@@ -35,6 +39,13 @@ export function surveyKey(clusters: ClusterRecord[], policy: Policy): string {
   return sha256(JSON.stringify([CATALOGUE_VERSION, inputs])).slice(0, 16);
 }
 
+/** Returns why a finding across the fleet no longer fires. A policy bears on these only by who is in which group. */
+export function fleetClosures(before: Policy, after: Policy): (gone: Finding) => Closure {
+  const identities = remembered(({ checks }: Policy) => resolveIdentities(checks.roster));
+  const groups = (policy: Policy, subject: Subject): string => identities(policy).groupsOf(subject).join();
+  return ({ subject }) => (groups(before, subject) === groups(after, subject) ? 'resolved' : 'policy');
+}
+
 /**
  * Runs the checks that compare clusters. Profiles are read twice, to survey and then to check, so that only a few are
  * held at a time. `closure` is what it means if a finding no longer fires.
@@ -43,7 +54,7 @@ export async function evaluateFleet<T extends Pick<Fleet, 'clusters' | 'surveyed
   objects: Objects,
   fleet: T,
   policy: Policy,
-  closure: Closure,
+  closure: 'retired' | ((gone: Finding) => Closure),
   recorded: string,
 ): Promise<T> {
   const members = surveyMembers(fleet.clusters, policy);
@@ -61,14 +72,15 @@ export async function evaluateFleet<T extends Pick<Fleet, 'clusters' | 'surveyed
 
   const takenAts = members.map(({ cluster }) => cluster.snapshot?.takenAt ?? '');
   const at = (closure !== 'retired' && takenAts.sort().at(-1)) || recorded;
+  const whyClosed = closure === 'retired' ? (): Closure => closure : closure;
   const complete = fleet.clusters.every(({ retired, snapshot }) => retired || snapshot?.judgement.profile !== null);
   const evaluated = await pMap(
     members,
     async ({ cluster, profile, production }): Promise<[string, ClusterRecord]> => {
       const found = fleetFindings(survey, await objects.get(profile), production);
       const before = await getFindings(objects, cluster.fleetFindings);
-      const tracked = track(before, found, { at, recorded }, () =>
-        complete && !cluster.failure ? closure : undefined,
+      const tracked = track(before, found, { at, recorded }, (gone) =>
+        complete && !cluster.failure ? whyClosed(gone) : undefined,
       );
       const hash = tracked.length > 0 ? await putFindings(objects, tracked, cluster.fleetFindings) : null;
       return [cluster.id, { ...cluster, fleetFindings: hash }];

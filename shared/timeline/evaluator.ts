@@ -70,7 +70,7 @@ export function openEvaluator({ ledger }: LedgerIndex, only?: Set<string>): Eval
     const key = surveyKey(clusters, policy.policy);
     if (only || key === surveyed) return { ...state, clusters };
     const across = await memo(fleetFindings, `${surveyed} ${key} ${clusters.map(({ id }) => id)}`, () =>
-      evaluateFleet(objects, { clusters, surveyed }, policy.policy, 'policy', now),
+      evaluateFleet(objects, { clusters, surveyed }, policy.policy, () => (isToday ? 'policy' : 'resolved'), now),
     );
     return {
       ...state,

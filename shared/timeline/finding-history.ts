@@ -7,6 +7,7 @@ import type { Objects } from '../ledger/objects.ts';
 import type { ClusterRecord } from '../records/fleet.ts';
 import { getFindings } from '../records/stored-findings.ts';
 import { evaluateStored } from '../run/evaluate.ts';
+import { fleetClosures } from '../run/evaluate-fleet.ts';
 import type { LoadedState } from './load-states.ts';
 import type { EvaluatedTimeline } from './states.ts';
 
@@ -40,14 +41,12 @@ function closureReasons(
 ): (gone: TrackedFinding) => Promise<Closure> {
   const [earlier, later] = [before.cluster.snapshot, after.cluster.snapshot];
   const recorded = closuresIn(after.findings, earlier.takenAt);
+  const acrossFleet = fleetClosures(before.policy.policy, after.policy.policy);
   let checkedAgain: Promise<Map<string, Closure | undefined>> | undefined;
   return async (gone) => {
     const key = findingKey(gone);
     if (after.cluster.retired || recorded.get(key) === 'retired') return 'retired';
-    if (FLEET_CHECKS.some(({ id }) => id === gone.check))
-      return earlier.manifest === later.manifest && earlier.judgement.basis !== later.judgement.basis
-        ? 'policy'
-        : 'resolved';
+    if (FLEET_CHECKS.some(({ id }) => id === gone.check)) return acrossFleet(gone);
     if (earlier.manifest === later.manifest) return recorded.get(key) ?? 'policy';
     if (recorded.get(key) === 'resolved') return 'resolved';
     // It may have been open only in a late snapshot, or under a policy or a clock that no run checked.

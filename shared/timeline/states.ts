@@ -3,7 +3,7 @@ import { maxText, minText, sortedSet } from '../rbac/collections.ts';
 import type { ClusterRecord } from '../records/fleet.ts';
 import { type Evaluator, openEvaluator } from './evaluator.ts';
 import { type Findings, findingsIn, type LastHeld } from './findings.ts';
-import { type FleetState, fleetAt, policyAt, withExpectedClusters } from './fleet-state.ts';
+import { type FleetState, fleetAt, withExpectedClusters } from './fleet-state.ts';
 import { loadRecord, newSnapshots, policyHistory, type Timeline } from './timeline.ts';
 import { selectedClusters } from './view.ts';
 
@@ -46,34 +46,44 @@ function daysIn(start: string, end: string, zone: string): TimelineDay[] {
   });
 }
 
-/** The opening, each day's first and last instant, each change of the fleet or its policy, and the end. */
+/** Each day's first and last instant, each change of the fleet or its policy, and each dump that none of those would show. */
+async function checkpointTimes(timeline: Timeline, days: TimelineDay[]): Promise<string[]> {
+  const changes = timeline.entries.filter(({ event }) => ['run', 'retire', 'rename'].includes(event.kind));
+  const times = sortedSet([
+    ...days.flatMap(({ start, end }) => [start, end]),
+    ...changes.map(({ recordedAt }) => recordedAt),
+    ...(await policyHistory(timeline)).map(({ from }) => from),
+  ]);
+  const replaced = [...timeline.snapshots.values()].flatMap((snapshots) => {
+    let next = 0;
+    return snapshots.filter(({ takenAt }, at) => {
+      while ((times[next] ?? takenAt) < takenAt) next++;
+      return at < snapshots.length - 1 && (snapshots[at + 1]?.takenAt ?? '') <= (times[next] ?? '');
+    });
+  });
+  return sortedSet([...times, ...replaced.map(({ takenAt }) => takenAt)]);
+}
+
 async function takeCheckpoints(
   timeline: Timeline,
   days: TimelineDay[],
   { view, evaluator }: Findings,
 ): Promise<Checkpoint[]> {
-  const { opening, entries } = timeline;
-  const toCheckpoint = (state: FleetState, day: TimelineDay | null): Checkpoint => ({
+  const toCheckpoint = (state: FleetState, day: TimelineDay | null = null): Checkpoint => ({
     ...state,
     day,
     clusters: new Map(state.clusters.map((cluster) => [cluster.id, cluster])),
   });
-  const recorded = entries
-    .filter(({ event }) => ['run', 'retire', 'rename'].includes(event.kind))
-    .map(({ recordedAt }) => recordedAt);
-  recorded.push(...(await policyHistory(timeline)).map(({ from }) => from));
-  const checkpoints = [toCheckpoint(await evaluator.fleet(opening), null)];
-  for (const day of days) {
-    const instants = sortedSet([day.start, ...recorded.filter((at) => at >= day.start && at <= day.end), day.end]);
-    for (const time of instants.map((instant) => new Date(instant))) {
-      if (time <= opening.time || time >= view.time) continue;
-      checkpoints.push(toCheckpoint(await evaluator.fleet(withExpectedClusters(await fleetAt(view.index, time))), day));
-    }
+  const checkpoints = [toCheckpoint(await evaluator.fleet(timeline.opening))];
+  for (const instant of await checkpointTimes(timeline, days)) {
+    const [time, day] = [new Date(instant), days.findLast(({ start }) => start <= instant)];
+    if (!day || time <= timeline.opening.time || time >= view.time) continue;
+    checkpoints.push(toCheckpoint(await evaluator.fleet(withExpectedClusters(await fleetAt(view.index, time))), day));
   }
-  return [...checkpoints, toCheckpoint(view.fleet, days.at(-1) ?? null)];
+  return [...checkpoints, toCheckpoint(view.fleet, days.at(-1))];
 }
 
-/** A cluster at each checkpoint, and at each snapshot that another replaced before the next checkpoint. */
+/** A cluster at each checkpoint, and at each snapshot that another of the same time replaced. */
 async function clusterStates(
   timeline: Timeline,
   checkpoints: Checkpoint[],
@@ -99,8 +109,8 @@ async function clusterStates(
         retired: null,
         fleetFindings: states.at(-1)?.cluster.fleetFindings ?? null,
       };
-      const then = { time: new Date(from), seq: 0, policy: (await policyAt(timeline.view.index, from)) ?? policy };
-      states.push({ cluster: await evaluator.cluster(replaced, then), policy: then.policy, from, asOf: from, day });
+      const evaluated = await evaluator.cluster(replaced, { time: new Date(from), seq: 0, policy });
+      states.push({ cluster: evaluated, policy, from, asOf: from, day });
     }
     states.push({ cluster, policy, from, asOf, day });
     if (cluster.retired) break;

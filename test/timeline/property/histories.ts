@@ -22,7 +22,7 @@ const mayImport = (story, cluster, takenAt) =>
   story.live.includes(cluster) && (!story.failing.has(cluster) || takenAt >= newestTime(story, cluster));
 
 /** Reads new dumps. Without `takenAt` they are taken now. */
-function read(story, clusters, takenAt?) {
+function read(story, clusters, takenAt?, isOutage = story.failing.size > 0) {
   const dated = takenAt ?? (story.afterTheFact ? story.now : undefined);
   const time = dated ?? story.now;
   const dumps = clusters.map((cluster, index) => {
@@ -30,7 +30,8 @@ function read(story, clusters, takenAt?) {
     const before = earlier.toSorted((a, b) => a.takenAt - b.takenAt).at(-1);
     const edited = editGrants(story, before?.grants ?? editGrants(story, [], time), time);
     // A run's clusters are read a millisecond apart. A mismatch that moved in two of them would show in between.
-    const grants = index === 0 ? editViewer(story, edited) : edited;
+    // Nor does it move during an outage, since the finding of an unreadable cluster stays open whatever the others show.
+    const grants = index === 0 && !isOutage ? editViewer(story, edited) : edited;
     return { file: `dump-${story.dumps.length + index}.json`, cluster, takenAt: time, dated: !!dated, grants };
   });
   story.dumps.push(...dumps);
@@ -69,7 +70,7 @@ const STEPS = {
     // A run in which no file can be read is refused, so another cluster is read beside the broken one.
     const [broken, ...others] = story.dice.shuffle(story.live);
     if (story.afterTheFact || others.length === 0 || dumpsOf(story, broken).length === 0) return undefined;
-    return { ...read(story, others), broken: [broken] };
+    return { ...read(story, others, undefined, true), broken: [broken] };
   },
   rename(story) {
     const cluster = story.dice.pick(story.live);

@@ -82,31 +82,21 @@ export function monthChanges(history, { start, last }, fromReplaced) {
  */
 function statesDuring(history, { start, last, zone }, withFleeting) {
   const snapshots = allSnapshots(history);
-  const fleetWide = new Set([
+  const instants = new Set([
     start - 1,
     start,
     last,
     ...daysBetween(start, last, zone).flatMap((day) => [startOfDay(day, zone), endOfDay(day, zone)]),
     ...history.steps.map(recordedAt),
-  ]);
-  const instants = new Set([
-    ...fleetWide,
     ...snapshots.filter(({ dated }) => dated || withFleeting).map(({ takenAt }) => takenAt),
   ]);
-  // Clusters are not compared with each other at every snapshot.
-  const isMismatch = ({ check }) => check === 'cluster-mismatch';
-  let compared = [];
-  function withComparison(state) {
-    if (withFleeting || fleetWide.has(state.instant)) compared = state.findings.filter(isMismatch);
-    return { ...state, findings: [...state.findings.filter((each) => !isMismatch(each)), ...compared] };
-  }
   return [...instants]
     .filter((instant) => start - 1 <= instant && instant <= last)
     .sort((a, b) => a - b)
     .flatMap((instant) => {
       const taken = withFleeting ? snapshots.filter(({ takenAt }) => takenAt === instant) : [];
       const partial = taken.map((each) => snapshots.slice(0, snapshots.indexOf(each) + 1));
-      return [...partial, snapshots].map((known) => withComparison(stateAt(history, instant, known)));
+      return [...partial, snapshots].map((known) => stateAt(history, instant, known));
     });
 }
 
