@@ -225,3 +225,43 @@ test('the page can neither run added script nor fetch', async () => {
     ),
   ).toBe('refused');
 });
+
+test('a person has one timeline and one privileged row under all their names, bounded by their membership', async () => {
+  const own = newProject({ identity: { roster: 'roster.csv' }, maxAge: '35d' });
+  const roster = (ana, bo) => `user,aliases,groups\nana@example.com,ana.k,${ana}\nbo@example.com,,${bo}\n`;
+  const prod = [bind('group:sre', 'edit'), bind('user:ana.k', 'cluster-admin'), bind('user:Ana@Example.com', 'admin')];
+  for (const [day, ana, bo] of [
+    ['01', '', 'sre'],
+    ['08', '', ''],
+    ['12', 'sre', ''],
+  ]) {
+    own.write('roster.csv', roster(ana, bo));
+    await own.at(`2026-12-${day}T09:00Z`).snapshot({ prod });
+  }
+  await own.at('2027-01-02').json('export', '--period', '2026-12', '--out', join(own.dir, 'pack'));
+  const tab = await browser.newPage({ offline: true });
+  async function rows(hash, label) {
+    await tab.goto('about:blank');
+    await tab.goto(`${pathToFileURL(join(own.dir, 'pack/index.html')).href}#${hash}`);
+    const texts = await tab.getByRole('table', { name: label }).locator('tbody').allInnerTexts();
+    return texts.map((text) => text.replace(/\s+/g, ' ').trim());
+  }
+  const ofEdit = (all) => all.filter((row) => row.includes('ClusterRole/edit')).map((row) => row.split(' prod ')[0]);
+
+  for (const name of ['ana@example.com', 'ana.k']) {
+    const timeline = await rows(`tab=subject&subject=user:${name}`, 'Timeline');
+    expect(ofEdit(timeline)).toEqual(['2026-12-12 09:00 UTC Granted']);
+    expect(timeline.join()).toMatch(/ClusterRole\/cluster-admin/);
+    expect(timeline.join()).toMatch(/ClusterRole\/admin/);
+  }
+  expect(ofEdit(await rows('tab=subject&subject=user:bo@example.com', 'Timeline'))).toEqual([
+    '2026-12-01 09:00 UTC In first snapshot',
+    '2026-12-08 09:00 UTC Removed',
+  ]);
+  expect(await rows('tab=matrix&day=2026-12-10&search=ana@', 'Privileged subjects')).toEqual([
+    expect.stringMatching(/^User ana@example.com as user:Ana@Example.com, user:ana.k Full control of the cluster/),
+  ]);
+  expect(await rows('tab=matrix&day=2026-12-13&search=ana.k', 'Privileged subjects')).toHaveLength(2);
+  if (process.env.SCREENSHOTS) await tab.screenshot({ path: join(process.env.SCREENSHOTS, 'one-person.png') });
+  await tab.close();
+});
