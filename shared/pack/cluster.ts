@@ -9,6 +9,7 @@ import { type Counts, noCounts } from '../rbac/diff.ts';
 import { ACCESS_PARTS, buildAccess } from '../rbac/grants.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import type { ClusterRecord } from '../records/fleet.ts';
+import { followFindings, type SpanFinding } from '../timeline/finding-history.ts';
 import { type LoadedState, loadStates } from '../timeline/load-states.ts';
 import type { ClusterState, EvaluatedTimeline } from '../timeline/states.ts';
 import { snapshotSteps } from '../timeline/steps.ts';
@@ -25,6 +26,8 @@ export interface PackTables {
   grants: Packer<GrantInterval>;
   changes: Packer<PackChange>;
   clusters: ClusterSummary[];
+  /** By cluster id, the findings that closed within the pack's time. */
+  closed: Map<string, SpanFinding[]>;
 }
 
 /** Workloads change daily, and bear on who may do what only through the findings. */
@@ -87,12 +90,14 @@ export function clusterWriter(
   return async function* (cluster) {
     const name = distinctName(timeline, cluster);
     const intervals = grantIntervals(name, tables.grants);
+    const history = followFindings(timeline, cluster);
     let before: (LoadedState & { indexed: IndexedCluster; key: string }) | undefined;
     let opening: number | undefined;
     let written = 0;
     for await (const state of loadStates(timeline, cluster, DECIDING_PARTS)) {
       const { parts, snapshot, policy, from, asOf, cluster: then } = state;
       const { takenAt, judgement } = then.snapshot;
+      await history.add(state);
       if (then.retired) break;
       if (parts.rbac !== before?.parts.rbac) {
         const path = `snapshots/${safeName(name)}/${String(++written).padStart(3, '0')}-${toDay(takenAt, zone)}.yaml`;
@@ -121,6 +126,7 @@ export function clusterWriter(
       opening ??= access.grants.length;
       before = { ...state, indexed, key };
     }
+    tables.closed.set(cluster.id, history.closed());
     const { formerNames, retired, snapshot: last } = cluster;
     intervals.finish(retired?.at ?? null);
     const { added, removed, changed } = await addChanges(timeline, cluster, tables.changes);

@@ -101,7 +101,7 @@ export async function* derivedFiles(
     zone,
     isolated: !wholeFleet,
   });
-  const tables: PackTables = { grants: packer(), changes: packer(), clusters: [] };
+  const tables: PackTables = { grants: packer(), changes: packer(), clusters: [], closed: new Map() };
   const people = await peopleHistory(timeline);
   const clusterFiles = clusterWriter(timeline, tables);
   for (const cluster of timeline.clusters) yield* clusterFiles(cluster);
@@ -114,7 +114,7 @@ export async function* derivedFiles(
   const runs = await runRows(timeline, start);
   yield csvFile('runs.csv', RUN_COLUMNS, runs);
   const findings = packer<FindingRow>();
-  yield csvFile('findings.csv', findingColumns(), findingRecords(timeline, findings));
+  yield csvFile('findings.csv', findingColumns(), findingRecords(timeline, tables.closed, findings));
   const exceptions = await registerRows(timeline, wholeFleet);
   yield csvFile('exceptions.csv', sheets.EXCEPTION_COLUMNS, exceptions);
   yield* endStateFiles({ ...scope, view: timeline.view });

@@ -2,24 +2,25 @@ import { isCalled } from '../governance/cluster-names.ts';
 import { type FindingRecord, findingRecord, nearestTemplateIn } from '../queries/finding-record.ts';
 import { hasSnapshot } from '../records/fleet.ts';
 import type { ExceptionEvent } from '../records/report-cases.ts';
+import { getClusterFindings } from '../records/stored-findings.ts';
 import { exceptionNotes } from '../tables/register.ts';
-import { followFindings } from '../timeline/finding-history.ts';
-import { loadStates } from '../timeline/load-states.ts';
 import { describeLapse, registerHistory } from '../timeline/register.ts';
 import type { EvaluatedTimeline } from '../timeline/states.ts';
+import type { PackTables } from './cluster.ts';
 import type { FindingRow, PackException } from './page/data.ts';
 import type { Packer } from './page/packed.ts';
 
 /** The findings at the pack's end, and those that closed within it. Open and excepted ones go to the page's table too. */
 export async function* findingRecords(
   timeline: EvaluatedTimeline,
+  closed: PackTables['closed'],
   table: Packer<FindingRow>,
 ): AsyncGenerator<FindingRecord> {
-  const nearest = nearestTemplateIn(timeline.view.policy);
+  const { evaluator, triageOpen, view } = timeline.findings;
+  const nearest = nearestTemplateIn(view.policy);
   for (const each of timeline.clusters.filter(hasSnapshot)) {
-    const history = followFindings(timeline, each);
-    for await (const state of loadStates(timeline, each)) await history.add(state);
-    for (const triaged of history.finish()) {
+    const open = (await getClusterFindings(evaluator.objects, each)).filter((finding) => !finding.closed);
+    for (const triaged of [...triageOpen(each, open), ...(closed.get(each.id) ?? [])]) {
       const record = findingRecord(triaged, each.snapshot.takenAt, nearest);
       yield record;
       if (record.closedAt || triaged.finding.accepted) continue;

@@ -64,7 +64,7 @@ export function grantIntervals(cluster: string, table: Packer<GrantInterval>): G
       const facts = was?.grant === grant ? was.facts : factsOf(grant, described);
       const risks = risksOf.get(grant) ?? [];
       if (was && FACTS.every((fact) => facts[fact] === was.facts[fact]) && sameRisks(risks, was.interval.risks)) {
-        next.set(key, { ...was, grant });
+        next.set(key, was.grant === grant ? was : { grant, facts: was.facts, interval: was.interval });
         continue;
       }
       if (was) table.add({ ...was.interval, until: from, end: 'changed' });

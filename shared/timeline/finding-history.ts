@@ -21,6 +21,8 @@ export interface SpanFinding extends TriagedFinding {
 /** Follows one cluster's findings through its states. */
 export interface FindingHistory {
   add(state: LoadedState): Promise<void>;
+  /** The findings that closed within the span, and are not open at its end. */
+  closed(): SpanFinding[];
   /** The findings of the last state, then those that closed within the span. Call it once. */
   finish(): SpanFinding[];
 }
@@ -79,9 +81,9 @@ export function followFindings({ findings, clusters }: EvaluatedTimeline, cluste
         ? [cluster]
         : clusters.filter(({ retired }) => retired?.at === state.from);
       for (const [key, finding] of gone) {
-        const closed = { at: state.from, how: await whyClosed(finding) };
+        const closure = { at: state.from, how: await whyClosed(finding) };
         ended.set(key, {
-          ...findings.triageClosed(cluster, { ...finding, unconfirmed: undefined, closed }, last),
+          ...findings.triageClosed(cluster, { ...finding, unconfirmed: undefined, closed: closure }, last),
           retiredWith,
         });
         older.delete(key);
@@ -103,7 +105,10 @@ export function followFindings({ findings, clusters }: EvaluatedTimeline, cluste
     }
   }
 
+  const closed = (): SpanFinding[] =>
+    [...ended].flatMap(([key, triaged]) => (open.has(key) ? [] : { ...triaged, unapprovedOn: unapprovedOn.get(key) }));
   return {
+    closed,
     async add(state) {
       if (state.findings !== last?.findings || state.cluster.retired)
         await moveTo(state.cluster.retired ? { ...state, findings: [] } : state);
@@ -112,10 +117,7 @@ export function followFindings({ findings, clusters }: EvaluatedTimeline, cluste
     },
     finish() {
       const current = cluster.retired ? [] : (last?.findings.filter(({ closed }) => !closed) ?? []);
-      const closed = [...ended].flatMap(([key, triaged]) =>
-        open.has(key) ? [] : { ...triaged, unapprovedOn: unapprovedOn.get(key) },
-      );
-      return [...findings.triageOpen(cluster, current), ...closed];
+      return [...findings.triageOpen(cluster, current), ...closed()];
     },
   };
 }

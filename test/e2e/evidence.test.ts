@@ -41,8 +41,8 @@ test('on S3, verify notices a delete marker and a second version, which Object L
 
   // These come first in the listing, so the evidence is on its second page.
   for (let count = 0; count < 1000; count++) await s3.putObject({ Bucket, Key: `fleet/objects/-${count}`, Body: 'x' });
-  const { Contents } = await s3.listObjectsV2({ Bucket, Prefix: 'fleet/objects/', StartAfter: 'fleet/objects/0' });
-  const { Key } = Contents[0];
+  const first = await s3.getObject({ Bucket, Key: `fleet/${entryFile(1)}` });
+  const Key = `fleet/${Object.keys(JSON.parse(await first.Body.transformToString()).files)[0]}`;
   const { Body } = await s3.getObject({ Bucket, Key });
   await s3.putObject({ Bucket, Key, Body: await Body.transformToByteArray() });
   await s3.deleteObject({ Bucket, Key: `fleet/${entryFile(2)}` });
