@@ -103,14 +103,14 @@ export function openTriage(policy: Policy): Triage {
     rules,
   );
   // Thousands of entries and findings share a few days, and working with one is slow.
-  const dayOf = remembered((instant: string) => toDay(instant, policy.timeZone));
-  const endOf = remembered((day: string) => endOfDay(day, policy.timeZone).toISOString());
+  const toLocalDay = remembered((instant: string) => toDay(instant, policy.timeZone));
+  const dayEnd = remembered((day: string) => endOfDay(day, policy.timeZone).toISOString());
   const dueAfter = (days: number): ((day: string) => string) => remembered((day) => addToDay(day, { days }));
   const dueDates = { high: dueAfter(policy.dueDays.high), medium: dueAfter(policy.dueDays.medium) };
 
   /** A run that already held the entry proves that the approval came before whatever followed that same day. */
   function approvedUpTo({ recordedAt, approved }: Exception): string {
-    return recordedAt && dayOf(recordedAt) === approved ? recordedAt : endOf(approved);
+    return recordedAt && toLocalDay(recordedAt) === approved ? recordedAt : dayEnd(approved);
   }
 
   function findException(
@@ -141,7 +141,7 @@ export function openTriage(policy: Policy): Triage {
     const found = findException(cluster, finding, day);
     const owner = team ?? found?.exception?.owner ?? null;
     if (found && !found.lapse) return { finding, cluster, status: 'excepted', owner, due: null, ...found };
-    const due = severity === 'high' || severity === 'medium' ? dueDates[severity](dayOf(firstSeen)) : null;
+    const due = severity === 'high' || severity === 'medium' ? dueDates[severity](toLocalDay(firstSeen)) : null;
     const isUrgent = severity === 'critical' || found?.lapse === 'expired' || (due !== null && due < day);
     return { finding, cluster, status: isUrgent ? 'fix-now' : due ? 'fix-by' : 'note', owner, due, ...found };
   }

@@ -65,7 +65,7 @@ function linkProblems(seq: number, entry: Entry, before: Entry | null): Problem[
 }
 
 /** The entries that can be read, in order. What is wrong with the chain goes to `problems`. */
-async function* chainOf(store: Store, keys: string[], problems: Problem[]): AsyncGenerator<[number, Entry]> {
+async function* readChain(store: Store, keys: string[], problems: Problem[]): AsyncGenerator<[number, Entry]> {
   let before: Entry | null = null;
   let expected = 1;
   const files = pMapIterable(keys, async (key) => ({ key, bytes: await store.read(key) }), { concurrency: 8 });
@@ -122,7 +122,7 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
   let anchored: Entry | undefined;
   let changesAfter = 0;
 
-  for await (const [seq, entry] of chainOf(store, keys, broken)) {
+  for await (const [seq, entry] of readChain(store, keys, broken)) {
     head = entry.hash;
     if (anchored && (entry.state !== anchored.state || entry.event.kind === 'run')) changesAfter++;
     if (head === options.head) anchored = entry;

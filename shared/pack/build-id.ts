@@ -8,7 +8,7 @@ import { join } from 'node:path';
  */
 export async function buildId(): Promise<string> {
   const source = join(import.meta.dirname, '..');
-  const paths = (await readdir(source, { recursive: true })).filter((path) => /\.(tsx?|json|css)$/.test(path));
+  const paths = (await readdir(source, { recursive: true })).filter((path) => /\.(tsx?|json|css|txt)$/.test(path));
   const digest = createHash('sha256');
   for (const path of [...paths.map((each) => each.replaceAll('\\', '/')).sort(), '../package-lock.json'])
     digest.update(`${path}\0`).update(await readFile(join(source, path)));

@@ -18,7 +18,7 @@ import { type PackFile, safeName } from './file.ts';
 import { describeBindings, grantIntervals } from './grant-intervals.ts';
 import type { ClusterSummary, GrantInterval, PackChange } from './page/data.ts';
 import type { Packer } from './page/packed.ts';
-import { risksIn } from './risks.ts';
+import { risksByGrant } from './risks.ts';
 import { describeReading } from './runs.ts';
 import { yamlWriter } from './yaml.ts';
 
@@ -119,7 +119,10 @@ export function clusterWriter(
       const key = `${judgement.findings} ${approvalKey(state)}`;
       if (!isSame || key !== before?.key) {
         const open = state.findings.filter(({ closed }) => !closed);
-        const risks = risksIn(indexed, findings.triage(policy).apply(then, open, toDay(asOf, policy.policy.timeZone)));
+        const risks = risksByGrant(
+          indexed,
+          findings.triage(policy).apply(then, open, toDay(asOf, policy.policy.timeZone)),
+        );
         const after = before && isNewAccess ? before.cluster.snapshot.takenAt : null;
         intervals.advance({ from, seen: state.day && takenAt, after, grants: access.grants, risks });
       }

@@ -17,14 +17,13 @@ import { csvFile, type PackFile } from './file.ts';
 import { findingRecords, registerRows } from './findings.ts';
 import { pageAssets } from './page/assets.ts';
 import type { FindingRow, GrantInterval, PackSummary, PageData } from './page/data.ts';
-import { GUIDE, statementText } from './page/guide.ts';
 import { pageHtml } from './page/html.ts';
 import { PAGE } from './page/layout.ts';
 import { packer, packRows, unpackRows } from './page/packed.ts';
 import * as sheets from './page/sheets.ts';
-import { completenessStatement } from './page/statement.ts';
 import { RUN_COLUMNS, runRows } from './runs.ts';
 import { type PackRequest, type PackScope, packScope } from './scope.ts';
+import { completenessStatement, statementText } from './statement.ts';
 
 export interface PackFacts {
   summary: PackSummary;
@@ -93,7 +92,8 @@ export async function* derivedFiles(
       yield file;
     }
   }
-  yield { path: 'README.txt', content: [GUIDE] };
+  const assets = await pageAssets();
+  yield { path: 'README.txt', content: [assets.guide] };
   yield* listed(reportFiles(scope));
 
   const timeline = await evaluateTimeline(await openTimeline(scope.view, justBefore(start)), {
@@ -145,6 +145,6 @@ export async function* derivedFiles(
     statement,
     documents,
   };
-  yield { path: PAGE, content: pageHtml(data, await pageAssets()) };
+  yield { path: PAGE, content: pageHtml(data, assets) };
   onFacts?.({ summary, gaps, coverage: timeline.view.coverage });
 }

@@ -12,11 +12,11 @@ export function describeBindings(via: Via[]): string {
   return via.map(describeBinding).join('; ');
 }
 
-const FACTS = ['claim', 'bindings', 'managers', 'created', 'allows'] as const;
-type Facts = Pick<GrantInterval, (typeof FACTS)[number]>;
+const DESCRIBED_FIELDS = ['claim', 'bindings', 'managers', 'created', 'allows'] as const;
+type GrantDescription = Pick<GrantInterval, (typeof DESCRIBED_FIELDS)[number]>;
 
-function factsOf({ via, bindings, rules, doubt }: Grant, described: WeakMap<Rule[], string>): Facts {
-  const doubted = doubt === 'missing' ? 'nothing: the role does not exist' : 'not known';
+function describeGrant({ via, bindings, rules, doubt }: Grant, described: WeakMap<Rule[], string>): GrantDescription {
+  const withoutRules = doubt === 'missing' ? 'nothing: the role does not exist' : 'not known';
   const approvers = bindings.flatMap((binding) => asTemporary(binding)?.approver ?? []);
   return {
     claim:
@@ -24,7 +24,7 @@ function factsOf({ via, bindings, rules, doubt }: Grant, described: WeakMap<Rule
     bindings: describeBindings(via),
     managers: [...new Set(bindings.flatMap(({ manager }) => manager ?? []))].join(', '),
     created: bindings.flatMap(({ created }) => created ?? []).sort()[0] ?? null,
-    allows: doubt ? doubted : memo(described, rules, () => describeRules(rules)),
+    allows: doubt ? withoutRules : memo(described, rules, () => describeRules(rules)),
   };
 }
 
@@ -50,7 +50,7 @@ export interface GrantIntervals {
 /** Turns one cluster's successive grants into intervals, each added to the table when it ends. */
 export function grantIntervals(cluster: string, table: Packer<GrantInterval>): GrantIntervals {
   const described = new WeakMap<Rule[], string>();
-  let open = new Map<string, { interval: GrantInterval; facts: Facts; grant: Grant }>();
+  let open = new Map<string, { interval: GrantInterval; facts: GrantDescription; grant: Grant }>();
   let holdings = 0;
   function close(until: string | null, end: GrantInterval['end']): void {
     for (const { interval } of open.values()) table.add({ ...interval, until, end });
@@ -61,9 +61,13 @@ export function grantIntervals(cluster: string, table: Packer<GrantInterval>): G
       const key = grantKey(grant);
       const was = open.get(key);
       open.delete(key);
-      const facts = was?.grant === grant ? was.facts : factsOf(grant, described);
+      const facts = was?.grant === grant ? was.facts : describeGrant(grant, described);
       const risks = risksOf.get(grant) ?? [];
-      if (was && FACTS.every((fact) => facts[fact] === was.facts[fact]) && sameRisks(risks, was.interval.risks)) {
+      if (
+        was &&
+        DESCRIBED_FIELDS.every((fact) => facts[fact] === was.facts[fact]) &&
+        sameRisks(risks, was.interval.risks)
+      ) {
         next.set(key, was.grant === grant ? was : { grant, facts: was.facts, interval: was.interval });
         continue;
       }

@@ -13,9 +13,9 @@ import type { Approval, Risk } from './page/data.ts';
 /** Most approvals are one of these, and two risks are quickly compared when they share the object. */
 const [NONE, STOCK]: [Approval, Approval] = [{ kind: 'none' }, { kind: 'stock' }];
 
-function approvalOf(judged: TriagedFinding | undefined, grant: Grant): Approval {
-  if (!judged) return { kind: 'unjudged' };
-  const { finding, status, exception, lapse } = judged;
+function grantApproval(triaged: TriagedFinding | undefined, grant: Grant): Approval {
+  if (!triaged) return { kind: 'unjudged' };
+  const { finding, status, exception, lapse } = triaged;
   // A finding leaves out the default grants of a subject that also has others.
   const leftOut = isDefaultGrant(grant) && !finding.via.some(({ role }) => role === grant.role);
   if (status === 'stock' || leftOut) return STOCK;
@@ -29,17 +29,17 @@ function approvalOf(judged: TriagedFinding | undefined, grant: Grant): Approval 
  * What each grant allows and who approved that. The checks ask the authorizer afresh, because the findings on record
  * leave out whatever full control supersedes. Its approval is then that of the full control.
  */
-export function risksIn(cluster: IndexedCluster, findings: TriagedFinding[]): Map<Grant, Risk[]> {
+export function risksByGrant(cluster: IndexedCluster, findings: TriagedFinding[]): Map<Grant, Risk[]> {
   const current = bySubjectAndScope(findings, ({ finding }) => finding);
-  const judgedFor = (check: string, subject: Subject, namespace: string | null): TriagedFinding | undefined =>
+  const findFinding = (check: string, subject: Subject, namespace: string | null): TriagedFinding | undefined =>
     current(subject, namespace)?.find(({ finding }) => finding.check === check);
   function approvalFor(check: string, grant: Grant): Approval {
     const { subject, namespace } = grant;
-    const judged =
-      judgedFor(check, subject, namespace) ??
-      judgedFor(NAMESPACE_ADMIN.id, subject, namespace) ??
-      judgedFor(CLUSTER_ADMIN.id, subject, null);
-    return approvalOf(judged, grant);
+    const triaged =
+      findFinding(check, subject, namespace) ??
+      findFinding(NAMESPACE_ADMIN.id, subject, namespace) ??
+      findFinding(CLUSTER_ADMIN.id, subject, null);
+    return grantApproval(triaged, grant);
   }
 
   const risks = new Map<Grant, Risk[]>();

@@ -31,7 +31,7 @@ export interface PackVerification extends Verification {
 
 type Digests = Map<string, string>;
 
-async function digestOf(content: PackFile['content']): Promise<string> {
+async function hashContent(content: PackFile['content']): Promise<string> {
   const digest = createHash('sha256');
   for await (const chunk of content) digest.update(chunk);
   return digest.digest('hex');
@@ -44,7 +44,10 @@ async function digestsIn(folder: string): Promise<Digests> {
     found.filter((each) => !each.isDirectory() && !isLitter(each.name)),
     async (each): Promise<[string, string]> => {
       const path = join(each.parentPath, each.name);
-      return [relative(folder, path).split(sep).join('/'), each.isFile() ? await digestOf(createReadStream(path)) : ''];
+      return [
+        relative(folder, path).split(sep).join('/'),
+        each.isFile() ? await hashContent(createReadStream(path)) : '',
+      ];
     },
     { concurrency: 8 },
   );
@@ -115,7 +118,7 @@ async function remake(
   };
   try {
     for await (const { path, content } of derivedFiles(openLedger(extract), scope, onFacts)) {
-      expected.set(path, await digestOf(content));
+      expected.set(path, await hashContent(content));
     }
   } catch (error) {
     if (!(error instanceof StoreError || error instanceof InputError)) throw error;

@@ -49,7 +49,7 @@ function effectiveTakenAt({ takenAt, origin }: Reading, last: SnapshotRecord | n
 }
 
 /** A plain dump does not say which kinds were asked for, so a kind that it wholly lacks may only have been left out. */
-async function completed(objects: Objects, reading: Reading, known: Manifest): Promise<Reading> {
+async function withMissingKinds(objects: Objects, reading: Reading, known: Manifest): Promise<Reading> {
   const { snapshot, kindsFound, kindsListed } = reading;
   const gaps = { ...reading.gaps };
   if (![...kindsFound, ...kindsListed].includes('ClusterRoleBinding')) {
@@ -74,6 +74,6 @@ export async function admit(
   run: Run,
 ): Promise<Reading> {
   const dated = { ...reading, takenAt: effectiveTakenAt(reading, last) };
-  const doubtful = reading.origin.kind === 'import' && reading.origin.plainDump && !run.allowMissingKinds;
-  return doubtful ? completed(objects, dated, known) : dated;
+  const mayLackKinds = reading.origin.kind === 'import' && reading.origin.plainDump && !run.allowMissingKinds;
+  return mayLackKinds ? withMissingKinds(objects, dated, known) : dated;
 }

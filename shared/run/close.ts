@@ -25,7 +25,7 @@ import { holdsAt, reevaluate } from './evaluate.ts';
 import { evaluateFleet, fleetClosures } from './evaluate-fleet.ts';
 import { clusterRead, type Plan, type Run, type Task } from './plan.ts';
 
-interface Closing {
+interface CloseInput {
   ledger: Ledger;
   objects: Batch;
   run: Run;
@@ -40,7 +40,7 @@ const NO_RESULT: NotTaken = {
 
 /** A worker's result holds only if no other run has landed a snapshot of its cluster since the plan. */
 async function settleOutcome(
-  closing: Closing,
+  closing: CloseInput,
   before: ClusterRecord,
   current: ClusterRecord,
   outcome?: Outcome,
@@ -53,14 +53,14 @@ async function settleOutcome(
     : assess({ ...closing, before: current, collected: outcome.collected });
 }
 
-function failing(cluster: ClusterRecord, reason: string, at: string): ClusterRecord {
+function withFailure(cluster: ClusterRecord, reason: string, at: string): ClusterRecord {
   const { since = at, runs = 0 } = cluster.failure ?? {};
   return { ...cluster, failure: { since, at, runs: runs + 1, reason } };
 }
 
 /** A change of policy or of the clock counts on every cluster, so those that this run did not read are checked again. */
 async function reevaluateUnread(
-  { objects, slot }: Closing,
+  { objects, slot }: CloseInput,
   cluster: ClusterRecord,
   policy: HashedPolicy,
 ): Promise<ClusterRecord> {
@@ -70,7 +70,11 @@ async function reevaluateUnread(
   return { ...cluster, snapshot: await reevaluate(objects, cluster, policy, recordedAt, recordedAt) };
 }
 
-async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string, Outcome>): Promise<Draft<RunEvent>> {
+async function draftEntry(
+  closing: CloseInput,
+  tasks: Task[],
+  outcomes: Map<string, Outcome>,
+): Promise<Draft<RunEvent>> {
   const { ledger, objects, run, slot } = closing;
   const before = await fleetAfter(ledger, slot.head);
   const states = new Map(before.clusters.map((cluster) => [cluster.id, cluster]));
@@ -96,7 +100,8 @@ async function draftEntry(closing: Closing, tasks: Task[], outcomes: Map<string,
       if (result.taken.status !== 'late')
         states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure: null });
       else if (!result.isReadAgain) late.push({ cluster: current.id, snapshot });
-    } else if (result.status === 'unreadable') states.set(current.id, failing(current, result.reason, slot.recordedAt));
+    } else if (result.status === 'unreadable')
+      states.set(current.id, withFailure(current, result.reason, slot.recordedAt));
   }
 
   const policy = await objects.put('policy', run.policy, [before.policy]);

@@ -90,7 +90,7 @@ async function retireUnlisted(ledger: Ledger, { name }: ClusterRecord, now: Date
 
 /**
  * The EKS clusters that the config does not name itself. One that was found before and is missing now is unreachable.
- * So is a stand-in for each listing that failed, which is retired once the listing works.
+ * So is a placeholder for each listing that failed, which is retired once the listing works.
  */
 export async function discoveredTargets(
   config: Config,

@@ -31,14 +31,14 @@ export async function* loadStates(
   const states = (await timeline.states(cluster)).flatMap(({ cluster: then, ...rest }) =>
     hasSnapshot(then) ? { ...rest, cluster: then } : [],
   );
-  const partsOf = remembered(
+  const loadManifest = remembered(
     async (hash: Ref<'snapshot'>): Promise<Manifest> => (wanted.length > 0 ? objects.get(hash) : {}),
   );
-  async function hashesOf(record?: ReadCluster): Promise<string[]> {
+  async function neededObjects(record?: ReadCluster): Promise<string[]> {
     if (!record) return [];
     const { snapshot, fleetFindings } = record;
     return [
-      ...Object.values(await partsOf(snapshot.manifest)),
+      ...Object.values(await loadManifest(snapshot.manifest)),
       snapshot.judgement.findings,
       ...(fleetFindings ? [fleetFindings] : []),
     ];
@@ -46,7 +46,7 @@ export async function* loadStates(
   const fetched = pMapIterable(
     states,
     async (state, at) => {
-      const [known, needed] = [await hashesOf(states[at - 1]?.cluster), await hashesOf(state.cluster)];
+      const [known, needed] = [await neededObjects(states[at - 1]?.cluster), await neededObjects(state.cluster)];
       return { state, reader: await objects.prefetch(needed.filter((hash) => !known.includes(hash))) };
     },
     { concurrency: 48 },
@@ -54,7 +54,7 @@ export async function* loadStates(
 
   let before: LoadedState | undefined;
   for await (const { state, reader } of fetched) {
-    const parts = await partsOf(state.cluster.snapshot.manifest);
+    const parts = await loadManifest(state.cluster.snapshot.manifest);
     const changed = wanted.filter((part) => parts[part] !== before?.parts[part]);
     const gone = Object.fromEntries(changed.map((part) => [part, undefined]));
     const snapshot =

@@ -61,7 +61,7 @@ export async function openTimeline(view: View, since: When): Promise<Timeline> {
     }
   }
 
-  function snapshotsOf({ id, snapshot: last }: ClusterRecord): TimelineSnapshot[] {
+  function orderedSnapshots({ id, snapshot: last }: ClusterRecord): TimelineSnapshot[] {
     const late = (index.late.get(id) ?? []).map(({ run, takenAt, manifest }) => ({
       run,
       takenAt,
@@ -91,7 +91,7 @@ export async function openTimeline(view: View, since: When): Promise<Timeline> {
     opening,
     view,
     entries,
-    snapshots: new Map(fleet.clusters.map((cluster) => [cluster.id, snapshotsOf(cluster)])),
+    snapshots: new Map(fleet.clusters.map((cluster) => [cluster.id, orderedSnapshots(cluster)])),
     clusters: selectedClusters(view).filter(({ id }) => !opened.get(id)?.retired),
   };
 }

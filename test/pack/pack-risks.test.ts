@@ -6,7 +6,7 @@ import { loadPolicy } from '../../shared/config/load-policy.ts';
 import { checkSettings } from '../../shared/governance/policy.ts';
 import { track } from '../../shared/governance/tracking.ts';
 import { openTriage } from '../../shared/governance/triage.ts';
-import { risksIn } from '../../shared/pack/risks.ts';
+import { risksByGrant } from '../../shared/pack/risks.ts';
 import { buildAccess } from '../../shared/rbac/grants.ts';
 import { allow } from '../support/manifests.ts';
 
@@ -66,7 +66,7 @@ test('every way to read secrets is listed, with the approval of whatever stands 
     '2026-11-14',
   );
 
-  const readers = [...risksIn(cluster, findings)].flatMap(([{ subject, namespace }, risks]) =>
+  const readers = [...risksByGrant(cluster, findings)].flatMap(([{ subject, namespace }, risks]) =>
     risks
       .filter(({ check }) => check === 'secrets-read')
       .map(

@@ -5,6 +5,8 @@ import { build } from 'rolldown';
 export interface Assets {
   script: string;
   style: string;
+  /** The pack's README.txt. */
+  guide: string;
 }
 
 /** Compiles the page for browsers. In a bundle, scripts/build-page.ts puts the result in place of this module. */
@@ -15,5 +17,6 @@ export async function pageAssets(): Promise<Assets> {
     output: { format: 'iife', minify: true },
     write: false,
   });
-  return { script: output[0].code, style: await readFile(join(import.meta.dirname, 'page.css'), 'utf8') };
+  const read = (name: string): Promise<string> => readFile(join(import.meta.dirname, name), 'utf8');
+  return { script: output[0].code, style: await read('page.css'), guide: await read('README.txt') };
 }

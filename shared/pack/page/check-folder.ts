@@ -10,7 +10,7 @@ export interface FolderCheck {
   changedSince?: boolean;
 }
 
-async function digestOf(file: File): Promise<string> {
+async function hashFile(file: File): Promise<string> {
   const digest = new Uint8Array(await crypto.subtle.digest('SHA-256', await file.arrayBuffer()));
   return Array.from(digest, (byte) => byte.toString(16).padStart(2, '0')).join('');
 }
@@ -25,7 +25,7 @@ export async function checkFolder(chosen: File[], head: string, known: string): 
   const digests = new Map<string, string>();
   for (const [path, file] of files) {
     if (path === SUMS || isLitter(path)) continue;
-    digests.set(path, await digestOf(file));
+    digests.set(path, await hashFile(file));
     if (sums.get(path) !== digests.get(path)) problems.push(`${path} was ${sums.has(path) ? 'edited' : 'added'}.`);
   }
 

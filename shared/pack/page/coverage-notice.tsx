@@ -10,8 +10,8 @@ import type { TimelineDay } from '../../timeline/states.ts';
 import type { Model } from './model.ts';
 import { Some } from './parts.tsx';
 import { clustersIn, linkTo, PRODUCTION, type Query, type TabProps } from './query.ts';
-import { membersOf } from './select.ts';
-import { limitsOf } from './statement.ts';
+import { groupMembers } from './select.ts';
+import { summariseLimits } from './sheets.ts';
 
 export function coverageOn(model: Model, query: Query, day: string): DayCoverage[] {
   const clusters = clustersIn(model, query);
@@ -25,12 +25,12 @@ function unlistedGroups(model: Model, query: Query, day: TimelineDay): string[] 
     (grant) => /^group:(?!system:)/.test(grant.subject) && clusters.has(grant.cluster) && overlaps(grant, day),
   );
   return [...groupBy(held, ({ subject }) => subject)].flatMap(([group, grants]) => {
-    const listed = membersOf(model, group, clusters, day).map(({ cluster }) => cluster);
+    const listed = groupMembers(model, group, clusters, day).map(({ cluster }) => cluster);
     return listed.includes(null) || grants.every(({ cluster }) => listed.includes(cluster)) ? [] : subjectName(group);
   });
 }
 
-function cautionsOf(model: Model, query: Query, unlisted: string[]): string[] {
+function searchCautions(model: Model, query: Query, unlisted: string[]): string[] {
   const namespace = query.namespace.trim().toLowerCase();
   const unclassed = model.clusters.flatMap(({ name, environment }) => (environment === 'unspecified' ? name : []));
   return [
@@ -55,7 +55,7 @@ export function CoverageNotice({ model, query, day }: Omit<TabProps, 'change'> &
     [model, searching, query.clusters, day],
   );
   const warnings = rows.flatMap(({ warning }) => warning ?? []);
-  const notes = [...cautionsOf(model, query, unlisted), ...warnings, ...limitsOf(rows)];
+  const notes = [...searchCautions(model, query, unlisted), ...warnings, ...summariseLimits(rows)];
   const [oldest] = rows.flatMap(({ takenAt }) => takenAt ?? []).sort();
   const chosen = clustersIn(model, query);
   const others = model.clusters.flatMap(({ name }) => (chosen.has(name) ? [] : name));

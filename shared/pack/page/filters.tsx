@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import { printable } from '../../input/printable.ts';
 import { INDIRECT, PRODUCTION, type Query, type TabProps } from './query.ts';
 
-export type Filter = Exclude<keyof Query, 'tab'>;
+export type FilterField = Exclude<keyof Query, 'tab'>;
 
 const MOST_SUGGESTED = 30;
 const DAY_NAMES = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });
@@ -16,7 +16,7 @@ export function dayName(day: string): string {
 
 type Options = [value: string, text: string][];
 
-function optionsFor({ days, checks, clusters }: TabProps['model']): Partial<Record<Filter, Options>> {
+function optionsFor({ days, checks, clusters }: TabProps['model']): Partial<Record<FilterField, Options>> {
   const titled = (some: typeof checks): Options => some.map(({ id, title }) => [id, title]);
   const production: Options = clusters.some(({ environment }) => environment === PRODUCTION)
     ? [[PRODUCTION, 'All production']]
@@ -33,7 +33,7 @@ function optionsFor({ days, checks, clusters }: TabProps['model']): Partial<Reco
   };
 }
 
-const LABELS: Record<Filter, [label: string, hint?: string]> = {
+const LABELS: Record<FilterField, [label: string, hint?: string]> = {
   day: ['Day'],
   risk: ['Access'],
   check: ['Risk'],
@@ -43,9 +43,9 @@ const LABELS: Record<Filter, [label: string, hint?: string]> = {
   subject: ['Subject', 'Type part of a name'],
 };
 
-export function Filters({ model, query, change, shown }: TabProps & { shown: Filter[] }): VNode {
+export function Filters({ model, query, change, shown }: TabProps & { shown: FilterField[] }): VNode {
   const options = optionsFor(model);
-  const control = (field: Filter): VNode => {
+  const control = (field: FilterField): VNode => {
     const onInput = ({ currentTarget }: { currentTarget: { value: string } }): void =>
       change({ [field]: currentTarget.value });
     const choices = options[field];

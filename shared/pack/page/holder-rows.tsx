@@ -7,7 +7,7 @@ import type { TimelineDay } from '../../timeline/states.ts';
 import type { Model } from './model.ts';
 import { ApprovalBadge, Some, SubjectLink, Text } from './parts.tsx';
 import type { Query } from './query.ts';
-import { type Held, type Holder, isUnapproved, membersOf, rankOf, worstApproval } from './select.ts';
+import { approvalRank, groupMembers, type Held, type Holder, isUnapproved, worstApproval } from './select.ts';
 import { describeLimit, fullControl } from './sheets.ts';
 
 export interface OnDay {
@@ -49,7 +49,7 @@ export function Members({ model, query, day, members }: OnDay & { members: Membe
 }
 
 /** What sets a grant apart on this day, if it was not simply held throughout. */
-export function timingOf({ grant }: Held, model: Model, day: TimelineDay): string {
+export function describeTiming({ grant }: Held, model: Model, day: TimelineDay): string {
   const { seen, from, until, end, after, created } = grant;
   const dated = created && seen === from ? `; its binding is dated ${model.time(created)}` : '';
   if (from > day.end) return `First seen ${model.time(from)}${dated}`;
@@ -67,7 +67,7 @@ function describeScopes(held: Held[]): string {
   return `${namespaces.length > 1 ? 'Namespaces' : 'Namespace'} ${formatList(namespaces, 12)} in`;
 }
 
-function placesOf(held: Held[]): string[] {
+function describePlaces(held: Held[]): string[] {
   const byScope = groupBy(
     groupBy(held, ({ grant }) => grant.cluster),
     ([, own]) => describeScopes(own),
@@ -99,14 +99,14 @@ const MOST_WAYS = 12;
 export function holderRows({ subject, held }: Holder, on: OnDay): VNode[] {
   const { model, query, day } = on;
   const clusters = new Set(held.map(({ grant }) => grant.cluster));
-  const members = membersOf(model, subject, clusters, day);
+  const members = groupMembers(model, subject, clusters, day);
   const ways = [
     ...groupBy(held, (each) =>
-      JSON.stringify([each.grant.role, each.grant.claim, each.risks, timingOf(each, model, day)]),
+      JSON.stringify([each.grant.role, each.grant.claim, each.risks, describeTiming(each, model, day)]),
     ).values(),
   ]
     .map((same) => ({ same, approval: worstApproval(same[0].risks) }))
-    .sort((a, b) => rankOf(a.approval) - rankOf(b.approval));
+    .sort((a, b) => approvalRank(a.approval) - approvalRank(b.approval));
   const shown = ways.slice(0, MOST_WAYS);
   return shown.map(({ same, approval }, index) => {
     const [{ grant }] = same;
@@ -123,8 +123,8 @@ export function holderRows({ subject, held }: Holder, on: OnDay): VNode[] {
           </th>
         )}
         <td>
-          <Some items={placesOf(same)} most={4} draw={(place) => <Text>{place}</Text>} />
-          <Text more={timingOf(same[0], model, day)}>{null}</Text>
+          <Some items={describePlaces(same)} most={4} draw={(place) => <Text>{place}</Text>} />
+          <Text more={describeTiming(same[0], model, day)}>{null}</Text>
         </td>
         <td>
           <Text more={describeReach(same[0], on)}>{grant.role}</Text>

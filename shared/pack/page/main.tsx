@@ -1,7 +1,7 @@
 import { render, type VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { formatCount } from '../../rbac/describe.ts';
-import { type Filter, Filters } from './filters.tsx';
+import { type FilterField, Filters } from './filters.tsx';
 import type { OnDay } from './holder-rows.tsx';
 import { type Model, unpackModel } from './model.ts';
 import { linkTo, parseQuery, type Query, type TabProps } from './query.ts';
@@ -14,11 +14,11 @@ import { SubjectTab } from './tab-subject.tsx';
 interface Tab {
   id: string;
   title: string;
-  filters: Filter[];
+  filters: FilterField[];
   View(props: TabProps & OnDay): VNode;
 }
 
-const WHERE: Filter[] = ['clusters', 'namespace', 'search'];
+const WHERE: FilterField[] = ['clusters', 'namespace', 'search'];
 const TABS: [Tab, ...Tab[]] = [
   { id: 'access', title: 'Who could', filters: ['day', 'risk', ...WHERE], View: AccessTab },
   { id: 'matrix', title: 'Privileged', filters: ['day', ...WHERE], View: MatrixTab },

@@ -1,6 +1,6 @@
 import { memo } from '../../rbac/collections.ts';
 
-/** A table that holds each distinct value once. 200,000 grants have only a few thousand roles, times and verdicts. */
+/** A table that holds each distinct value once. 200,000 grants have only a few thousand roles, times and approvals. */
 export interface Packed<Row> {
   fields: (keyof Row)[];
   values: unknown[];

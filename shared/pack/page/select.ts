@@ -23,7 +23,7 @@ export function wholeTime({ days }: Model): TimeRange {
 }
 
 /** Each member once, as last seen in that time. */
-export function membersOf(model: Model, group: Subject, clusters: Set<string>, when: TimeRange): MemberInterval[] {
+export function groupMembers(model: Model, group: Subject, clusters: Set<string>, when: TimeRange): MemberInterval[] {
   const intervals = (model.byGroup.get(group) ?? []).filter(
     (interval) => overlaps(interval, when) && (interval.cluster === null || clusters.has(interval.cluster)),
   );
@@ -108,17 +108,17 @@ export function checksFor(risk: string): string[] | null {
 const ORDER = Object.keys(APPROVAL_LABELS);
 
 /** Lower is worse. With no risk there is nothing to approve, which comes last. */
-export function rankOf(approval: Approval | undefined): number {
+export function approvalRank(approval: Approval | undefined): number {
   return approval ? ORDER.indexOf(approval.kind) : ORDER.length;
 }
 
 export function isUnapproved(approval: Approval | undefined): boolean {
-  return rankOf(approval) < ORDER.indexOf('excepted');
+  return approvalRank(approval) < ORDER.indexOf('excepted');
 }
 
 export function worstApproval(risks: Risk[]): Approval | undefined {
   return risks.reduce<Approval | undefined>(
-    (worst, { approval }) => (rankOf(approval) < rankOf(worst) ? approval : worst),
+    (worst, { approval }) => (approvalRank(approval) < approvalRank(worst) ? approval : worst),
     undefined,
   );
 }
@@ -133,9 +133,9 @@ export interface Holder {
 export function groupByHolder(held: Held[], holderOf = (subject: Subject): Subject => subject): Holder[] {
   const holders = [...groupBy(held, ({ grant }) => holderOf(grant.subject))].map(([subject, own]) => {
     const approvals = own.map(({ risks }) => worstApproval(risks));
-    return { subject, held: own, approval: approvals.reduce((a, b) => (rankOf(b) < rankOf(a) ? b : a)) };
+    return { subject, held: own, approval: approvals.reduce((a, b) => (approvalRank(b) < approvalRank(a) ? b : a)) };
   });
   const order = ({ approval, subject }: Holder): number =>
-    rankOf(approval) * 2 + Number(subject.startsWith('serviceaccount:'));
+    approvalRank(approval) * 2 + Number(subject.startsWith('serviceaccount:'));
   return holders.sort((a, b) => order(a) - order(b) || (a.subject < b.subject ? -1 : 1));
 }

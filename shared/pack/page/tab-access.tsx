@@ -7,17 +7,17 @@ import { MASTERS, subjectKind, subjectName } from '../../rbac/subject.ts';
 import type { Column } from '../../tables/columns.ts';
 import { CoverageNotice, coverageOn } from './coverage-notice.tsx';
 import { dayName, INDIRECT_TITLE } from './filters.tsx';
-import { describeUnlisted, holderRows, Members, memberNote, type OnDay, timingOf } from './holder-rows.tsx';
+import { describeTiming, describeUnlisted, holderRows, Members, memberNote, type OnDay } from './holder-rows.tsx';
 import { Download, Paged } from './parts.tsx';
 import { clustersIn, INDIRECT, linkTo, PRODUCTION, SECRETS } from './query.ts';
 import {
   answerOn,
   checksFor,
   groupByHolder,
+  groupMembers,
   type Held,
   type Holder,
   isUnapproved,
-  membersOf,
   worstApproval,
 } from './select.ts';
 import { APPROVAL_LABELS, describeApprovals, describeLimit, explainApproval } from './sheets.ts';
@@ -33,7 +33,7 @@ function answerColumns({ model, query, day }: OnDay): Column<Held>[] {
       return approval ? write(approval) : '';
     };
   function describeMembers({ grant: { subject, cluster } }: Held): string {
-    const members = membersOf(model, subject, new Set([cluster]), day);
+    const members = groupMembers(model, subject, new Set([cluster]), day);
     const listed = members.map((each) => subjectName(each.member) + memberNote(each, model, day)).join('; ');
     return listed || (subjectKind(subject) === 'group' ? describeUnlisted(subject) : '');
   }
@@ -45,7 +45,7 @@ function answerColumns({ model, query, day }: OnDay): Column<Held>[] {
     ['role', ({ grant }) => grant.role],
     ['scope', ({ grant }) => describeScope(grant.namespace)],
     ['held that day', ({ grant }) => (grant.from > day.end ? 'possibly' : 'yes')],
-    ['timing', (held) => timingOf(held, model, day)],
+    ['timing', (held) => describeTiming(held, model, day)],
     ['risks', ({ risks }) => describeApprovals(risks)],
     ['limit', ({ risks }) => [...new Set(risks.map(describeLimit))].filter(Boolean).join('; ')],
     ['approval', ofApproval(({ kind }) => APPROVAL_LABELS[kind])],
@@ -70,7 +70,7 @@ function describeHolders(holders: Holder[]): string {
     const [noun = '', plural] = nouns[kind];
     return byKind.has(kind) ? formatCount(byKind.get(kind)?.length ?? 0, noun, plural) : [];
   });
-  const standings = groupBy(holders, ({ approval }) => (isUnapproved(approval) ? 'none' : approval?.kind));
+  const byApproval = groupBy(holders, ({ approval }) => (isUnapproved(approval) ? 'none' : approval?.kind));
   const wording = {
     none: 'with no valid approval',
     excepted: 'approved by name',
@@ -78,13 +78,13 @@ function describeHolders(holders: Holder[]): string {
     stock: 'by Kubernetes default',
   };
   const shares = (Object.keys(wording) as (keyof typeof wording)[]).flatMap((kind) => {
-    const count = standings.get(kind)?.length ?? 0;
+    const count = byApproval.get(kind)?.length ?? 0;
     return count > 0 || kind === 'none' ? `${count.toLocaleString('en')} ${wording[kind]}` : [];
   });
   return `${new Intl.ListFormat('en-GB').format(counts)}: ${shares.join(', ')}.`;
 }
 
-function questionOf({ model, query, day }: OnDay): string {
+function describeQuestion({ model, query, day }: OnDay): string {
   const { risk, clusters, namespace, search } = query;
   const title = risk === INDIRECT ? INDIRECT_TITLE : model.titleOf(risk);
   const what =
@@ -98,7 +98,7 @@ function questionOf({ model, query, day }: OnDay): string {
 
 function Others(on: OnDay): VNode {
   const { model, query, day } = on;
-  const masters = membersOf(model, MASTERS, clustersIn(model, query), day);
+  const masters = groupMembers(model, MASTERS, clustersIn(model, query), day);
   return (
     <div class="aside">
       <p>
@@ -127,7 +127,7 @@ export function AccessTab(on: OnDay): VNode {
   const draw = (holder: Holder): VNode[] => holderRows(holder, on);
   return (
     <>
-      <h2>{printable(questionOf(on))}</h2>
+      <h2>{printable(describeQuestion(on))}</h2>
       <p class="answer">{holders.length > 0 ? describeHolders(holders) : nobody}</p>
       <CoverageNotice model={model} query={query} day={day} />
       <Paged label="Who could" noun="subject" headings={HEADINGS} rows={holders} draw={draw}>

@@ -21,14 +21,14 @@ import {
 } from './select.ts';
 import { APPROVAL_LABELS } from './sheets.ts';
 
-interface Summary {
+interface CellSummary {
   what: string;
   more: string;
   approval: Approval | undefined;
 }
 
 /** The gravest thing that a subject can do in one cluster, with its own approval, and a count of the rest. */
-function summarise(model: Model, held: Held[]): Summary {
+function summarise(model: Model, held: Held[]): CellSummary {
   const all = held.flatMap(({ grant, risks }) => risks.map((risk) => ({ ...risk, namespace: grant.namespace })));
   const sure = all.filter(({ uncertain }) => !uncertain);
   const byCheck = groupBy(sure, ({ check }) => check);
@@ -49,7 +49,7 @@ function describeBlank({ warning, takenAt }: DayCoverage): string {
   return !warning ? 'none' : takenAt ? 'none when last read' : 'not known';
 }
 
-function columnsOf(model: Model, clusters: DayCoverage[]): Column<Holder>[] {
+function matrixColumns(model: Model, clusters: DayCoverage[]): Column<Holder>[] {
   const cell =
     (row: DayCoverage) =>
     (holder: Holder): string => {
@@ -106,7 +106,7 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
       <p>Whoever held a permission of critical or high risk, leaving out Kubernetes' own defaults.</p>
       <CoverageNotice model={model} query={query} day={day} />
       <Paged label="Privileged subjects" noun="subject" headings={headings} rows={holders} draw={draw}>
-        <Download name={`privileged-${day.day}`} columns={columnsOf(model, clusters)} rows={() => holders} />
+        <Download name={`privileged-${day.day}`} columns={matrixColumns(model, clusters)} rows={() => holders} />
       </Paged>
     </>
   );

@@ -1,8 +1,9 @@
-import { formatTime } from '../../input/dates.ts';
-import { groupBy, sortedSet } from '../../rbac/collections.ts';
-import { formatCount } from '../../rbac/describe.ts';
-import type { DayCoverage } from '../../timeline/coverage-history.ts';
-import type { ClusterSummary, PackSummary, Section } from './data.ts';
+import { formatTime } from '../input/dates.ts';
+import { printable } from '../input/printable.ts';
+import { formatCount } from '../rbac/describe.ts';
+import type { DayCoverage } from '../timeline/coverage-history.ts';
+import type { ClusterSummary, PackSummary, Section } from './page/data.ts';
+import { summariseLimits } from './page/sheets.ts';
 
 const BLIND_SPOTS = [
   'Kubernetes does not hold group membership. Members come from the roster on record that day and from OpenShift groups; anyone else whom a login service puts in a group is not shown.',
@@ -19,13 +20,6 @@ function describeCluster(cluster: ClusterSummary, zone: string): string {
   const sum = `${formatCount(opening, 'grant')} at first + ${added} added - ${removed} removed = ${closing} at last`;
   const retired = retiredAt ? ` Retired ${formatTime(retiredAt, zone)}.` : '';
   return `${title}: ${sum}; ${formatCount(changed, 'change')} to what one allows. ${source}${retired}`;
-}
-
-export function limitsOf(coverage: DayCoverage[]): string[] {
-  const pairs = coverage.flatMap(({ cluster, limits }) => limits.map((limit) => ({ cluster, limit })));
-  return [...groupBy(pairs, ({ limit }) => limit)].map(
-    ([limit, where]) => `${sortedSet(where.map(({ cluster }) => cluster)).join(', ')}: ${limit}`,
-  );
 }
 
 export function completenessStatement(summary: PackSummary, coverage: DayCoverage[], gaps: string[]): Section[] {
@@ -51,6 +45,11 @@ export function completenessStatement(summary: PackSummary, coverage: DayCoverag
       lines: gaps.length > 0 ? gaps : ['None. Every cluster had a whole, current snapshot at the end of every day.'],
     },
     { heading: 'Clusters', lines: clusters.map((cluster) => describeCluster(cluster, zone)) },
-    { heading: 'What it cannot show', lines: [...BLIND_SPOTS, ...limitsOf(coverage)] },
+    { heading: 'What it cannot show', lines: [...BLIND_SPOTS, ...summariseLimits(coverage)] },
   ];
+}
+
+export function statementText(title: string, sections: Section[]): string {
+  const blocks = sections.map(({ heading, lines }) => [heading, ...lines.map((line) => `  - ${printable(line)}`)]);
+  return `STATEMENT OF COMPLETENESS: ${title}\n\n${blocks.map((lines) => `${lines.join('\n')}\n`).join('\n')}`;
 }
