@@ -19,15 +19,11 @@ export function withExpiry(command: Command): Command {
     .option('--until <when>', 'when it ends: a timestamp, or a date, which lasts to its end');
 }
 
-export function expiryFrom(options: ExpiryOptions, zone: string, now: Date): Date | undefined {
-  if (options.until === undefined && options.for === undefined) return undefined;
-  if (SPAN.test(options.until ?? '')) throw new InputError(`For a length of time, write --for ${options.until}.`);
-  const end =
-    options.until === undefined
-      ? DateTime.fromJSDate(now, { zone })
-          .plus(parseSpan(options.for ?? ''))
-          .toJSDate()
-      : parseInstant(options.until, 'end', zone, now);
+export function expiryFrom({ for: length, until }: ExpiryOptions, zone: string, now: Date): Date | undefined {
+  if (until === undefined && length === undefined) return undefined;
+  if (SPAN.test(until ?? '')) throw new InputError(`For a length of time, write --for ${until}.`);
+  const after = (span = ''): Date => DateTime.fromJSDate(now, { zone }).plus(parseSpan(span)).toJSDate();
+  const end = until === undefined ? after(length) : parseInstant(until, 'end', zone, now);
   if (!(end.getUTCFullYear() <= 9999)) throw new InputError('The expiry is too far away. Give an earlier one.');
   return end;
 }
@@ -37,8 +33,8 @@ export function expiring(binding: Binding, expires: Date): Binding {
   return { ...binding, annotations: { ...binding.annotations, [ANNOTATIONS.expires]: toTheSecond } };
 }
 
-export function printBindings(terminal: Terminal, bindings: Binding[], json?: boolean): void {
+export function printBindings(terminal: Terminal, bindings: Binding[]): void {
   const items = bindings.map(bindingManifest);
-  if (json) terminal.json(items.length === 1 ? items[0] : { apiVersion: 'v1', kind: 'List', items });
+  if (terminal.wantsJson) terminal.json(items.length === 1 ? items[0] : { apiVersion: 'v1', kind: 'List', items });
   else terminal.stdout(items.map((item) => `---\n${toYaml(item, { lineWidth: -1 })}`).join(''));
 }

@@ -1,7 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { CATALOGUE } from '../shared/checks/catalogue.ts';
 import { SEVERITIES } from '../shared/checks/finding.ts';
-import { LIFECYCLES } from '../shared/governance/filter.ts';
 import { UNOWNED } from '../shared/governance/owners.ts';
 import type { Policy } from '../shared/governance/policy.ts';
 import { STATUSES } from '../shared/governance/triage.ts';
@@ -13,7 +12,7 @@ import { parseSubject } from '../shared/rbac/subject.ts';
 import { repeated } from './options.ts';
 
 /** For an option that takes a list of known words. An unknown one would match nothing, and look like an all-clear. */
-export function parseChoices(words: readonly string[]): (value: string, earlier?: string[]) => string[] {
+function parseChoices(words: readonly string[]): (value: string, earlier?: string[]) => string[] {
   return (value, earlier = []) => [
     ...earlier,
     ...value.split(',').flatMap((pattern) => {
@@ -24,16 +23,12 @@ export function parseChoices(words: readonly string[]): (value: string, earlier?
   ];
 }
 
-export function severityOption(flags: string, description: string): Option {
-  return new Option(flags, description).choices(SEVERITIES);
-}
-
 /** The options that make a `Filter`. */
 export function withFilter(command: Command): Command {
   const subjects = (value: string, earlier?: string[]): string[] =>
     repeated(value.startsWith('*') ? value : parseSubject(value), earlier);
   return command
-    .addOption(severityOption('--severity <level>', 'this severity or worse'))
+    .addOption(new Option('--severity <level>', 'this severity or worse').choices(SEVERITIES))
     .option('--status <list>', STATUSES.join(', '), parseChoices(STATUSES))
     .option('--check <list>', 'check ids, or patterns of them', parseChoices([...CATALOGUE.keys()]))
     .option('--subject <pattern>', 'such as "serviceaccount:argocd/*"', subjects)
@@ -43,8 +38,8 @@ export function withFilter(command: Command): Command {
     .option('--id <id>', 'this finding', repeated);
 }
 
-export function withState(command: Command): Command {
-  return command.option('--state <list>', LIFECYCLES.join(', '), parseChoices(LIFECYCLES));
+export function withStates(command: Command, states: readonly string[]): Command {
+  return command.option('--state <list>', states.join(', '), parseChoices(states));
 }
 
 export function checkOwners(patterns: string[] = [], { teams, register }: Policy): void {

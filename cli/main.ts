@@ -4,6 +4,7 @@ import { errorMessage, InputError } from '../shared/input/errors.ts';
 import { StoreError } from '../shared/ledger/store.ts';
 import type { Define } from './options.ts';
 import { EXIT, type Io, openTerminal, type Terminal } from './terminal.ts';
+import type { Workspace } from './workspace.ts';
 
 /** Each is loaded only when it is used. */
 const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: Define }>]> = {
@@ -31,7 +32,7 @@ const COMMANDS: Record<string, [summary: string, load: () => Promise<{ define: D
   reclaim: ['remove expired bindings', () => import('./commands/reclaim.ts')],
 };
 
-const AFTERWORD = `
+const HELP_FOOTER = `
 Examples:
   rbac-ledger demo
   rbac-ledger snapshot --all-contexts && rbac-ledger diff
@@ -41,20 +42,24 @@ Examples:
 Exit codes: 0 done; 1 no, --fail-on reached or verification failed; 2 bad usage,
 input or store; 3 a cluster is unreadable, or --fail-on cannot vouch for one.`;
 
-function programFor(terminal: Terminal): Command {
+function createProgram(terminal: Terminal): Command {
   const program = new Command('rbac-ledger')
     .description('A permanent, checkable record of who could do what in every Kubernetes cluster of a fleet.')
     .version(version)
     .option('--config <file>', 'the config (default: rbac-ledger.yaml, if there is one)')
     .option('--store <location>', 'a directory or s3://BUCKET/PREFIX (default: .rbac-ledger)')
     .option('--exceptions <file>', 'the exception register, in YAML or CSV')
-    .addHelpText('after', AFTERWORD)
+    .addHelpText('after', HELP_FOOTER)
     .configureHelp({ showGlobalOptions: true })
     .configureOutput({ writeOut: terminal.stdout, writeErr: terminal.stderr })
     .helpCommand(false)
     .exitOverride()
     .hook('preSubcommand', async (_, command) => {
-      (await COMMANDS[command.name()]?.[1]())?.define(command, terminal);
+      const open = async (): Promise<Workspace> => (await import('./workspace.ts')).openWorkspace(command, terminal);
+      (await COMMANDS[command.name()]?.[1]())?.define(command, terminal, open);
+    })
+    .hook('preAction', (_, command) => {
+      terminal.wantsJson = command.opts().json === true;
     });
   for (const [name, [summary]] of Object.entries(COMMANDS)) program.command(name).description(summary);
   return program;
@@ -63,7 +68,9 @@ function programFor(terminal: Terminal): Command {
 export async function main(args: string[], io: Io): Promise<number> {
   const terminal = openTerminal(io);
   try {
-    await programFor(terminal).parseAsync(args[0] === 'help' ? [...args.slice(1), '--help'] : args, { from: 'user' });
+    await createProgram(terminal).parseAsync(args[0] === 'help' ? [...args.slice(1), '--help'] : args, {
+      from: 'user',
+    });
     return terminal.exitCode;
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.done : EXIT.usage;

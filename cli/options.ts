@@ -1,11 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
 import type { Terminal } from './terminal.ts';
-
-export interface QueryOptions {
-  cluster?: string[];
-  at?: string;
-  json?: boolean;
-}
+import type { Workspace } from './workspace.ts';
 
 /** For an option that may be given more than once. */
 export function repeated(value: string, earlier: string[] = []): string[] {
@@ -32,6 +27,5 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
-export const DEFAULT_CONFIG = 'rbac-ledger.yaml';
-
-export type Define = (command: Command, terminal: Terminal) => void;
+/** Gives a command its options and its action. `open` reads the config and opens the store. */
+export type Define = (command: Command, terminal: Terminal, open: () => Promise<Workspace>) => void;

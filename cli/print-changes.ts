@@ -1,12 +1,22 @@
 import { formatTime } from '../shared/input/dates.ts';
-import { describeChange, describeTransient } from '../shared/queries/describe-changes.ts';
+import { SCOPE_COLUMN } from '../shared/queries/columns.ts';
+import { describeChange, describeTransient, joinPresent } from '../shared/queries/describe-changes.ts';
 import { describeBinding } from '../shared/queries/finding-record.ts';
 import { describeGuardrailChange, describeGuardrailObject } from '../shared/queries/guardrail-changes.ts';
 import { describeExpiryChange } from '../shared/queries/temporary-record.ts';
-import { describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
+import { formatCount, formatList } from '../shared/rbac/describe.ts';
+import type { GrantChange } from '../shared/rbac/diff.ts';
+import { type Column, fieldColumns } from '../shared/tables/columns.ts';
 import type { ClusterChanges } from '../shared/timeline/cluster-changes.ts';
-import { indented, table } from './table.ts';
-import type { Terminal } from './terminal.ts';
+import { table, wrapText } from './table.ts';
+import type { Lines } from './terminal.ts';
+
+/** What a grant gives, where and through which bindings. */
+export const ROLE_BINDING_COLUMNS: Column<Pick<GrantChange, 'role' | 'namespace' | 'via'>>[] = [
+  ...fieldColumns('role'),
+  SCOPE_COLUMN,
+  ['binding', ({ via }) => formatList(via.map(describeBinding), 3)],
+];
 
 function headline(changes: ClusterChanges, zone: string): string {
   const { cluster, status, counts, from, to, reason, transient = [], guardrails, expiries, members } = changes;
@@ -19,64 +29,43 @@ function headline(changes: ClusterChanges, zone: string): string {
   if (!from || !to) return `${cluster}: ${state}`.trim();
   const { added, removed, changed, kept } = counts;
   const between = transient.length > 0 ? `, ${transient.length} transient` : '';
-  const totals = [
+  const totals = joinPresent([
     `${added} added, ${removed} removed, ${changed} changed, ${kept} kept${between}`,
-    ...(guardrails.length > 0 ? [formatCount(guardrails.length, 'guardrail change')] : []),
-    ...(expiries.length > 0 ? [formatCount(expiries.length, 'moved expiry', 'moved expiries')] : []),
-    ...(members.length > 0 ? [formatCount(members.length, 'change of group members', 'changes of group members')] : []),
-  ].join('; ');
+    guardrails.length > 0 && formatCount(guardrails.length, 'guardrail change'),
+    expiries.length > 0 && formatCount(expiries.length, 'moved expiry', 'moved expiries'),
+    members.length > 0 && formatCount(members.length, 'change of group members', 'changes of group members'),
+  ]);
   const start = `${changes.firstRead ? 'first read ' : ''}${formatTime(from, zone)}`;
   return `${cluster}${changes.retired ? ', until it was retired' : ''}: ${totals} (${start} to ${formatTime(to, zone)})${status === 'unreadable' ? `. Since then ${state}` : ''}`;
 }
 
-function grantRows(changes: ClusterChanges, zone: string): string[][] {
-  const transient = (changes.transient ?? []).map((grant) => ({
-    ...grant,
-    change: 'transient',
-    detail: describeTransient(grant, (instant) => formatTime(instant, zone)),
-  }));
+/** `most` caps the rows of each table, for commands whose main job is something else. */
+export function changeLines(changes: ClusterChanges, zone: string, most = Number.POSITIVE_INFINITY): Lines {
+  function capped<Row>(columns: Column<Row>[], rows: Row[]): Lines {
+    const more = rows.length > most && `  and ${rows.length - most} more. See \`rbac-ledger diff\`.`;
+    return rows.length > 0 && [table(columns, rows.slice(0, most), 2), more, ''];
+  }
+  const when = (instant: string): string => formatTime(instant, zone);
+  const { transient = [] } = changes;
   const grants = [
     ...changes.grants.map((grant) => ({ ...grant, detail: describeChange(grant) })),
     ...changes.expiries.map((moved) => ({ ...moved, change: 'expiry', detail: describeExpiryChange(moved, zone) })),
-    ...transient,
+    ...transient.map((grant) => ({ ...grant, change: 'transient', detail: describeTransient(grant, when) })),
   ];
-  return grants.map(({ change, subject, role, namespace, via, detail }) => {
-    const bindings = formatList(via.map(describeBinding), 3);
-    return [change, subject, role, describeScope(namespace), bindings, detail];
-  });
-}
-
-function guardrailRows({ guardrails }: ClusterChanges, zone: string): string[][] {
-  return guardrails.map((each) => [
-    each.weakened ? 'weakened' : each.change,
-    describeGuardrailObject(each),
-    describeScope(each.namespace),
-    describeGuardrailChange(each, zone),
-  ]);
-}
-
-/** `most` caps the rows of each table, for commands whose main job is something else. */
-export function printChanges(
-  terminal: Terminal,
-  changes: ClusterChanges,
-  zone: string,
-  most = Number.POSITIVE_INFINITY,
-): void {
-  const { columns } = terminal;
-  const capped = (header: string[], rows: string[][]): string[] => {
-    const more = rows.length > most ? [`  and ${rows.length - most} more. See \`rbac-ledger diff\`.`] : [];
-    return rows.length > 0 ? [...table(header, rows.slice(0, most), columns, 2), ...more, ''] : [];
-  };
-  const memberRows = changes.members.map(({ change, subject, group, seenAt }) => [
-    change,
-    subject,
-    group,
-    seenAt ? `seen ${formatTime(seenAt, zone)}, and gone again` : '',
-  ]);
-  terminal.print(
-    indented(headline(changes, zone), 0, columns),
-    capped(['CHANGE', 'SUBJECT', 'ROLE', 'SCOPE', 'BINDING', 'DETAIL'], grantRows(changes, zone)),
-    capped(['CHANGE', 'SUBJECT', 'GROUP', 'DETAIL'], memberRows),
-    capped(['CHANGE', 'GUARDRAIL', 'SCOPE', 'DETAIL'], guardrailRows(changes, zone)),
-  );
+  const memberColumns: Column<ClusterChanges['members'][number]>[] = [
+    ...fieldColumns('change', 'subject', 'group'),
+    ['detail', ({ seenAt }) => seenAt && `seen ${when(seenAt)}, and gone again`],
+  ];
+  const guardrailColumns: Column<ClusterChanges['guardrails'][number]>[] = [
+    ['change', ({ weakened, change }) => (weakened ? 'weakened' : change)],
+    ['guardrail', describeGuardrailObject],
+    SCOPE_COLUMN,
+    ['detail', (change) => describeGuardrailChange(change, zone)],
+  ];
+  return [
+    wrapText(headline(changes, zone)),
+    capped([...fieldColumns('change', 'subject'), ...ROLE_BINDING_COLUMNS, ...fieldColumns('detail')], grants),
+    capped(memberColumns, changes.members),
+    capped(guardrailColumns, changes.guardrails),
+  ];
 }

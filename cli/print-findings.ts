@@ -3,6 +3,7 @@ import type { Case } from '../shared/governance/cases.ts';
 import { UNOWNED } from '../shared/governance/owners.ts';
 import type { Status } from '../shared/governance/triage.ts';
 import { toDay } from '../shared/input/dates.ts';
+import { joinPresent } from '../shared/queries/describe-changes.ts';
 import {
   describeChecks,
   describeOwners,
@@ -12,7 +13,8 @@ import {
 } from '../shared/queries/finding-record.ts';
 import { groupBy } from '../shared/rbac/collections.ts';
 import { describeRules, describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
-import { indented } from './table.ts';
+import { wrapText } from './table.ts';
+import { type Lines, layOut } from './terminal.ts';
 
 const HEADINGS: Record<Status, string> = {
   'fix-now': 'FIX NOW',
@@ -25,52 +27,45 @@ const HEADINGS: Record<Status, string> = {
 const MARGIN = 10;
 
 /** A severity in the margin, and paragraphs beside it. */
-function block(severity: string, paragraphs: (string | null | false | undefined)[], columns?: number): string[] {
-  const lines = paragraphs.flatMap((text) => (text ? indented(text, MARGIN, columns) : []));
-  return lines.map((line, index) => (index === 0 ? severity.padEnd(MARGIN) + line.slice(MARGIN) : line));
+function block(severity: string, paragraphs: (string | false)[]): Lines {
+  return (width) => {
+    const beside = paragraphs.map((text) => text && wrapText(text, MARGIN));
+    const [first = '', ...rest] = layOut(beside, width);
+    return [severity.padEnd(MARGIN) + first.slice(MARGIN), rest];
+  };
 }
 
-function caseLines(each: Case, columns?: number): string[] {
+function caseLines(each: Case): Lines {
   const { exception, lapse, finding, due } = each.worst;
   const facts = [
+    describeChecks(each, 3),
     describePlace(each),
     describeOwners(each),
     due && !finding.closed && lapse !== 'expired' && `${each.status === 'fix-now' ? 'was due' : 'due'} ${each.due}`,
     exception && `${exception.id} ${lapse === 'widened' ? 'outgrown' : `${lapse ?? 'until'} ${exception.expires}`}`,
   ];
-  return block(
-    each.severity,
-    [`${each.subject} as ${each.role}`, [describeChecks(each, 3), ...facts].filter(Boolean).join(' · ')],
-    columns,
-  );
+  return block(each.severity, [`${each.subject} as ${each.role}`, joinPresent(facts, ' · ')]);
 }
 
 /** Ranked cases under their statuses. Those past `most` are counted, not listed. */
-export function caseListing(cases: Case[], most: number, columns?: number): string[] {
+export function caseListing(cases: Case[], most: number): Lines {
   const shown = new Set(cases.slice(0, most));
   const groups = groupBy(cases, ({ worst, status }) =>
     worst.finding.closed ? `CLOSED (${worst.finding.closed.how})` : HEADINGS[status],
   );
-  return [...groups].flatMap(([heading, all]) => {
+  return [...groups].map(([heading, all]) => {
     const listed = all.filter((each) => shown.has(each));
-    const more =
-      listed.length < all.length
-        ? indented(`${all.length - listed.length} not shown. Narrow the filters, or raise --limit.`, MARGIN)
-        : [];
-    return [
-      `${heading}: ${formatCount(all.length, 'case')}`,
-      ...listed.flatMap((each) => caseLines(each, columns)),
-      ...more,
-      '',
-    ];
+    const hidden = all.length - listed.length;
+    const more = hidden > 0 && `${' '.repeat(MARGIN)}${hidden} not shown. Narrow the filters, or raise --limit.`;
+    return [`${heading}: ${formatCount(all.length, 'case')}`, listed.map(caseLines), more, ''];
   });
 }
 
-export function findingLines(record: FindingRecord, zone: string, columns?: number): string[] {
+export function findingLines(record: FindingRecord, zone: string): Lines {
   const { id, check, severity, status, state, cluster, subject, namespace, owner, via, rules, detail, fix, cis, due } =
     record;
   const { title, consequence } = checkInfo(check);
-  const standing = [
+  const facts = [
     !record.closedAt && status,
     !record.closedAt && due && `due ${due}`,
     record.exception,
@@ -82,11 +77,11 @@ export function findingLines(record: FindingRecord, zone: string, columns?: numb
   const paragraphs = [
     `${check}: ${title}${cis ? ` (CIS ${cis})` : ''}`,
     `${subject} in ${cluster}, ${describeScope(namespace)}`,
-    standing.filter(Boolean).join(' · '),
+    joinPresent(facts, ' · '),
     `Through: ${formatList(via.map(describeVia), 6, '; ')}`,
     rules.length > 0 && `Allows: ${describeRules(rules)}`,
     `Risk: ${consequence} ${detail ?? ''}`.trim(),
     `Fix: ${fix}`,
   ];
-  return [...block(severity, paragraphs, columns), ''];
+  return [block(severity, paragraphs), ''];
 }

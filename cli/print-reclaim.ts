@@ -2,9 +2,10 @@ import { ANNOTATIONS } from '../shared/guardrails/expiry.ts';
 import { formatTime } from '../shared/input/dates.ts';
 import { describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
 import { bindingName } from '../shared/rbac/snapshot.ts';
-import type { ClusterReclaim } from '../shared/reclaim/reclaim.ts';
-import { indented, table } from './table.ts';
-import { EXIT, type Terminal } from './terminal.ts';
+import type { ClusterReclaim, Reclaimed } from '../shared/reclaim/reclaim.ts';
+import { type Column, fieldColumns } from '../shared/tables/columns.ts';
+import { table, wrapText } from './table.ts';
+import { EXIT, type Lines, type Terminal } from './terminal.ts';
 
 function headline({ cluster, status, reason, entry, bindings }: ClusterReclaim): string {
   if (status !== 'read') return `${cluster}: ${status === 'unreadable' ? 'UNREADABLE' : 'skipped'}. ${reason}`;
@@ -17,24 +18,20 @@ function headline({ cluster, status, reason, entry, bindings }: ClusterReclaim):
   return `${cluster}: ${formatCount(count('expired'), 'binding')} to delete${count('expired') > 0 ? ' with --apply' : ''}, ${count('spared')} spared.`;
 }
 
-export function printReclaim(terminal: Terminal, result: ClusterReclaim, zone: string): void {
-  const rows = result.bindings.map(({ binding, expires, outcome, reason }) => [
-    outcome,
-    bindingName(binding),
-    describeScope(binding.namespace),
-    binding.role,
-    formatList(binding.subjects, 3),
-    expires ? formatTime(expires, zone) : 'unreadable',
-    reason ?? '',
-  ]);
-  const header = ['OUTCOME', 'BINDING', 'SCOPE', 'ROLE', 'SUBJECTS', 'EXPIRED', 'WHY'];
-  terminal.print(
-    indented(headline(result), 0, terminal.columns),
-    rows.length > 0 ? [...table(header, rows, terminal.columns, 2), ''] : [],
-  );
+export function reclaimLines(result: ClusterReclaim, zone: string): Lines {
+  const columns: Column<Reclaimed>[] = [
+    ...fieldColumns('outcome'),
+    ['binding', ({ binding }) => bindingName(binding)],
+    ['scope', ({ binding }) => describeScope(binding.namespace)],
+    ['role', ({ binding }) => binding.role],
+    ['subjects', ({ binding }) => formatList(binding.subjects, 3)],
+    ['expired', ({ expires }) => (expires ? formatTime(expires, zone) : 'unreadable')],
+    ['why', ({ reason }) => reason],
+  ];
+  return [wrapText(headline(result)), result.bindings.length > 0 && [table(columns, result.bindings, 2), '']];
 }
 
-export function noteTrouble(terminal: Terminal, { cluster, status, reason, bindings }: ClusterReclaim): void {
+export function noteFailures(terminal: Terminal, { cluster, status, reason, bindings }: ClusterReclaim): void {
   const errors = status === 'unreadable' ? [`${cluster} is unreadable: ${reason}`] : [];
   for (const { binding, managedBy, outcome, reason } of bindings) {
     const which = `${bindingName(binding)} (${cluster}, ${describeScope(binding.namespace)})`;

@@ -13,7 +13,7 @@ process.exitCode = await main(process.argv.slice(2), {
   stdout: (text) => process.stdout.write(text),
   stderr: (text) => process.stderr.write(text),
   stdin: async () => (await import('node:stream/consumers')).buffer(process.stdin),
-  columns: process.stdout.isTTY ? process.stdout.columns || undefined : undefined,
+  width: process.stdout.isTTY ? process.stdout.columns || undefined : undefined,
   interactive: process.stderr.isTTY === true,
   now: () => new Date(),
 });

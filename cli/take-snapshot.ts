@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
+import type { Config } from '../shared/config/config.ts';
 import { parseInstant, parseSpan } from '../shared/input/dates.ts';
 import { InputError } from '../shared/input/errors.ts';
 import type { Entry } from '../shared/ledger/format.ts';
@@ -13,10 +14,10 @@ import { listContexts, readCluster } from '../shared/sources/read-cluster.ts';
 import { changesInRun } from '../shared/timeline/changes.ts';
 import type { ClusterChanges } from '../shared/timeline/cluster-changes.ts';
 import { openView, type View } from '../shared/timeline/view.ts';
-import { operator } from './operator.ts';
 import { repeated, withClusters } from './options.ts';
-import { printChanges } from './print-changes.ts';
-import { EXIT } from './terminal.ts';
+import { changeLines } from './print-changes.ts';
+import { coverageLines } from './print-coverage.ts';
+import { EXIT, type Lines } from './terminal.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface SourceOptions {
@@ -56,10 +57,8 @@ function fileTargets({ from = [], namespace, takenAt: typed }: SourceOptions, zo
   });
 }
 
-async function contextTargets(
-  { config }: Workspace,
-  { kubeconfig: file, context, allContexts }: SourceOptions,
-): Promise<Target[]> {
+async function contextTargets(config: Config, options: SourceOptions): Promise<Target[]> {
+  const { kubeconfig: file, context, allContexts } = options;
   const { contexts, current } = await listContexts(file);
   const chosen = allContexts ? contexts : (context ?? (current ? [current] : []));
   const stray = chosen.find((name) => !contexts.includes(name));
@@ -79,11 +78,10 @@ export async function chooseTargets(workspace: Workspace, options: SourceOptions
   const live = Boolean(kubeconfig || context || allContexts);
   if (takenAt && (live || !from)) throw new InputError('--taken-at dates an import with --from, never a live read.');
   if (namespace && !from) throw new InputError('--namespace applies to --from. A cluster is always read whole.');
-  const targets =
-    live || from
-      ? fileTargets(options, zone, workspace.terminal.now())
-      : await fleetTargets(workspace.config, workspace.ledger, workspace.terminal.now());
-  if (live || targets.length === 0) targets.push(...(await contextTargets(workspace, options)));
+  const { config, ledger, terminal } = workspace;
+  const now = terminal.now();
+  const targets = live || from ? fileTargets(options, zone, now) : await fleetTargets(config, ledger, now);
+  if (live || targets.length === 0) targets.push(...(await contextTargets(config, options)));
   const twice = targets.find(({ name }, index) => targets.findIndex((other) => other.name === name) < index);
   if (twice)
     throw new InputError(
@@ -107,35 +105,26 @@ export async function takeSnapshot(
   const timeoutMs = parseSpan(options.timeout ?? config.timeout).toMillis();
   const policy = await workspace.policy();
   const targets = await chooseTargets(workspace, options, policy.timeZone);
-  const header: RunHeader = {
-    id: randomUUID(),
-    trigger: 'manual',
-    ...why,
-    by: operator(),
-    startedAt: terminal.now().toISOString(),
-  };
+  const startedAt = terminal.now().toISOString();
+  const header: RunHeader = { id: randomUUID(), trigger: 'manual', ...why, by: workspace.operator, startedAt };
   const kubeconfigs = new Map();
   const waiting = new Set(targets.map(({ name }) => name));
-  const show = (): void =>
-    terminal.progress(
-      `[${targets.length - waiting.size}/${targets.length}] ${waiting.size > 0 ? `Reading ${formatList([...waiting], 3)}` : 'Closing the run'}`,
-    );
-  show();
-  const entry = await runFleet(
-    ledger,
-    { header, policy, timeoutMs, allowMissingKinds: options.allowMissingKinds },
-    targets,
-    {
-      read: (source, given) => readCluster(source, { ...given, kubeconfigs }),
-      now: terminal.now,
-      concurrency: config.concurrency,
-      typed: options.from !== undefined,
-      onDone({ name }) {
-        waiting.delete(name);
-        show();
-      },
+  function showProgress(): void {
+    const step = waiting.size > 0 ? `Reading ${formatList([...waiting], 3)}` : 'Closing the run';
+    terminal.progress(`[${targets.length - waiting.size}/${targets.length}] ${step}`);
+  }
+  showProgress();
+  const run = { header, policy, timeoutMs, allowMissingKinds: options.allowMissingKinds };
+  const entry = await runFleet(ledger, run, targets, {
+    read: (source, given) => readCluster(source, { ...given, kubeconfigs }),
+    now: terminal.now,
+    concurrency: config.concurrency,
+    typed: options.from !== undefined,
+    onDone({ name }) {
+      waiting.delete(name);
+      showProgress();
     },
-  );
+  });
   const view = await openView(ledger, { now: terminal.now(), policy: async () => policy });
   const changes: ClusterChanges[] = [];
   for await (const each of changesInRun(view, entry)) changes.push(each);
@@ -149,9 +138,15 @@ export async function takeSnapshot(
 
 const MOST_ROWS = 20;
 
-export function printTaken({ terminal, ledger }: Workspace, { entry, view, changes }: SnapshotResult): void {
+export function snapshotLines({ entry, view, changes }: SnapshotResult): Lines {
   const inRun = new Set(entry.event.clusters.map(({ name }) => name));
-  for (const each of changes)
-    if (inRun.has(each.cluster)) printChanges(terminal, each, view.policy.timeZone, MOST_ROWS);
-  terminal.print(`Recorded as run ${entry.seq} in ${ledger.store.location}. Head: ${entry.hash}`);
+  return [
+    changes.map((each) => inRun.has(each.cluster) && changeLines(each, view.policy.timeZone, MOST_ROWS)),
+    `Recorded as run ${entry.seq} in ${view.ledger.store.location}. Head: ${entry.hash}`,
+    coverageLines(view, true),
+  ];
+}
+
+export function snapshotJson({ entry, view, changes }: SnapshotResult): object {
+  return { run: entry.seq, head: entry.hash, clusters: changes, coverage: view.coverage };
 }

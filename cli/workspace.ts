@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { homedir } from 'node:os';
+import { homedir, hostname } from 'node:os';
 import { dirname, isAbsolute, join } from 'node:path';
 import type { Command } from 'commander';
 import { type Config, defaultConfig, parseConfig, withPaths } from '../shared/config/config.ts';
@@ -13,19 +13,27 @@ import { signerFor } from '../shared/ledger/signer.ts';
 import { recordedPolicy } from '../shared/records/fleet.ts';
 import type { When } from '../shared/timeline/fleet-state.ts';
 import { openView, type View } from '../shared/timeline/view.ts';
-import { DEFAULT_CONFIG, type QueryOptions } from './options.ts';
 import type { Terminal } from './terminal.ts';
+
+export const DEFAULT_CONFIG = 'rbac-ledger.yaml';
+
+export interface QueryOptions {
+  cluster?: string[];
+  at?: string;
+}
 
 /** The config, store and policy that a command works with. */
 export interface Workspace {
   terminal: Terminal;
   config: Config;
   ledger: Ledger;
+  /** Who is at the keyboard, as far as the machine says. Nothing vouches for it. */
+  operator: string;
   /** Today's policy. */
   policy(): Promise<Policy>;
   /** A date means its end for `--at`, and its start for `--since`. */
   when(text: string, edge: 'start' | 'end'): Promise<When>;
-  view(options: Pick<QueryOptions, 'at' | 'cluster'>): Promise<View>;
+  view(options: QueryOptions): Promise<View>;
 }
 
 async function readConfig(file: string): Promise<Config> {
@@ -68,7 +76,7 @@ export async function openWorkspace(command: Command, terminal: Terminal): Promi
     return { time: parseInstant(text, edge, zone, terminal.now()) };
   }
 
-  async function view({ at, cluster }: Pick<QueryOptions, 'at' | 'cluster'>): Promise<View> {
+  async function view({ at, cluster }: QueryOptions): Promise<View> {
     if (at && options.exceptions) terminal.note('With --at, the register on record then applies, not --exceptions.');
     return openView(ledger, {
       now: terminal.now(),
@@ -78,5 +86,6 @@ export async function openWorkspace(command: Command, terminal: Terminal): Promi
     });
   }
 
-  return { terminal, config, ledger, policy, when, view };
+  const operator = `${process.env.USER ?? process.env.USERNAME ?? 'unknown'}@${hostname()}`;
+  return { terminal, config, ledger, operator, policy, when, view };
 }

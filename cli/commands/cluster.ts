@@ -1,20 +1,35 @@
 import { clusterEnvironment } from '../../shared/governance/policy.ts';
 import { toDay } from '../../shared/input/dates.ts';
-import type { ClusterEvent } from '../../shared/records/events.ts';
+import { joinPresent } from '../../shared/queries/describe-changes.ts';
+import type { Coverage } from '../../shared/records/coverage.ts';
+import type { ClusterRecord } from '../../shared/records/fleet.ts';
 import { recordClusterEvent } from '../../shared/run/cluster-records.ts';
+import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
 import { coverageWarning, describeSnapshot } from '../../shared/timeline/coverage.ts';
-import { operator } from '../operator.ts';
-import { type Define, type QueryOptions, query, withExamples } from '../options.ts';
+import { type Define, query, withExamples } from '../options.ts';
 import { table } from '../table.ts';
-import { openWorkspace } from '../workspace.ts';
+import type { QueryOptions } from '../workspace.ts';
 
-export const define: Define = (command, terminal) => {
+/** A retired cluster has no coverage. */
+type Row = Pick<ClusterRecord, 'retired' | 'formerNames'> & { coverage?: Coverage };
+
+function describeNotes({ retired, formerNames, coverage }: Row, zone: string): string {
+  const missing = coverage?.notCollected.map(({ part }) => part) ?? [];
+  return joinPresent([
+    retired && `${toDay(retired.at, zone)}: ${retired.reason}`,
+    coverage?.status === 'current' ? coverageWarning(coverage, zone) : coverage?.reason,
+    formerNames.length > 0 && `formerly ${formerNames.join(', ')}`,
+    missing.length > 0 && `not collected: ${missing.join(', ')}`,
+  ]);
+}
+
+export const define: Define = (command, terminal, open) => {
   withExamples(command, 'cluster list', 'cluster retire edge-3 --reason "Site closed"', 'cluster rename prod prod-eu');
 
   query(command.command('list', { isDefault: true }), 'cluster list')
     .description('each cluster, and how fresh its snapshot is')
     .action(async (options: QueryOptions) => {
-      const { expected, retired, coverage, policy } = await (await openWorkspace(command, terminal)).view(options);
+      const { expected, retired, coverage, policy } = await (await open()).view(options);
       const clusters = [...expected, ...retired].map((cluster, index) => ({
         cluster: cluster.name,
         status: coverage[index]?.status ?? 'retired',
@@ -24,48 +39,33 @@ export const define: Define = (command, terminal) => {
         grants: cluster.snapshot?.grants ?? null,
         retired: cluster.retired,
       }));
-      if (options.json) return terminal.json({ clusters, coverage });
-      const rows = clusters.map(({ cluster, status, environment, grants, formerNames, retired: end }, index) => {
-        const covered = coverage[index];
-        const notes = [
-          end && `${toDay(end.at, policy.timeZone)}: ${end.reason}`,
-          covered?.status === 'current' ? coverageWarning(covered, policy.timeZone) : covered?.reason,
-          formerNames.length > 0 && `formerly ${formerNames.join(', ')}`,
-          covered?.notCollected.length && `not collected: ${covered.notCollected.map(({ part }) => part).join(', ')}`,
-        ];
-        return [
-          cluster,
-          status,
-          environment,
-          grants ?? '',
-          covered ? describeSnapshot(covered, policy.timeZone) : '',
-          notes.filter(Boolean).join('; '),
-        ];
-      });
-      terminal.print(table(['CLUSTER', 'STATUS', 'ENVIRONMENT', 'GRANTS', 'IN FORCE', 'NOTE'], rows, terminal.columns));
+      terminal.json({ clusters, coverage });
+      const rows = clusters.map((cluster, index) => ({ ...cluster, coverage: coverage[index] }));
+      const columns: Column<(typeof rows)[number]>[] = [
+        ...fieldColumns('cluster', 'status', 'environment', 'grants'),
+        ['in force', (row) => row.coverage && describeSnapshot(row.coverage, policy.timeZone)],
+        ['note', (row) => describeNotes(row, policy.timeZone)],
+      ];
+      terminal.print(table(columns, rows));
     });
-
-  async function record(event: ClusterEvent, done: string): Promise<void> {
-    const { ledger } = await openWorkspace(command, terminal);
-    const entry = await recordClusterEvent(ledger, event, terminal.now());
-    terminal.print(`${done} Recorded as entry ${entry.seq}.`);
-  }
 
   command
     .command('retire <name>')
     .description('record that a cluster has ended; its findings close as retired')
     .option('--reason <text>', 'why', 'Retired')
-    .action((name: string, { reason }: { reason: string }) =>
-      record(
-        { kind: 'retire', name, reason, by: operator() },
-        `${name} is retired. If the config lists it, remove it there, or the next run starts it afresh.`,
-      ),
-    );
+    .action(async (name: string, { reason }: { reason: string }) => {
+      const { ledger, operator: by } = await open();
+      const { seq } = await recordClusterEvent(ledger, { kind: 'retire', name, reason, by }, terminal.now());
+      const advice = 'If the config lists it, remove it there, or the next run starts it afresh.';
+      terminal.print(`${name} is retired. ${advice} Recorded as entry ${seq}.`);
+    });
 
   command
     .command('rename <name> <new-name>')
     .description('give a cluster another name, keeping its history and due dates')
-    .action((name: string, to: string) =>
-      record({ kind: 'rename', name, to, by: operator() }, `${name} is now ${to}. Use that name from now on.`),
-    );
+    .action(async (name: string, to: string) => {
+      const { ledger, operator: by } = await open();
+      const { seq } = await recordClusterEvent(ledger, { kind: 'rename', name, to, by }, terminal.now());
+      terminal.print(`${name} is now ${to}. Use that name from now on. Recorded as entry ${seq}.`);
+    });
 };

@@ -15,8 +15,9 @@ import { openView } from '../../shared/timeline/view.ts';
 import { CLUSTERS, DAYS } from '../demo/fleet.ts';
 import { DEMO_RUNNER, dayBefore, policyOn, recordHistory } from '../demo/history.ts';
 import { CONFIG, policyFiles } from '../demo/policy.ts';
-import { DEFAULT_CONFIG, type Define, withExamples } from '../options.ts';
-import { printChanges } from '../print-changes.ts';
+import { type Define, withExamples } from '../options.ts';
+import { changeLines } from '../print-changes.ts';
+import { DEFAULT_CONFIG } from '../workspace.ts';
 
 const STORE = '.rbac-ledger';
 const MARK = '.rbac-ledger-demo';
@@ -53,7 +54,7 @@ export const define: Define = (command, terminal) =>
       const policy = (): Promise<Policy> => policyOn(ledger, config, dayBefore(now, 0), now);
       const view = await openView(ledger, { now, policy });
       terminal.print(`A made-up fleet (${CLUSTERS.join(', ')}) was read daily for ${DAYS} days. What changed:`, '');
-      for await (const changes of changesSince(view, { run: 1 })) printChanges(terminal, changes, config.timeZone);
+      for await (const changes of changesSince(view, { run: 1 })) terminal.print(changeLines(changes, config.timeZone));
 
       terminal.progress('Writing the reports');
       const month = periodBefore('month', now, config);

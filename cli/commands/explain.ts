@@ -1,124 +1,126 @@
 import { checkInfo } from '../../shared/checks/catalogue.ts';
-import { compareSeverity } from '../../shared/checks/finding.ts';
+import { compareSeverity, type Severity } from '../../shared/checks/finding.ts';
 import { toYaml } from '../../shared/documents/yaml.ts';
 import { type HeldRole, minimalRoles, type RuleRow } from '../../shared/governance/explain.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { onlyCluster } from '../../shared/queries/access.ts';
-import { describeBinding } from '../../shared/queries/finding-record.ts';
+import { SCOPE_COLUMN } from '../../shared/queries/columns.ts';
+import { joinPresent } from '../../shared/queries/describe-changes.ts';
+import { describeBinding, type FindingRecord } from '../../shared/queries/finding-record.ts';
 import { explainAcross, loadCluster, type SubjectInCluster } from '../../shared/queries/subject.ts';
 import { groupBy } from '../../shared/rbac/collections.ts';
 import { describeResource, describeScope, formatList } from '../../shared/rbac/describe.ts';
 import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
+import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
 import { findingsIn } from '../../shared/timeline/findings.ts';
 import type { View } from '../../shared/timeline/view.ts';
-import { type Define, type QueryOptions, query } from '../options.ts';
-import { noteCoverageWarnings, printCoverage } from '../print-coverage.ts';
-import { indented, table } from '../table.ts';
-import type { Terminal } from '../terminal.ts';
-import { openWorkspace } from '../workspace.ts';
+import { type Define, query } from '../options.ts';
+import { coverageLines, noteCoverageWarnings } from '../print-coverage.ts';
+import { table, wrapText } from '../table.ts';
+import { type Lines, layOut, type Terminal } from '../terminal.ts';
+import type { QueryOptions } from '../workspace.ts';
 
 const MOST_ACCOUNTS = 25;
 
-function reasonOf({ reasons, unexplained, ineffective }: RuleRow): string {
+const RULE_COLUMNS: Column<RuleRow>[] = [
+  ['api group', ({ apiGroup }) => (apiGroup === null ? '(URL)' : apiGroup || '(core)')],
+  ['resource', ({ resource, names }) => resource + (names ? ` named ${formatList(names)}` : '')],
+  ['verbs', ({ verbs }) => verbs.join(', ')],
+  ['reason', describeReasons],
+];
+
+function describeReasons({ reasons, unexplained, ineffective }: RuleRow): string {
   const lacking =
     reasons.length === 0 ? 'NO REASON' : unexplained.length > 0 && `NO REASON for ${unexplained.join(', ')}`;
-  return [...reasons, lacking, ineffective && `does nothing: ${ineffective}`].filter(Boolean).join('; ');
+  return joinPresent([...reasons, lacking, ineffective && `does nothing: ${ineffective}`]);
 }
 
-function roleLines({ role, namespaces, via, doubt, reasons, rules }: HeldRole, columns?: number): string[] {
-  const rows = rules.map((row) => [
-    row.apiGroup === null ? '(URL)' : row.apiGroup || '(core)',
-    row.resource + (row.names ? ` named ${formatList(row.names)}` : ''),
-    row.verbs.join(', '),
-    reasonOf(row),
-  ]);
-  const heading = `${role}, ${formatList(namespaces.map(describeScope))}${doubt ? ` (the role is ${doubt})` : ''}`;
-  const notes = [
-    `Bound by ${formatList(via.map(describeBinding), 4)}`,
-    ...reasons.map((reason) => `Reason: ${reason}`),
-  ];
+function roleLines({ role, namespaces, via, doubt, reasons, rules }: HeldRole): Lines {
   return [
     '',
-    ...indented(heading, 2, columns),
-    ...notes.flatMap((note) => indented(note, 4, columns)),
-    ...(rows.length > 0 ? table(['API GROUP', 'RESOURCE', 'VERBS', 'REASON'], rows, columns, 4) : []),
+    wrapText(`${role}, ${formatList(namespaces.map(describeScope))}${doubt ? ` (the role is ${doubt})` : ''}`, 2),
+    wrapText(`Bound by ${formatList(via.map(describeBinding), 4)}`, 4),
+    reasons.map((reason) => wrapText(`Reason: ${reason}`, 4)),
+    table(RULE_COLUMNS, rules, 4),
   ];
 }
 
-function section(title: string, header: string[], rows: string[][], columns?: number): string[] {
-  return rows.length > 0 ? ['', `  ${title}`, ...table(header, rows, columns, 4)] : ['', `  ${title}: none.`];
+function section<Row>(title: string, columns: Column<Row>[], rows: Row[]): Lines {
+  return ['', rows.length > 0 ? `  ${title}` : `  ${title}: none.`, table(columns, rows, 4)];
 }
 
-function bodyOf(
-  subject: Subject,
-  { roles, workloads, members, findings, becomes }: SubjectInCluster,
-  columns?: number,
-): string[] {
-  const needs = roles.flatMap(({ rules }) => rules).flatMap((row) => row.steps.map((step) => ({ step, row })));
-  const workflow = [...groupBy(needs, ({ step }) => step)]
-    .sort(([a], [b]) => a.localeCompare(b, 'en', { numeric: true }))
-    .map(([step, uses]) => [
-      step,
-      uses.map(({ row }) => describeResource(row.apiGroup ?? '', row.resource)).join(', '),
-    ]);
-  const risks = findings
-    .sort((a, b) => compareSeverity(a.severity, b.severity))
-    .map((each) => [
-      each.severity,
-      each.check,
-      describeScope(each.namespace),
-      each.status,
-      each.subject === subject ? '' : each.subject,
-      `${checkInfo(each.check).consequence} ${each.detail ?? ''}`.trim(),
-    ]);
+function worstFirst<T extends { severity: Severity }>(findings: T[]): T[] {
+  return findings.toSorted((a, b) => compareSeverity(a.severity, b.severity));
+}
+
+/** The resources that each step of an operator's workflow uses, if the justifications name steps. */
+function workflowSection(roles: HeldRole[]): Lines {
+  const uses = roles.flatMap(({ rules }) => rules).flatMap((rule) => rule.steps.map((step) => ({ step, ...rule })));
+  const rows = [...groupBy(uses, ({ step }) => step)].map(([step, rules]) => ({
+    step,
+    uses: rules.map(({ apiGroup, resource }) => describeResource(apiGroup ?? '', resource)).join(', '),
+  }));
+  rows.sort((a, b) => a.step.localeCompare(b.step, 'en', { numeric: true }));
+  return rows.length > 0 && section('Workflow', fieldColumns('step', 'uses'), rows);
+}
+
+function findingsSection(subject: Subject, findings: FindingRecord[]): Lines {
+  const columns: Column<FindingRecord>[] = [
+    ...fieldColumns('severity', 'check'),
+    SCOPE_COLUMN,
+    ...fieldColumns('status'),
+    ['through', (finding) => (finding.subject === subject ? '' : finding.subject)],
+    ['risk', ({ check, detail }) => `${checkInfo(check).consequence} ${detail ?? ''}`.trim()],
+  ];
+  return section('Findings', columns, worstFirst(findings));
+}
+
+function accountsSection(subject: Subject, becomes: SubjectInCluster['becomes']): Lines {
   const accounts = becomes
-    .map((step) => ({ ...step, findings: step.findings.sort((a, b) => compareSeverity(a.severity, b.severity)) }))
+    .map((step) => ({ ...step, findings: worstFirst(step.findings) }))
     .sort(
       (a, b) =>
         compareSeverity(a.findings[0]?.severity ?? 'low', b.findings[0]?.severity ?? 'low') ||
         b.findings.length - a.findings.length,
-    )
-    .map(({ account, by, from, findings: theirs }) => [
-      account,
-      by + (from === subject ? '' : `, as ${from}`),
-      formatList([...new Set(theirs.map(({ check, severity }) => `${check} (${severity})`))], 3),
-    ]);
-  const who = {
-    serviceaccount: `Runs as it: ${workloads ? formatList(workloads, 20) || 'no workload' : 'workloads were not collected'}`,
-    group: `Members: ${members ? formatList(members.map(subjectName), 50) || 'nobody' : 'not known without a roster'}`,
-    user: '',
-    iam: '',
-  }[subjectKind(subject)];
+    );
+  const label = ({ check, severity }: { check: string; severity: Severity }): string => `${check} (${severity})`;
+  const columns: Column<(typeof accounts)[number]>[] = [
+    ...fieldColumns('account'),
+    ['by', ({ by, from }) => by + (from === subject ? '' : `, as ${from}`)],
+    ['its findings', ({ findings }) => formatList([...new Set(findings.map(label))], 3)],
+  ];
   return [
-    ...(who ? indented(who, 2, columns) : []),
-    ...roles.flatMap((role) => roleLines(role, columns)),
-    ...(workflow.length > 0 ? section('Workflow', ['STEP', 'USES'], workflow, columns) : []),
-    ...section('Findings', ['SEVERITY', 'CHECK', 'SCOPE', 'STATUS', 'THROUGH', 'RISK'], risks, columns),
-    ...section(
-      'Service accounts that it can become',
-      ['ACCOUNT', 'BY', 'ITS FINDINGS'],
-      accounts.slice(0, MOST_ACCOUNTS),
-      columns,
-    ),
-    ...(accounts.length > MOST_ACCOUNTS
-      ? [`    and ${accounts.length - MOST_ACCOUNTS} more, which --json lists.`]
-      : []),
+    section('Service accounts that it can become', columns, accounts.slice(0, MOST_ACCOUNTS)),
+    accounts.length > MOST_ACCOUNTS && `    and ${accounts.length - MOST_ACCOUNTS} more, which --json lists.`,
+  ];
+}
+
+function clusterLines(subject: Subject, { roles, workloads, members, findings, becomes }: SubjectInCluster): Lines {
+  const runners = workloads ? formatList(workloads, 20) || 'no workload' : 'workloads were not collected';
+  const people = members ? formatList(members.map(subjectName), 50) || 'nobody' : 'not known without a roster';
+  return [
+    subjectKind(subject) === 'serviceaccount' && wrapText(`Runs as it: ${runners}`, 2),
+    subjectKind(subject) === 'group' && wrapText(`Members: ${people}`, 2),
+    roles.map(roleLines),
+    workflowSection(roles),
+    findingsSection(subject, findings),
+    accountsSection(subject, becomes),
     '',
   ];
 }
 
-async function printMinimal(terminal: Terminal, view: View, subject: Subject, json?: boolean): Promise<void> {
+async function printMinimal(terminal: Terminal, view: View, subject: Subject): Promise<void> {
   const cluster = await loadCluster(view, onlyCluster(view));
   const roles = minimalRoles(cluster, subject);
   if (roles.length === 0) throw new InputError(`${subject} holds no role in ${onlyCluster(view).name}.`);
-  if (json) terminal.json({ roles, coverage: view.coverage });
+  if (terminal.wantsJson) terminal.json({ roles, coverage: view.coverage });
   else terminal.stdout(roles.map((role) => toYaml(role)).join('---\n'));
   if (!cluster.snapshot.discovery)
     terminal.note('warning: the snapshot does not say which APIs are served, so only malformed rules were removed.');
   noteCoverageWarnings(terminal, view);
 }
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) =>
   query(
     command,
     'explain serviceaccount:ci/runner',
@@ -129,24 +131,18 @@ export const define: Define = (command, terminal) =>
     .option('--minimal', 'print its roles as YAML, without the rules that do nothing in that cluster')
     .action(async (typed: string, options: QueryOptions & { minimal?: boolean }) => {
       const subject = parseSubject(typed);
-      const view = await (await openWorkspace(command, terminal)).view(options);
-      if (options.minimal) return printMinimal(terminal, view, subject, options.json);
+      const view = await (await open()).view(options);
+      if (options.minimal) return printMinimal(terminal, view, subject);
       const findings = await findingsIn(view);
       const clusters = await explainAcross(findings, subject);
-      if (options.json) return terminal.json({ subject, clusters, coverage: findings.view.coverage });
+      if (terminal.wantsJson) return terminal.json({ subject, clusters, coverage: findings.view.coverage });
       if (clusters.length === 0)
         terminal.print(
           `No binding names ${subject}. Check the spelling; it may also have access through groups that are not on record.`,
         );
-      const bodies = clusters.map((each) => ({
-        cluster: each.cluster,
-        lines: bodyOf(subject, each, terminal.columns),
-      }));
-      for (const same of groupBy(bodies, ({ lines }) => lines.join('\n')).values()) {
-        terminal.print(
-          indented(`${subject} in ${same.map(({ cluster }) => cluster).join(', ')}`, 0, terminal.columns),
-          same[0].lines,
-        );
-      }
-      printCoverage(terminal, findings.view, true);
+      // Clusters in which it holds the same are shown once.
+      const alike = groupBy(clusters, (each) => layOut(clusterLines(subject, each), terminal.width).join('\n'));
+      for (const [text, same] of alike)
+        terminal.print(wrapText(`${subject} in ${same.map(({ cluster }) => cluster).join(', ')}`), text.split('\n'));
+      terminal.print(coverageLines(findings.view, true));
     });

@@ -1,6 +1,6 @@
 import { Option } from 'commander';
 import type { Policy } from '../../shared/governance/policy.ts';
-import { templateRoleName } from '../../shared/governance/templates.ts';
+import { findTemplate, templateRoleName } from '../../shared/governance/templates.ts';
 import { checkTerms } from '../../shared/governance/temporary-terms.ts';
 import { ANNOTATIONS } from '../../shared/guardrails/expiry.ts';
 import { bindingDigest, temporaryBindingName } from '../../shared/guardrails/grant.ts';
@@ -13,7 +13,6 @@ import { parseAccount, parseSubject, type Subject, subjectKind } from '../../sha
 import { ACCOUNT_NAME, NAMESPACE_NAME, NOT_A_NAME } from '../../shared/sources/files/validation.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import { type Define, withExamples } from '../options.ts';
-import { openWorkspace } from '../workspace.ts';
 
 interface Options extends ExpiryOptions {
   role?: string;
@@ -24,10 +23,9 @@ interface Options extends ExpiryOptions {
   approver: string;
   ticket?: string;
   name?: string;
-  json?: boolean;
 }
 
-function holderOf(text: string): Subject {
+function parseHolder(text: string): Subject {
   const subject = parseSubject(text.trim());
   const account = parseAccount(subject);
   if (subjectKind(subject) === 'iam') {
@@ -42,15 +40,8 @@ function holderOf(text: string): Subject {
   return subject;
 }
 
-function roleOf({ role, template, namespace }: Options, policy: Policy): string {
-  if (template !== undefined) {
-    const { templates } = policy.checks;
-    const found = templates.find(({ name }) => name === template);
-    if (found) return `ClusterRole/${templateRoleName(found)}`;
-    throw new InputError(
-      `No template is called ${template}. There are: ${templates.map(({ name }) => name).join(', ')}.`,
-    );
-  }
+function chooseRole({ role, template, namespace }: Options, policy: Policy): string {
+  if (template !== undefined) return `ClusterRole/${templateRoleName(findTemplate(policy.checks.templates, template))}`;
   if (!role) throw new InputError('Say what to grant, with --role or --template.');
   const [, kind = 'ClusterRole', name = role] = /^(ClusterRole|Role)\/(.*)$/is.exec(role) ?? [];
   if (NOT_A_NAME.test(name))
@@ -60,12 +51,12 @@ function roleOf({ role, template, namespace }: Options, policy: Policy): string 
   return `Role/${name}`;
 }
 
-function bindingOf(holders: string[], options: Options, policy: Policy): Binding {
+function buildBinding(holders: string[], options: Options, policy: Policy): Binding {
   const { namespace = null, clusterWide, owner, approver, ticket } = options;
   if (namespace === null && !clusterWide) throw new InputError('Say where, with -n NAMESPACE or --cluster-wide.');
   if (namespace !== null && !NAMESPACE_NAME.test(namespace))
     throw new InputError(`"${namespace}" is not a valid namespace name.`);
-  const grant = { namespace, role: roleOf(options, policy), subjects: sortedSet(holders.map(holderOf)) };
+  const grant = { namespace, role: chooseRole(options, policy), subjects: sortedSet(holders.map(parseHolder)) };
   const binding = { ...grant, name: options.name ?? temporaryBindingName(grant) };
   if (!ACCOUNT_NAME.test(binding.name) || binding.name.length > 253) {
     throw new InputError('--name takes up to 253 lower-case letters, digits, dots and hyphens.');
@@ -84,7 +75,7 @@ function bindingOf(holders: string[], options: Options, policy: Policy): Binding
   return { ...binding, annotations };
 }
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) =>
   withExamples(
     withExpiry(command),
     'grant user:ana@example.com --role edit -n shop --for 8h \\\n    --owner shop@example.com --approver lead@example.com --ticket INC-42 | kubectl apply -f -',
@@ -101,13 +92,13 @@ export const define: Define = (command, terminal) =>
     .option('--name <name>', "the binding's name (default: made from the subject and role)")
     .option('--json', 'print JSON')
     .action(async (holders: string[], options: Options) => {
-      const policy = await (await openWorkspace(command, terminal)).policy();
+      const policy = await (await open()).policy();
       const now = terminal.now();
-      const binding = bindingOf(holders, options, policy);
+      const binding = buildBinding(holders, options, policy);
       const expires = expiryFrom(options, policy.timeZone, now);
       if (!expires) throw new InputError('Say when it ends, with --for or --until.');
       checkTerms({ ...options, subjects: binding.subjects, expires }, policy, now);
-      printBindings(terminal, [expiring(binding, expires)], options.json);
+      printBindings(terminal, [expiring(binding, expires)]);
       if (options.template) {
         terminal.note(`The cluster needs the role too: rbac-ledger templates ${options.template} | kubectl apply -f -`);
       }

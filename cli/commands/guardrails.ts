@@ -15,77 +15,60 @@ import {
 } from '../../shared/queries/guardrail-status.ts';
 import { guardrailsIn } from '../../shared/queries/guardrails.ts';
 import { describeScope, formatCount } from '../../shared/rbac/describe.ts';
-import type { Column } from '../../shared/tables/columns.ts';
-import { type Define, type QueryOptions, query } from '../options.ts';
-import { printCoverage } from '../print-coverage.ts';
-import { indented, table } from '../table.ts';
-import { openWorkspace } from '../workspace.ts';
+import { type Define, query } from '../options.ts';
+import { coverageLines } from '../print-coverage.ts';
+import { table, wrapText } from '../table.ts';
+import type { Lines } from '../terminal.ts';
+import type { QueryOptions } from '../workspace.ts';
 
-function section(title: string, lines: string[], columns?: number): string[] {
-  return lines.length > 0
-    ? ['', `  ${title}`, ...lines.flatMap((line) => indented(line.trim(), line.startsWith(' ') ? 6 : 4, columns))]
-    : [];
+/** A line that starts with a space is indented under the one before. */
+function section(title: string, lines: string[]): Lines {
+  const paragraphs = lines.map((line) => wrapText(line.trim(), line.startsWith(' ') ? 6 : 4));
+  return lines.length > 0 && ['', `  ${title}`, paragraphs];
 }
 
-function remarks({ weakened, policies, exceptions }: ClusterGuardrails, zone: string, columns?: number): string[] {
+function remarks({ weakened, policies, exceptions }: ClusterGuardrails, zone: string): Lines {
   const losses = weakened.map(
     ({ namespace, description, since }) => `${describeScope(namespace)}, since ${toDay(since, zone)}: ${description}`,
   );
-  const lingering = policies.filter(({ longInAudit }) => longInAudit).map((policy) => describeLongAudit(policy, zone));
+  const inAudit = policies.filter(({ longInAudit }) => longInAudit).map((policy) => describeLongAudit(policy, zone));
   const exempted = exceptions.map((each) => `${each.namespace}/${each.name} ${describeException(each)}.`);
   return [
-    ...section('Weakened, and not yet restored', losses, columns),
-    ...section('In Audit for more than two weeks', lingering, columns),
-    ...section('Policy exceptions', exempted, columns),
+    section('Weakened, and not yet restored', losses),
+    section('In Audit for more than two weeks', inAudit),
+    section('Policy exceptions', exempted),
   ];
 }
 
-function indentedTable<Row>(columns: Column<Row, string>[], rows: Row[], width?: number): string[] {
-  const cells = rows.map((row) => columns.map(([, cell]) => cell(row)));
-  return rows.length > 0
-    ? [
-        '',
-        ...table(
-          columns.map(([heading]) => heading.toUpperCase()),
-          cells,
-          width,
-          2,
-        ),
-      ]
-    : [];
-}
-
-/** A terminal has no room for a column that only repeats, on every row, what the lines above the table say. */
-function namespaceTable(cluster: ClusterGuardrails, width?: number): string[] {
+/** On a terminal, a column is left out if every row only repeats what the lines above the table say is missing. */
+function namespaceTable(cluster: ClusterGuardrails, width?: number): Lines {
   const rows = namespaceRows(cluster);
   const missing = Object.values(cluster.sources).map(describeMissing);
   const shown = GUARDRAIL_COLUMNS.filter(([, cell]) => !width || !rows.every((row) => missing.includes(cell(row))));
-  return indentedTable(shown, rows, width);
+  return table(shown, rows, 2);
 }
 
-function overview(cluster: ClusterGuardrails, zone: string, columns?: number): string[] {
+function overview(cluster: ClusterGuardrails, zone: string): Lines {
   const outside = cluster.clusterFailures.map((each) => `${each.policy}: ${formatCount(failingIn([each]), 'failure')}`);
   return [
     cluster.cluster,
-    ...describeSources(cluster, zone).flatMap((line) => indented(line, 2, columns)),
-    ...namespaceTable(cluster, columns),
-    ...indentedTable(policyColumns(zone), cluster.policies, columns),
-    ...section('Failing outside any namespace', outside, columns),
-    ...remarks(cluster, zone, columns),
+    describeSources(cluster, zone).map((line) => wrapText(line, 2)),
+    cluster.namespaces.length > 0 && ['', (width) => namespaceTable(cluster, width)],
+    cluster.policies.length > 0 && ['', table(policyColumns(zone), cluster.policies, 2)],
+    section('Failing outside any namespace', outside),
+    remarks(cluster, zone),
   ];
 }
 
-function refusals(cluster: ClusterGuardrails, zone: string, columns?: number): string[] {
-  return cluster.namespaces.flatMap((row) => [
+function refusals(cluster: ClusterGuardrails, zone: string): Lines {
+  return cluster.namespaces.map((row) => [
     `${cluster.cluster}, namespace ${row.namespace}: why a pod would be refused`,
-    ...explainRefusal(cluster, row, zone).flatMap(({ title, lines }, index) =>
-      section(`${index + 1}. ${title}`, lines, columns),
-    ),
-    ...remarks(cluster, zone, columns),
+    explainRefusal(cluster, row, zone).map(({ title, lines }, index) => section(`${index + 1}. ${title}`, lines)),
+    remarks(cluster, zone),
   ]);
 }
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) =>
   query(
     command,
     'guardrails                     a table by cluster and namespace',
@@ -95,16 +78,14 @@ export const define: Define = (command, terminal) =>
     .option('-n, --namespace <name>', 'explain what would refuse a pod in this namespace')
     .action(async (options: QueryOptions & { namespace?: string }) => {
       const { namespace } = options;
-      const view = await (await openWorkspace(command, terminal)).view(options);
+      const view = await (await open()).view(options);
       const all = await guardrailsIn(view);
       const clusters = namespace === undefined ? all : all.flatMap((each) => narrowedTo(each, namespace) ?? []);
       if (namespace !== undefined && clusters.length === 0) {
         throw new InputError(`No snapshot has a namespace called ${namespace}. \`rbac-ledger guardrails\` lists them.`);
       }
-      if (options.json) return terminal.json({ clusters, coverage: view.coverage });
+      terminal.json({ clusters, coverage: view.coverage });
       const show = namespace === undefined ? overview : refusals;
-      for (const [index, cluster] of clusters.entries()) {
-        terminal.print(index > 0 ? [''] : [], show(cluster, view.policy.timeZone, terminal.columns));
-      }
-      printCoverage(terminal, view);
+      const shown = clusters.map((cluster, index) => [index > 0 && '', show(cluster, view.policy.timeZone)]);
+      terminal.print(shown, coverageLines(view));
     });

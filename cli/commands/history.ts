@@ -1,105 +1,97 @@
 import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { describeChange } from '../../shared/queries/describe-changes.ts';
+import { describeChange, joinPresent } from '../../shared/queries/describe-changes.ts';
 import { otherEntries } from '../../shared/queries/entries.ts';
-import { describeBinding } from '../../shared/queries/finding-record.ts';
 import { type RunSummary, runsIn } from '../../shared/queries/runs.ts';
 import { type GrantEvent, subjectHistory } from '../../shared/queries/subject-history.ts';
 import { compareText } from '../../shared/rbac/collections.ts';
-import { describeScope, formatList } from '../../shared/rbac/describe.ts';
+import { formatList } from '../../shared/rbac/describe.ts';
+import type { Counts } from '../../shared/rbac/diff.ts';
 import { parseSubject, type Subject } from '../../shared/rbac/subject.ts';
+import { type Cell, type Column, fieldColumns } from '../../shared/tables/columns.ts';
 import { checkRunNumber, narrowed, type View } from '../../shared/timeline/view.ts';
-import { type Define, type QueryOptions, query } from '../options.ts';
-import { printCoverage } from '../print-coverage.ts';
+import { type Define, query } from '../options.ts';
+import { ROLE_BINDING_COLUMNS } from '../print-changes.ts';
+import { coverageLines } from '../print-coverage.ts';
 import { table } from '../table.ts';
 import type { Terminal } from '../terminal.ts';
-import { openWorkspace, type Workspace } from '../workspace.ts';
-
-interface Options extends QueryOptions {
-  since?: string;
-}
+import type { QueryOptions, Workspace } from '../workspace.ts';
 
 const NOTES = { unreadable: 'UNREADABLE', 'no-dump': 'no new dump', baseline: 'baseline', late: 'late' };
 
-function runRow(
-  { run, recordedAt, trigger, reason, by, read, counts, clusters }: RunSummary,
-  zone: string,
-): (string | number)[] {
-  const notes = Object.entries(NOTES).flatMap(([status, label]) => {
+/** A row of the history of runs. Other entries of the ledger fill in only some of the cells. */
+type EntryRow = Partial<Record<'trigger' | 'by' | 'read' | keyof Counts | 'note', Cell>> & {
+  entry: number;
+  recordedAt: string;
+};
+
+function runRow({ run, recordedAt, trigger, reason, by, read, counts, clusters }: RunSummary): EntryRow {
+  const notes = Object.entries(NOTES).map(([status, label]) => {
     const names = clusters.flatMap((each) => (each.status === status ? each.name : []));
-    return names.length > 0 ? `${label}: ${formatList(names, 3)}` : [];
+    return names.length > 0 && `${label}: ${formatList(names, 3)}`;
   });
   const compared = clusters.some(({ status }) => status === 'compared' || status === 'baseline');
-  const totals = [counts.added, counts.removed, counts.changed, counts.kept].map((count) => (compared ? count : '-'));
-  const note = [...notes, ...(reason ? [reason] : [])].join('; ');
-  return [run, formatTime(recordedAt, zone), trigger, by, `${read} of ${clusters.length}`, ...totals, note];
+  const totals = compared ? counts : { added: '-', removed: '-', changed: '-', kept: '-' };
+  const note = joinPresent([...notes, reason]);
+  return { entry: run, recordedAt, trigger, by, read: `${read} of ${clusters.length}`, ...totals, note };
 }
 
-async function printRuns(terminal: Terminal, view: View, since: string, { cluster, json }: Options): Promise<void> {
-  const zone = view.policy.timeZone;
-  const others = await otherEntries(view, since, cluster !== undefined);
-  const rows = others.map(({ seq, recordedAt, kind, by, description }): (string | number)[] => {
-    return [seq, formatTime(recordedAt, zone), kind, by ?? '', '', '', '', '', '', description];
-  });
+async function printRuns(terminal: Terminal, view: View, since: string, someClusters: boolean): Promise<void> {
+  const others = await otherEntries(view, since, someClusters);
+  const rows = others.map(
+    (each): EntryRow => ({ ...each, entry: each.seq, trigger: each.kind, note: each.description }),
+  );
   const runs: RunSummary[] = [];
   for await (const run of runsIn(view, since)) {
-    if (json) runs.push(run);
-    else rows.push(runRow(run, zone));
+    if (terminal.wantsJson) runs.push(run);
+    else rows.push(runRow(run));
   }
-  if (json) return terminal.json({ runs, others, coverage: view.coverage });
-  rows.sort((a, b) => Number(a[0]) - Number(b[0]));
-  const header = ['ENTRY', 'RECORDED', 'TRIGGER', 'BY', 'READ', 'ADDED', 'REMOVED', 'CHANGED', 'KEPT', 'NOTE'];
-  terminal.print(rows.length > 0 ? table(header, rows, terminal.columns) : 'No run in this time.');
+  terminal.json({ runs, others, coverage: view.coverage });
+  rows.sort((a, b) => a.entry - b.entry);
+  const columns: Column<EntryRow>[] = [
+    ...fieldColumns('entry'),
+    ['recorded', ({ recordedAt }) => formatTime(recordedAt, view.policy.timeZone)],
+    ...fieldColumns('trigger', 'by', 'read', 'added', 'removed', 'changed', 'kept', 'note'),
+  ];
+  terminal.print(rows.length > 0 ? table(columns, rows) : 'No run in this time.');
 }
 
-function eventRow(event: GrantEvent, of: Subject, zone: string): string[] {
-  const { subject, run, seenAt, previousAt, cluster, change, role, namespace, via, managers } = event;
-  const detail = [
+function describeEvent(event: GrantEvent, zone: string): string {
+  const { subject, run, previousAt, change } = event;
+  return joinPresent([
     change === 'baseline' && 'already there in the first snapshot',
     change === 'retired' && 'held until the cluster was retired',
     change !== 'retired' && run === null && (change === 'added' ? `joined ${subject}` : `left ${subject}`),
     describeChange({ ...event, change: 'kept' }),
     previousAt && `after ${formatTime(previousAt, zone)}`,
-  ];
-  const madeBy = managers?.join(', ') ?? (run === null ? '' : 'not recorded');
-  const what = [
-    change,
-    subject === of ? '' : subject,
-    role,
-    describeScope(namespace),
-    formatList(via.map(describeBinding), 3),
-    madeBy,
-  ];
-  return [formatTime(seenAt, zone), cluster, ...what, detail.filter(Boolean).join('; ')];
+  ]);
 }
 
-async function printGrants(
-  terminal: Terminal,
-  view: View,
-  subject: Subject,
-  since: string,
-  json?: boolean,
-): Promise<void> {
-  const history = await subjectHistory(view, subject);
-  const [events, throughGroups] = [history.events, history.throughGroups].map((all) =>
-    all.filter(({ seenAt }) => seenAt >= since),
-  ) as [GrantEvent[], GrantEvent[]];
-  const { groups } = history;
-  if (json) return terminal.json({ subject, events, throughGroups, groups, coverage: view.coverage });
-  const header = ['SEEN', 'CLUSTER', 'CHANGE', 'AS', 'ROLE', 'SCOPE', 'BINDING', 'MADE BY', 'DETAIL'];
-  const inOrder = [...events, ...throughGroups].sort((a, b) => compareText(a.seenAt, b.seenAt));
-  const rows = inOrder.map((event) => eventRow(event, subject, view.policy.timeZone));
+async function printGrants(terminal: Terminal, view: View, since: string, subject: Subject): Promise<void> {
+  const { groups, ...history } = await subjectHistory(view, subject);
+  const events = history.events.filter(({ seenAt }) => seenAt >= since);
+  const throughGroups = history.throughGroups.filter(({ seenAt }) => seenAt >= since);
+  terminal.json({ subject, events, throughGroups, groups, coverage: view.coverage });
+  const columns: Column<GrantEvent>[] = [
+    ['seen', ({ seenAt }) => formatTime(seenAt, view.policy.timeZone)],
+    ...fieldColumns('cluster', 'change'),
+    ['as', (event) => (event.subject === subject ? '' : event.subject)],
+    ...ROLE_BINDING_COLUMNS,
+    ['made by', ({ managers, run }) => managers?.join(', ') ?? (run === null ? '' : 'not recorded')],
+    ['detail', (event) => describeEvent(event, view.policy.timeZone)],
+  ];
+  const rows = [...events, ...throughGroups].sort((a, b) => compareText(a.seenAt, b.seenAt));
   const isKnown = history.events.length + history.throughGroups.length > 0;
   const none = isKnown ? `No grant of ${subject} changed.` : `No binding on record has named ${subject}.`;
   terminal.print(
-    rows.length > 0 ? table(header, rows, terminal.columns) : none,
+    rows.length > 0 ? table(columns, rows) : none,
     '',
-    groups.length > 0 ? `It is on record as a member of ${formatList(groups, 20)}.` : [],
+    groups.length > 0 && `It is on record as a member of ${formatList(groups, 20)}.`,
     'Access through a group whose members are not on record is in the history of that group.',
   );
 }
 
-async function startOf({ when }: Workspace, view: View, since?: string): Promise<string> {
+async function parseSince({ when }: Workspace, view: View, since?: string): Promise<string> {
   if (since === undefined) return '';
   const start = await when(since, 'start');
   if ('run' in start) checkRunNumber(start.run, view.head.seq);
@@ -108,16 +100,16 @@ async function startOf({ when }: Workspace, view: View, since?: string): Promise
   return new Date(time.getTime() + ('run' in start ? 1 : 0)).toISOString();
 }
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) =>
   query(command, 'history --since 30d', 'history user:ana@example.com', 'history group:sre --cluster production --json')
     .argument('[subject]', 'user:NAME, group:NAME, serviceaccount:NAMESPACE/NAME or iam:ARN')
     .option('--since <when>', 'only what came after this')
-    .action(async (typed: string | undefined, options: Options) => {
+    .action(async (typed: string | undefined, options: QueryOptions & { since?: string }) => {
       const subject = typed === undefined ? undefined : parseSubject(typed);
-      const workspace = await openWorkspace(command, terminal);
+      const workspace = await open();
       const view = narrowed(await workspace.view({ at: options.at }), options.cluster);
-      const since = await startOf(workspace, view, options.since);
-      if (subject) await printGrants(terminal, view, subject, since, options.json);
-      else await printRuns(terminal, view, since, options);
-      if (!options.json && view.expected.length > 0) printCoverage(terminal, view);
+      const since = await parseSince(workspace, view, options.since);
+      if (subject) await printGrants(terminal, view, since, subject);
+      else await printRuns(terminal, view, since, options.cluster !== undefined);
+      if (view.expected.length > 0) terminal.print(coverageLines(view));
     });

@@ -3,9 +3,9 @@ import { dirname, join } from 'node:path';
 import { Option } from 'commander';
 import { errorCode } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
-import { DEFAULT_CONFIG, type Define, withExamples } from '../options.ts';
-
+import { type Define, withExamples } from '../options.ts';
 import { readStarterConfig } from '../starter-config.ts';
+import { DEFAULT_CONFIG } from '../workspace.ts';
 
 /** Returns what was done, for the user. A file that is there is never replaced. */
 async function writeIfAbsent(path: string, text: string, what: string): Promise<string> {

@@ -9,32 +9,26 @@ import { reclaimerManifest } from '../../shared/reclaim/manifest.ts';
 import { reclaim } from '../../shared/reclaim/reclaim.ts';
 import { restorable } from '../../shared/reclaim/record.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
-import { operator } from '../operator.ts';
 import { type Define, repeated, wholeNumber, withExamples } from '../options.ts';
-import { noteTrouble, printReclaim } from '../print-reclaim.ts';
+import { noteFailures, reclaimLines } from '../print-reclaim.ts';
 import { chooseTargets, type SourceOptions, withSources } from '../take-snapshot.ts';
-import { openWorkspace, type Workspace } from '../workspace.ts';
+import type { Workspace } from '../workspace.ts';
 
 interface Options extends SourceOptions, ExpiryOptions {
   apply?: boolean;
   restore?: number;
   binding?: string[];
   manifest?: boolean;
-  json?: boolean;
 }
 
-function chosen(stored: Binding[], wanted: string[] = []): Binding[] {
+function chooseBindings(stored: Binding[], wanted: string[] = []): Binding[] {
   const isCalled = (binding: Binding, name: string): boolean =>
     [binding.name, bindingName(binding), `${binding.namespace}/${binding.name}`].includes(name);
   const stray = wanted.find((name) => !stored.some((binding) => isCalled(binding, name)));
   if (stray !== undefined || stored.length === 0) {
-    const names = formatList(
-      stored.map(({ name }) => name),
-      20,
-    );
-    throw new InputError(
-      `That entry has no deleted binding${stray ? ` called ${stray}` : ''}. It has: ${names || 'none'}.`,
-    );
+    const names = stored.map(({ name }) => name);
+    const which = stray ? ` called ${stray}` : '';
+    throw new InputError(`That entry has no deleted binding${which}. It has: ${formatList(names, 20) || 'none'}.`);
   }
   return stored.filter((binding) => wanted.length === 0 || wanted.some((name) => isCalled(binding, name)));
 }
@@ -42,22 +36,22 @@ function chosen(stored: Binding[], wanted: string[] = []): Binding[] {
 async function restore(workspace: Workspace, entry: number, options: Options): Promise<void> {
   const { terminal, ledger } = workspace;
   const { cluster, bindings: stored } = await restorable(ledger, entry);
-  const bindings = chosen(stored, options.binding);
+  const bindings = chooseBindings(stored, options.binding);
   const policy = await workspace.policy();
   const expires = expiryFrom(options, policy.timeZone, terminal.now());
   if (expires) checkExpiry(expires, policy, terminal.now());
-  printBindings(terminal, expires ? bindings.map((binding) => expiring(binding, expires)) : bindings, options.json);
+  printBindings(terminal, expires ? bindings.map((binding) => expiring(binding, expires)) : bindings);
   terminal.note(
     `For the cluster ${cluster}.${expires ? '' : ' The expiry has passed, so the next reclaim deletes this again: --for or --until sets a new one.'}`,
   );
 }
 
 async function reclaimAll(workspace: Workspace, options: Options): Promise<void> {
-  const { terminal, config, ledger } = workspace;
+  const { terminal, config, ledger, operator: by } = workspace;
   if (options.binding || options.for || options.until)
     throw new InputError('--binding, --for and --until go with --restore.');
   const timeoutMs = parseSpan(options.timeout ?? config.timeout).toMillis();
-  const step = { apply: options.apply === true, by: operator(), now: terminal.now, timeoutMs, kubeconfigs: new Map() };
+  const step = { apply: options.apply === true, by, now: terminal.now, timeoutMs, kubeconfigs: new Map() };
   const targets = await chooseTargets(workspace, options, config.timeZone);
   const clusters = await pMap(targets, (target) => reclaim(ledger, target, step), { concurrency: config.concurrency });
   if (clusters.every(({ status }) => status === 'no-server')) {
@@ -65,44 +59,35 @@ async function reclaimAll(workspace: Workspace, options: Options): Promise<void>
       'reclaim reads live clusters, never files. Pass --context, or see `findings` for overdue grants.',
     );
   }
-  if (options.json) terminal.json({ applied: step.apply, clusters });
-  else for (const each of clusters) printReclaim(terminal, each, config.timeZone);
-  for (const each of clusters) noteTrouble(terminal, each);
+  terminal.json({ applied: step.apply, clusters });
+  terminal.print(clusters.map((each) => reclaimLines(each, config.timeZone)));
+  for (const each of clusters) noteFailures(terminal, each);
 }
 
-/** The options for imports are taken, so that the answer can say why they are of no use here, but not offered. */
+/** The options for imports are hidden from the help. They are still accepted, so that the error can explain. */
 function withServers(command: Command): Command {
   const forImports = ['--from', '--namespace', '--taken-at', '--allow-missing-kinds'];
   for (const option of withSources(command).options) option.hideHelp(forImports.includes(option.long ?? ''));
   return command;
 }
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) => {
+  const manifest = new Option('--manifest', "print the rights that reclaim's own identity needs");
+  const restoring = new Option('--restore <entry>', 'print the bindings that a ledger entry stored');
+  withServers(command)
+    .option('--apply', 'store each expired binding in the ledger, then delete it')
+    .addOption(manifest.conflicts(['apply', 'restore']))
+    .addOption(restoring.argParser(wholeNumber).conflicts('apply'))
+    .option('--binding <name>', 'restore only this binding; may be repeated', repeated);
   withExamples(
-    withExpiry(
-      withServers(command)
-        .option('--apply', 'store each expired binding in the ledger, then delete it')
-        .addOption(
-          new Option('--manifest', "print the rights that reclaim's own identity needs").conflicts([
-            'apply',
-            'restore',
-          ]),
-        )
-        .addOption(
-          new Option('--restore <entry>', 'print the bindings that a ledger entry stored')
-            .argParser(wholeNumber)
-            .conflicts('apply'),
-        )
-        .option('--binding <name>', 'restore only this binding; may be repeated', repeated),
-    ).option('--json', 'print JSON'),
+    withExpiry(command).option('--json', 'print JSON'),
     'reclaim                        list what has expired, and change nothing',
     'reclaim --apply --context prod',
     'reclaim --restore 57 --for 2h | kubectl create -f -',
     'reclaim --manifest | kubectl apply -f -',
   ).action(async (options: Options) => {
-    if (options.manifest) return terminal.stdout(reclaimerManifest());
-    const workspace = await openWorkspace(command, terminal);
-    return options.restore === undefined
-      ? reclaimAll(workspace, options)
-      : restore(workspace, options.restore, options);
+    if (options.manifest) terminal.stdout(reclaimerManifest());
+    else if (options.restore === undefined) await reclaimAll(await open(), options);
+    else await restore(await open(), options.restore, options);
   });
+};

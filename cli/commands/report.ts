@@ -2,20 +2,21 @@ import { recordedPolicy } from '../../shared/records/fleet.ts';
 import { reportMessages } from '../../shared/report/messages.ts';
 import { periodReport } from '../../shared/report/period.ts';
 import { type Define, withExamples } from '../options.ts';
-import { type OutputOptions, openPublisher, printPublished, withOutput } from '../publish.ts';
-import { openWorkspace } from '../workspace.ts';
+import { openPublisher, type PublishOptions, reportLines, withPublishing } from '../publish.ts';
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) =>
   withExamples(
-    withOutput(command.requiredOption('--period <period>', 'a month, such as 2026-12, or a quarter, such as 2026-Q4')),
+    withPublishing(
+      command.requiredOption('--period <period>', 'a month, such as 2026-12, or a quarter, such as 2026-Q4'),
+    ),
     'report --period 2026-12',
     'report --period 2026-Q4 --out audit --send',
   )
     .option('--json', "print the report's model and the paths written, as JSON")
-    .action(async (options: OutputOptions & { period: string; json?: boolean }) => {
-      const workspace = await openWorkspace(command, terminal);
+    .action(async (options: PublishOptions & { period: string }) => {
+      const workspace = await open();
       const { ledger, config } = workspace;
-      const publisher = await openPublisher(workspace, options);
+      const publish = await openPublisher(workspace, options);
 
       terminal.progress(`Reporting on ${options.period}`);
       const made = await periodReport(ledger, options.period, { now: terminal.now(), policy: workspace.policy });
@@ -23,7 +24,7 @@ export const define: Define = (command, terminal) =>
         terminal.note('A period that has ended is judged by the register on record, not --exceptions.');
       // Without mail settings nothing is sent, and the teams on record are the best guess for a preview.
       const { teams } = (config.mail ? null : await recordedPolicy(ledger)) ?? config;
-      const published = await publisher.publish(reportMessages(made, { mail: config.mail, teams }), made);
-      if (options.json) return terminal.json({ ...made.report, entry: made.entry?.seq ?? null, ...published });
-      printPublished(terminal, published, made);
+      const published = await publish(reportMessages(made, { mail: config.mail, teams }), made);
+      terminal.json({ ...made.report, entry: made.entry?.seq ?? null, ...published });
+      terminal.print(reportLines(made, published));
     });

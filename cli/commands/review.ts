@@ -9,57 +9,35 @@ import type { ReturnedFile } from '../../shared/review/returned.ts';
 import { signOffReview } from '../../shared/review/sign-off.ts';
 import { startReview } from '../../shared/review/start.ts';
 import { reviewStatus } from '../../shared/review/status.ts';
-import { operator } from '../operator.ts';
 import { type Define, withExamples } from '../options.ts';
-import { printImported, printProse, printStarted, printStatus } from '../print-review.ts';
-import { openPublisher, printPublished } from '../publish.ts';
+import { importedLines, startedLines, statusLines } from '../print-review.ts';
+import { mailLine, openPublisher } from '../publish.ts';
 import { writeSheets } from '../review-sheets.ts';
+import { wrapText } from '../table.ts';
 import { EXIT } from '../terminal.ts';
-import { openWorkspace, type Workspace } from '../workspace.ts';
+import type { Workspace } from '../workspace.ts';
 
 interface Options {
   period?: string;
-  json?: boolean;
+  reviewer?: string;
 }
 
-async function start(
-  workspace: Workspace,
-  options: Options & { period: string; out?: string; send?: boolean },
-): Promise<void> {
-  const { terminal, ledger, config } = workspace;
-  const { out = `review-${parsePeriod(options.period, config).name}`, send } = options;
-  const publisher = await openPublisher(workspace, { out, send });
-  const started = await startReview(ledger, {
-    period: options.period,
-    policy: await workspace.policy(),
-    settings: config.reviews,
-    by: operator(),
-    now: terminal.now(),
-  });
-  const { rows, snapshots: _snapshots, policy: _policy, ...header } = started.review;
-  const sheets = await writeSheets(started.review, out);
-  const published = await publisher.publish(send ? reviewMessages(started, config) : []);
-  if (options.json) {
-    const { entry, isNew } = started;
-    return terminal.json({
-      ...header,
-      rows: rows.length,
-      entry: entry.seq,
-      isNew,
-      sheets,
-      deliveries: published.deliveries,
-    });
-  }
-  printStarted(terminal, started, sheets);
-  printPublished(terminal, published);
+async function start(workspace: Workspace, options: { period: string; out?: string; send?: boolean }): Promise<void> {
+  const { terminal, ledger, config, operator: by } = workspace;
+  const { period, out = `review-${parsePeriod(period, config).name}`, send } = options;
+  const publish = await openPublisher(workspace, { out, send });
+  const policy = await workspace.policy();
+  const started = await startReview(ledger, { period, policy, settings: config.reviews, by, now: terminal.now() });
+  const { review, entry, isNew } = started;
+  const { rows, snapshots: _snapshots, policy: _policy, ...header } = review;
+  const sheets = await writeSheets(review, out);
+  const published = await publish(send ? reviewMessages(started, config) : []);
+  terminal.json({ ...header, rows: rows.length, entry: entry.seq, isNew, sheets, deliveries: published.deliveries });
+  terminal.print(startedLines(started, sheets), mailLine(published));
 }
 
-async function importFiles(
-  workspace: Workspace,
-  paths: string[],
-  options: Options & { reviewer?: string },
-): Promise<void> {
-  const { terminal, ledger } = workspace;
+async function importFiles(workspace: Workspace, paths: string[], { period, reviewer }: Options): Promise<void> {
+  const { terminal, ledger, operator: by } = workspace;
   const files: ReturnedFile[] = [];
   const unread: SheetOutcome[] = [];
   for (const name of paths) {
@@ -68,12 +46,11 @@ async function importFiles(
       (error: unknown) => unread.push(refusedWhole(name, errorMessage(error))),
     );
   }
-  const { period, reviewer } = options;
-  const importing = { period, reviewer, policy: await workspace.policy(), by: operator(), now: terminal.now() };
+  const importing = { period, reviewer, policy: await workspace.policy(), by, now: terminal.now() };
   const sheets = [...unread, ...(await importSheets(ledger, files, importing))];
   const refused = sheets.flatMap((sheet) => sheet.refused);
-  if (options.json) terminal.json({ sheets });
-  else printImported(terminal, sheets);
+  terminal.json({ sheets });
+  terminal.print(sheets.map(importedLines));
   for (const { message } of refused) terminal.note(`refused: ${message}`);
   if (refused.length > 0) terminal.exitCode = EXIT.usage;
 }
@@ -84,8 +61,8 @@ async function status(workspace: Workspace, options: Options & { rows?: boolean 
   const record = await chooseReview(ledger, head, options.period);
   const present = { now: terminal.now(), policy: await workspace.policy() };
   const found = await reviewStatus(ledger, head ?? record.start, record, present);
-  if (options.json) terminal.json({ ...found.summary, rows: found.rows, coverageNow: found.view.coverage });
-  else printStatus(terminal, found, options.rows);
+  terminal.json({ ...found.summary, rows: found.rows, coverageNow: found.view.coverage });
+  terminal.print(statusLines(found, options.rows));
 }
 
 async function signOff(workspace: Workspace, options: Options & { by: string; result?: string }): Promise<void> {
@@ -94,22 +71,20 @@ async function signOff(workspace: Workspace, options: Options & { by: string; re
   const { event, seq, hash, recordedAt } = await signOffReview(ledger, {
     period: record.start.event.period,
     by: options.by,
-    recordedBy: operator(),
+    recordedBy: workspace.operator,
     expected: options.result,
     policy: await workspace.policy(),
     now: terminal.now(),
   });
   const { period, by, result, statement } = event;
-  if (options.json) return terminal.json({ period, by, at: recordedAt, result, statement, entry: seq, head: hash });
-  printProse(terminal, statement);
-  terminal.print('', `Result: ${result}`, `Entry ${seq}: ${hash}`);
+  terminal.json({ period, by, at: recordedAt, result, statement, entry: seq, head: hash });
+  terminal.print(wrapText(statement), '', `Result: ${result}`, `Entry ${seq}: ${hash}`);
 }
 
-export const define: Define = (command, terminal) => {
+export const define: Define = (command, _terminal, open) => {
   withExamples(command, 'review start --period 2026-Q4', 'review import returned/*.csv', 'review status');
   const step = (name: string, description: string, example: string): Command =>
     withExamples(command.command(name).description(description), example).option('--json', 'print JSON');
-  const open = (): Promise<Workspace> => openWorkspace(command, terminal);
   const WHICH = ['--period <period>', 'the review, when there is no obvious one'] as const;
 
   step('start', "freeze a period's grants and write a sheet for each owner", 'review start --period 2026-Q4 --send')

@@ -2,7 +2,6 @@ import { createPublicKey } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Command } from 'commander';
 import { InputError } from '../../shared/input/errors.ts';
 import { ENTRIES } from '../../shared/ledger/format.ts';
 import { openStore } from '../../shared/ledger/open-store.ts';
@@ -14,14 +13,12 @@ import type { PackVerification } from '../../shared/pack/verify.ts';
 import { formatCount } from '../../shared/rbac/describe.ts';
 import { verifyStore } from '../../shared/records/references.ts';
 import { type Define, repeated, wholeNumber, withExamples } from '../options.ts';
-import { EXIT, type Terminal } from '../terminal.ts';
-import { openWorkspace } from '../workspace.ts';
+import { EXIT, type Lines } from '../terminal.ts';
 
 interface Options {
   head?: string;
   key?: string[];
   signedFrom?: number;
-  json?: boolean;
 }
 
 /** PEM as OpenSSL writes it, or the base64 that `aws kms get-public-key` prints. */
@@ -34,7 +31,7 @@ async function readPublicKey(file: string): Promise<string> {
   }
 }
 
-async function trustOf({ head, key = [], signedFrom }: Options): Promise<VerifyOptions> {
+async function parseTrust({ head, key = [], signedFrom }: Options): Promise<VerifyOptions> {
   if (head !== undefined && !/^[0-9a-f]{64}$/i.test(head.trim())) {
     throw new InputError('--head takes the whole hash: 64 hexadecimal digits.');
   }
@@ -47,27 +44,19 @@ function isPack({ location }: Store): boolean {
   return has(SCOPE) || (!has(ENTRIES) && (has(SUMS) || has(join(EVIDENCE, ENTRIES))));
 }
 
-async function storeOf(place: string | undefined, command: Command, terminal: Terminal): Promise<Store> {
-  const store = place === undefined ? (await openWorkspace(command, terminal)).ledger.store : await openStore(place);
-  if (/\.zip$/i.test(store.location)) throw new InputError(`Unzip ${store.location}, and verify the folder.`);
-  return store;
-}
-
-function describeScope({ pack, derived, covers }: PackVerification): string[] {
+function describePack({ pack, derived, covers }: PackVerification): Lines {
   if (!pack || !covers) return [];
   const { now, clusters = [] } = pack;
   return [
     `This is a pack for ${covers.title}, up to ${covers.end}, made ${now.toISOString()}, of ${clusters.length > 0 ? `only ${clusters.join(', ')}` : 'every cluster'}.`,
-    ...(covers.gaps > 0 ? [`It is not complete: completeness.txt lists ${formatCount(covers.gaps, 'gap')}.`] : []),
+    covers.gaps > 0 && `It is not complete: completeness.txt lists ${formatCount(covers.gaps, 'gap')}.`,
     `Its ${formatCount(derived, 'derived file')}, the page among them, came out the same when made again from its evidence.`,
   ];
 }
 
 /** What a success does and does not rest on. */
-function describeBasis(
-  { entries, anchor, changesAfter, signatures, uncovered }: Verification,
-  { keys = [] }: VerifyOptions,
-): string[] {
+function describeBasis(result: Verification, { keys = [] }: VerifyOptions): Lines {
+  const { entries, anchor, changesAfter, signatures, uncovered } = result;
   const signed = signatures.map(({ key, first, last }) => {
     const by = key && `signed by the key ${key}${keys.length > 0 ? ', which you gave' : ', which you did not give'}`;
     return `Entries ${first} to ${last} are ${by ?? 'unsigned'}.`;
@@ -78,15 +67,10 @@ function describeBasis(
       : `Your hash is that of entry ${anchor}${anchor < entries ? `; it does not vouch for the ${entries - anchor} after it` : ''}.`;
   const loose = `No entry lists ${formatCount(uncovered.length, 'file')}, as after a run that crashed or a cut tail.`;
   const later = `${changesAfter} of those changed what is on record, and an import can add to the past. Use a later hash, or --key.`;
-  return [
-    ...signed,
-    anchored,
-    ...(changesAfter > 0 && keys.length === 0 ? [later] : []),
-    ...(uncovered.length > 0 ? [loose] : []),
-  ];
+  return [signed, anchored, changesAfter > 0 && keys.length === 0 && later, uncovered.length > 0 && loose];
 }
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) =>
   withExamples(command, 'verify', 'verify --head HASH', 'verify ./pack --key ledger.pub')
     .argument('[place]', 'an evidence pack or a store (default: --store)')
     .option('--head <hash>', "an entry's hash from an old mail or run, which must still be in the chain")
@@ -94,8 +78,9 @@ export const define: Define = (command, terminal) =>
     .option('--signed-from <entry>', 'the first signed entry, if the ledger began unsigned', wholeNumber)
     .option('--json', 'print JSON')
     .action(async (place: string | undefined, options: Options) => {
-      const trust = await trustOf(options);
-      const store = await storeOf(place, command, terminal);
+      const trust = await parseTrust(options);
+      const store = place === undefined ? (await open()).ledger.store : await openStore(place);
+      if (/\.zip$/i.test(store.location)) throw new InputError(`Unzip ${store.location}, and verify the folder.`);
       const pack = isPack(store)
         ? await (await import('../../shared/pack/verify.ts')).verifyPack(store.location, trust)
         : undefined;
@@ -105,13 +90,13 @@ export const define: Define = (command, terminal) =>
       }
       const failed = result.problems.some(({ problem }) => problem !== 'unproven');
       if (!result.ok) terminal.exitCode = failed ? EXIT.no : EXIT.incomplete;
-      if (options.json) return terminal.json(result);
+      terminal.json(result);
       terminal.print(result.problems.map(({ message }) => message));
       if (failed) return terminal.print('Verification FAILED.');
       terminal.print(
         `Verified ${formatCount(result.entries, 'entry', 'entries')} and ${formatCount(result.files, 'file')}. Head: ${result.head}`,
-        pack?.ok ? describeScope(pack) : [],
+        pack?.ok && describePack(pack),
         describeBasis(result, trust),
-        result.ok ? [] : 'The evidence holds, but the files named above are NOT PROVEN.',
+        !result.ok && 'The evidence holds, but the files named above are NOT PROVEN.',
       );
     });

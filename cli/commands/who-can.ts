@@ -1,28 +1,25 @@
 import { type AllowedSubject, whoCanAcross } from '../../shared/queries/access.ts';
 import { describeRequest, formatCount, formatList } from '../../shared/rbac/describe.ts';
 import { subjectName } from '../../shared/rbac/subject.ts';
-import { type Define, type QueryOptions, query } from '../options.ts';
-import { printCoverage } from '../print-coverage.ts';
+import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
+import { type Define, query } from '../options.ts';
+import { coverageLines } from '../print-coverage.ts';
 import { describePath, type QuestionOptions, withQuestion } from '../question.ts';
 import { table } from '../table.ts';
-import { openWorkspace } from '../workspace.ts';
+import type { QueryOptions } from '../workspace.ts';
 
 interface Options extends QueryOptions, QuestionOptions {
   anywhere?: boolean;
 }
 
-function holderTable(holders: AllowedSubject[], columns?: number): string[] {
-  const rows = holders.map(({ cluster, subject, via, members, names, uncertain }) => [
-    cluster,
-    subject,
-    via.map(describePath).join('; ') + (uncertain ? ' (its rules are unknown)' : ''),
-    names ? formatList(names, 20) : '',
-    members ? formatList(members.map(subjectName), 20) || '(nobody)' : '',
-  ]);
-  return rows.length > 0 ? table(['CLUSTER', 'SUBJECT', 'THROUGH', 'ONLY ON', 'MEMBERS'], rows, columns) : [];
-}
+const COLUMNS: Column<AllowedSubject>[] = [
+  ...fieldColumns('cluster', 'subject'),
+  ['through', ({ via, uncertain }) => via.map(describePath).join('; ') + (uncertain ? ' (its rules are unknown)' : '')],
+  ['only on', ({ names }) => names && formatList(names, 20)],
+  ['members', ({ members }) => members && (formatList(members.map(subjectName), 20) || '(nobody)')],
+];
 
-export const define: Define = (command, terminal) =>
+export const define: Define = (command, terminal, open) =>
   query(
     withQuestion(command),
     'who-can get secrets -n shop',
@@ -33,25 +30,18 @@ export const define: Define = (command, terminal) =>
     .argument('<resource>', 'as kubectl names it: deploy, deployments.apps, pods/exec, secrets/NAME or /metrics')
     .option('-A, --anywhere', 'also list those who can only in some namespace, or on named objects')
     .action(async (verb: string, resource: string, options: Options) => {
-      const view = await (await openWorkspace(command, terminal)).view(options);
+      const view = await (await open()).view(options);
       const { resolved, subjects, narrower, unbound } = await whoCanAcross(view, { ...options, verb, resource });
-      if (options.json)
-        return terminal.json({ request: resolved?.request, subjects, narrower, coverage: view.coverage });
+      terminal.json({ request: resolved?.request, subjects, narrower, coverage: view.coverage });
       const partly = `${formatCount(narrower.length, 'more grant')} ${narrower.length === 1 ? 'allows' : 'allow'} it only in one namespace or on named objects`;
+      const partial = options.anywhere ? [`${partly}:`, table(COLUMNS, narrower)] : `${partly}. List them with -A.`;
       terminal.print(
         resolved
           ? `Who can ${describeRequest(resolved.request)}: ${formatCount(subjects.length, 'subject')}, and any member of system:masters.`
           : `Who can ${verb} ${resource} is not known: there is no snapshot to answer from.`,
-        holderTable(subjects, terminal.columns),
-        unbound ? `No grant names the namespace ${unbound}, so only cluster-wide ones count. Check the spelling.` : [],
+        table(COLUMNS, subjects),
+        unbound && `No grant names the namespace ${unbound}, so only cluster-wide ones count. Check the spelling.`,
+        narrower.length > 0 && ['', partial],
+        coverageLines(view),
       );
-      if (narrower.length > 0) {
-        terminal.print(
-          '',
-          options.anywhere
-            ? [`${partly}:`, ...holderTable(narrower, terminal.columns)]
-            : `${partly}. List them with -A.`,
-        );
-      }
-      printCoverage(terminal, view);
     });

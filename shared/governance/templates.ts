@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Finding } from '../checks/finding.ts';
 import { isPermissionCheck } from '../checks/run-checks.ts';
+import { InputError } from '../input/errors.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
 import { memo, remembered } from '../rbac/collections.ts';
 import { roleManifest } from '../rbac/manifests.ts';
@@ -21,6 +22,12 @@ export function amountsToAdmin(rules: Rule[]): string | undefined {
   if (covers(rules, [ALL_RESOURCES])) return 'everything';
   if (covers(rules, [rule(['create'], '*', '*')])) return 'create on everything';
   return WAYS_UP.find(([, way]) => intersect(rules, way).length > 0)?.[0];
+}
+
+export function findTemplate(templates: Template[], name: string): Template {
+  const found = templates.find((template) => template.name === name);
+  if (found) return found;
+  throw new InputError(`No template is called ${name}. There are: ${templates.map((each) => each.name).join(', ')}.`);
 }
 
 export function templateRoleName(template: Template): string {

@@ -11,7 +11,7 @@ import type { Subject } from '../rbac/subject.ts';
 import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
 import type { View } from '../timeline/view.ts';
 
-export interface AccessSnapshot {
+interface AccessSnapshot {
   snapshot: Snapshot;
   access: Access;
   identities: Identities;
@@ -19,32 +19,22 @@ export interface AccessSnapshot {
 
 export async function loadForQuestions({ ledger, policy }: View, cluster: ReadCluster): Promise<AccessSnapshot> {
   const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest, [...ACCESS_PARTS, 'discovery', 'groups']);
-  return {
-    snapshot,
-    access: buildAccess(snapshot),
-    identities: resolveIdentities(policy.checks.roster, snapshot.groups),
-  };
+  const identities = resolveIdentities(policy.checks.roster, snapshot.groups);
+  return { snapshot, access: buildAccess(snapshot), identities };
 }
 
 /** The groups that the roster or OpenShift puts any of these in, under any of their names, other than those given. */
-export function groupsOnRecord({ identities }: AccessSnapshot, subjects: Subject[]): Subject[] {
+export function otherGroups(identities: Identities, subjects: Subject[]): Subject[] {
   return sortedSet(subjects.flatMap(identities.groupsOf)).filter((group) => !subjects.includes(group));
 }
 
 /** For questions that have one answer. */
 export function onlyCluster({ expected, clusters, coverage }: View): ReadCluster {
-  if (expected.length > 1) {
-    throw new InputError(
-      `Say which cluster with --cluster: ${formatList(
-        expected.map(({ name }) => name),
-        20,
-      )}.`,
-    );
-  }
+  const names = expected.map(({ name }) => name);
+  if (names.length > 1) throw new InputError(`Say which cluster with --cluster: ${formatList(names, 20)}.`);
   if (clusters[0]) return clusters[0];
-  throw new InputError(
-    `${expected[0]?.name ?? 'The store'} has no snapshot to answer from. ${coverage[0]?.reason ?? ''}`.trim(),
-  );
+  const reason = coverage[0]?.reason ?? '';
+  throw new InputError(`${names[0] ?? 'The store'} has no snapshot to answer from. ${reason}`.trim());
 }
 
 export function unknownWordError({ unknown }: ResolvedQuestion): InputError {
@@ -71,7 +61,7 @@ export interface AllowedSubject {
   uncertain?: true;
 }
 
-export interface WhoCanAnswer {
+interface WhoCanAnswer {
   resolved: ResolvedQuestion | undefined;
   subjects: AllowedSubject[];
   /** Those who can do it only in some namespace, or on some objects. */

@@ -14,6 +14,7 @@ import type { Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { type Column, fieldColumns } from '../tables/columns.ts';
 import type { SpanFinding } from '../timeline/finding-history.ts';
+import { OWNER_COLUMN } from './columns.ts';
 
 /** A finding as JSON, CSV and SARIF give it. */
 export interface FindingRecord {
@@ -109,7 +110,7 @@ export function findingColumns(): Column<FindingRecord>[] {
   const described = new WeakMap<Rule[], string>();
   return [
     ...fieldColumns('id', 'check', 'severity', 'status', 'state', 'cluster', 'subject', 'namespace'),
-    ['owner', ({ owner }) => owner ?? UNOWNED],
+    OWNER_COLUMN,
     ['via', ({ via }) => via.map(describeVia).join('; ')],
     ['rules', ({ rules }) => memo(described, rules, () => describeRules(rules))],
     ...fieldColumns('detail', 'fix'),

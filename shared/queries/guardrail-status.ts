@@ -4,9 +4,10 @@ import { actionIn, mayExemptIn, policyName } from '../guardrails/kyverno.ts';
 import { failingIn, type GuardrailSurvey, type NamespaceGuardrails, type PolicyStatus } from '../guardrails/survey.ts';
 import { toDay } from '../input/dates.ts';
 import { groupBy } from '../rbac/collections.ts';
-import { describeScope, formatCount } from '../rbac/describe.ts';
+import { formatCount } from '../rbac/describe.ts';
 import type { GuardrailPart } from '../rbac/guardrail-parts.ts';
 import type { Column } from '../tables/columns.ts';
+import { SCOPE_COLUMN } from './columns.ts';
 
 export interface GuardrailSource {
   status: 'found' | 'none-found' | 'not-installed' | 'not-permitted' | 'not-collected';
@@ -139,10 +140,10 @@ export const GUARDRAIL_COLUMNS: Column<NamespaceRow, string>[] = [
   ['failing', countFailing],
 ];
 
-export function policyColumns(zone: string): Column<PolicyStatus, string>[] {
+export function policyColumns(zone: string): Column<PolicyStatus>[] {
   return [
     ['policy', policyName],
-    ['scope', ({ namespace }) => describeScope(namespace)],
+    SCOPE_COLUMN,
     ['action', describeActions],
     ['ready', ({ ready }) => (ready === null ? 'unknown' : ready ? 'yes' : 'NO')],
     ['in audit since', ({ auditSince }) => (auditSince ? toDay(auditSince, zone) : '')],

@@ -1,9 +1,9 @@
 import { UNOWNED } from '../governance/owners.ts';
 import { formatTime } from '../input/dates.ts';
-import { describeScope } from '../rbac/describe.ts';
 import type { TemporaryGrant } from '../records/report-cases.ts';
 import type { SideChanges } from '../records/stored-changes.ts';
 import { type Column, fieldColumns } from '../tables/columns.ts';
+import { SCOPE_COLUMN } from './columns.ts';
 
 export function describeExpiry({ expires, marks }: Pick<TemporaryGrant, 'expires' | 'marks'>, zone: string): string {
   if (expires) return formatTime(expires, zone);
@@ -31,7 +31,7 @@ export function temporaryColumns(zone: string): Column<TemporaryGrant>[] {
     ['state', ({ state }) => state],
     ['expires', (grant) => describeExpiry(grant, zone)],
     ...fieldColumns('cluster', 'subject', 'role'),
-    ['scope', ({ namespace }) => describeScope(namespace)],
+    SCOPE_COLUMN,
     ['binding', ({ binding }) => binding],
     ['team', ({ owner }) => owner ?? UNOWNED],
     ['owner', ({ claimedOwner }) => claimedOwner],

@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import { loadAll } from 'js-yaml';
 import { expect, test } from 'vitest';
 import { table } from '../../cli/table.ts';
+import { layOut } from '../../cli/terminal.ts';
 import { parseConfig } from '../../shared/config/config.ts';
 import { configuredTargets } from '../../shared/run/targets.ts';
+import { fieldColumns } from '../../shared/tables/columns.ts';
 import { bind } from '../support/manifests.ts';
 import { newProject } from '../support/project.ts';
 
@@ -120,16 +122,13 @@ test.each([
 });
 
 test('a table aligns wide characters, and wraps to the terminal without losing any', () => {
-  expect(
-    table(
-      ['A', 'B'],
-      [
-        ['备份', 'x'],
-        ['abcde', 'y'],
-      ],
-    ),
-  ).toEqual(['A      B', '备份   x', 'abcde  y']);
-  const lines = table(['A', 'B'], [['k', 'z'.repeat(100)]], 40);
+  const columns = fieldColumns('a', 'b');
+  const rows = [
+    { a: '备份', b: 'x' },
+    { a: 'abcde', b: 'y' },
+  ];
+  expect(layOut(table(columns, rows))).toEqual(['A      B', '备份   x', 'abcde  y']);
+  const lines = layOut(table(columns, [{ a: 'k', b: 'z'.repeat(100) }]), 40);
   expect(Math.max(...lines.map((line) => line.length))).toBeLessThanOrEqual(40);
   expect(lines.join('').match(/z/g)).toHaveLength(100);
 });
