@@ -1,16 +1,10 @@
 import { checkInfo } from '../shared/checks/catalogue.ts';
-import type { Case } from '../shared/governance/cases.ts';
+import { type Case, rankedChecks } from '../shared/governance/cases.ts';
 import { UNOWNED } from '../shared/governance/owners.ts';
 import type { Status } from '../shared/governance/triage.ts';
 import { toDay } from '../shared/input/dates.ts';
 import { joinPresent } from '../shared/queries/describe-changes.ts';
-import {
-  describeChecks,
-  describeOwners,
-  describePlace,
-  describeVia,
-  type FindingRecord,
-} from '../shared/queries/finding-record.ts';
+import { describePlace, describeVia, type FindingRecord } from '../shared/queries/finding-record.ts';
 import { groupBy } from '../shared/rbac/collections.ts';
 import { describeRules, describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
 import { wrapText } from './table.ts';
@@ -38,9 +32,9 @@ function block(severity: string, paragraphs: (string | false)[]): Lines {
 function caseLines(each: Case): Lines {
   const { exception, lapse, finding, due } = each.worst;
   const facts = [
-    describeChecks(each, 3),
+    formatList(rankedChecks(each), 3),
     describePlace(each),
-    describeOwners(each),
+    formatList([...each.owners].map((owner) => owner ?? UNOWNED).sort(), 3),
     due && !finding.closed && lapse !== 'expired' && `${each.status === 'fix-now' ? 'was due' : 'due'} ${each.due}`,
     exception && `${exception.id} ${lapse === 'widened' ? 'outgrown' : `${lapse ?? 'until'} ${exception.expires}`}`,
   ];

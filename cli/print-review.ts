@@ -10,11 +10,17 @@ import type { ReviewStatus } from '../shared/review/status.ts';
 import { describePopulation, describeSignOff, reviewWarnings, STATE_NAMES } from '../shared/review/summary.ts';
 import { type Column, fieldColumns } from '../shared/tables/columns.ts';
 import { coverageLines } from './print-coverage.ts';
-import type { WrittenSheet } from './review-sheets.ts';
 import { table, wrapText } from './table.ts';
 import type { Lines } from './terminal.ts';
 
 const MOST_ROWS = 20;
+
+export interface WrittenSheet extends Count {
+  owner: string | null;
+  file: string;
+  /** The file there is not the blank sheet, so it may hold someone's work and was not touched. */
+  leftAlone: boolean;
+}
 
 const SHEET_COLUMNS: Column<WrittenSheet>[] = [
   OWNER_COLUMN,

@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { parseConfig } from '../shared/config/config.ts';
 import { loadPolicy } from '../shared/config/load-policy.ts';
 import { readText } from '../shared/config/read-file.ts';
+import { periodBefore } from '../shared/governance/period.ts';
 import type { Policy } from '../shared/governance/policy.ts';
 import type { TextFile } from '../shared/input/text.ts';
 import { type Ledger, openLedger } from '../shared/ledger/ledger.ts';
@@ -9,13 +10,13 @@ import { s3Store } from '../shared/ledger/s3-store.ts';
 import { signerFor } from '../shared/ledger/signer.ts';
 import { recordedPolicy } from '../shared/records/fleet.ts';
 import { CONFIG_FILE, deployedPath, type StackConfig } from './layout.ts';
-import { raise } from './step.ts';
+import { dueTime, type Execution, raise } from './step.ts';
 
 const readDeployed = (path: string): Promise<TextFile> => readText(join(process.env.LAMBDA_TASK_ROOT ?? '', path));
 
 export const config = parseConfig(await readDeployed(CONFIG_FILE)) as StackConfig;
 
-/** Who the ledger says did what the stack does by itself. */
+/** The `by` of the ledger entries that the stack writes on its own. */
 export const STACK = `stack ${config.aws.name}`;
 
 export const ledger: Ledger = openLedger(s3Store(config.store), signerFor(config.signing));
@@ -27,4 +28,9 @@ export async function todaysPolicy(now: Date): Promise<Policy> {
   const policy = await loadPolicy({ config, read, previous: await recordedPolicy(ledger), now, unattended: true });
   raise('PolicyProblems', policy.problems);
   return policy;
+}
+
+/** The month or quarter that had last ended when a job was due. */
+export function periodDue(execution: Execution): string {
+  return periodBefore(execution.input.job === 'quarterly' ? 'quarter' : 'month', dueTime(execution), config).name;
 }

@@ -4,7 +4,7 @@ import type { MailConfig } from '../shared/config/mail.ts';
 
 // What the stack and its functions agree on.
 
-/** Synth refuses any other. */
+/** The config of a deployed stack. `cdk synth` refuses one that lacks these fields. */
 export type StackConfig = Config & { aws: AwsConfig; store: string; mail: MailConfig; signing: { kmsKey: string } };
 
 /** The config and the local files that it names, as they are deployed beside the handlers. */

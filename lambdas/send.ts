@@ -5,7 +5,7 @@ import { config, ledger } from './deployed.ts';
 import { ownConfigurationSet } from './layout.ts';
 import { count, raise } from './step.ts';
 
-/** The workflow retries this by name, over an hour. A retry sends only what is still owed. */
+/** The workflow retries errors of this name for an hour. A retry sends only the messages that have not gone yet. */
 class DeliveryError extends Error {
   override readonly name = 'DeliveryError';
 }

@@ -30,9 +30,9 @@ export function raise(metric: Metric, problems: string[]): void {
 
 type Context = Parameters<Logger['addContext']>[0];
 
-export function step<Input extends { id?: string }, Output>(
-  work: (input: Input) => Promise<Output>,
-): (input: Input, context: Context) => Promise<Output> {
+export function step<Input extends { id?: string }, Result>(
+  work: (input: Input) => Promise<Result>,
+): (input: Input, context: Context) => Promise<Result> {
   return async (input, context) => {
     logger.addContext(context);
     logger.appendKeys({ id: input.id });

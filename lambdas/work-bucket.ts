@@ -29,13 +29,13 @@ export function getAllWork<T>(keys: string[]): Promise<T[]> {
   return pMap(keys, getWork<T>, { concurrency: 32 });
 }
 
-/** Stores a value unless an earlier attempt has, and returns the one that stands. */
+/** Stores a value unless an earlier attempt has, and returns the stored one. */
 export async function keepFirst<T>(key: string, value: T): Promise<T> {
   return (await store.create(key, Buffer.from(JSON.stringify(value)))) ? value : getWork(key);
 }
 
 /** The last entry that a step has dealt with, or 0. Losing it only makes the step do its work again. */
-export function markIn(folder: string): { get(): Promise<number>; set(seq: number): Promise<void> } {
+export function checkpoint(folder: string): { get(): Promise<number>; set(seq: number): Promise<void> } {
   return {
     get: async () => (await getAllWork<number>(await listWork(folder)))[0] ?? 0,
     set: (seq) => putWork(`${folder}/mark.json`, seq),

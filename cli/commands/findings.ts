@@ -32,13 +32,16 @@ interface Options extends QueryOptions, Filter {
   limit: number;
 }
 
-/** Takes the findings one cluster at a time, so that a fleet's are never all in memory. */
-interface FindingWriter {
-  add(findings: TriagedFinding[], record: (triaged: TriagedFinding) => FindingRecord, coverage: string): void;
-  end(closed: FindingRecord[]): void;
+/** One cluster's findings. They come a cluster at a time, so that a fleet's are never all in memory. */
+interface Batch {
+  findings: TriagedFinding[];
+  /** Those that closed with the last snapshot. */
+  closed: FindingRecord[];
+  coverage: string;
+  record(triaged: TriagedFinding): FindingRecord;
 }
 
-type Format = (terminal: Terminal, findings: Findings, options: Options) => FindingWriter;
+type Format = (terminal: Terminal, batches: AsyncIterable<Batch>, all: Findings, options: Options) => Promise<void>;
 
 function describeTotals(counts: Map<Status, number>, noun: string): string {
   const open = [...counts].reduce((sum, [status, count]) => sum + (isOpen({ status }) ? count : 0), 0);
@@ -47,82 +50,64 @@ function describeTotals(counts: Map<Status, number>, noun: string): string {
   return `${formatCount(open, noun)}${rest && `, and ${rest}`}.`;
 }
 
-const table: Format = (terminal, { view, exceptions }, { status, state, id, detail = !!id, limit }) => {
+const table: Format = async (terminal, batches, { view, exceptions }, { status, state, id, detail = !!id, limit }) => {
   const cases = new Map<string, Case>();
   const counts = new Map<Status, number>();
-  return {
-    add(findings, record) {
-      for (const triaged of findings) counts.set(triaged.status, (counts.get(triaged.status) ?? 0) + 1);
-      const shown = status || id ? findings : findings.filter(isOpen);
-      if (detail) terminal.print(shown.map((triaged) => findingLines(record(triaged), view.policy.timeZone)));
-      else for (const triaged of shown) addToCases(cases, triaged);
-    },
-    end(closed) {
-      const resolved = closed.filter((each) => each.state === 'resolved').length;
-      const summary = [
-        describeTotals(counts, state ? 'finding' : 'open finding'),
-        resolved > 0 && `The last snapshots resolved ${resolved}.`,
-        !view.coverage.every(canVouch) && 'That leaves out what could not be read.',
-      ];
-      const invalid = exceptions().filter((entry) => entry.state === 'invalid');
-      terminal.print(
-        caseListing(rankCases(cases.values()), limit),
-        joinPresent(summary, ' '),
-        cases.size > 0 && 'For the risk and the fix, add --detail --subject SUBJECT.',
-        invalid.map(
-          (each) => `Warning: exception ${each.id} (line ${each.line}) covers nothing: ${each.problems.join('; ')}.`,
-        ),
-        coverageLines(view, true),
-      );
-    },
-  };
+  let resolved = 0;
+  for await (const { findings, closed, record } of batches) {
+    for (const triaged of findings) counts.set(triaged.status, (counts.get(triaged.status) ?? 0) + 1);
+    resolved += closed.filter((each) => each.state === 'resolved').length;
+    const shown = status || id ? findings : findings.filter(isOpen);
+    if (detail) terminal.print(shown.map((triaged) => findingLines(record(triaged), view.policy.timeZone)));
+    else for (const triaged of shown) addToCases(cases, triaged);
+  }
+  const summary = [
+    describeTotals(counts, state ? 'finding' : 'open finding'),
+    resolved > 0 && `The last snapshots resolved ${resolved}.`,
+    !view.coverage.every(canVouch) && 'That leaves out what could not be read.',
+  ];
+  terminal.print(caseListing(rankCases(cases.values()), limit), joinPresent(summary, ' '));
+  if (cases.size > 0) terminal.print('For the risk and the fix, add --detail --subject SUBJECT.');
+  for (const entry of exceptions().filter((each) => each.state === 'invalid'))
+    terminal.print(`Warning: exception ${entry.id} (line ${entry.line}) covers nothing: ${entry.problems.join('; ')}.`);
+  terminal.print(coverageLines(view, true));
 };
 
-const json: Format = (terminal, { view }) => {
+const json: Format = async (terminal, batches, { view }) => {
+  const closed: FindingRecord[][] = [];
   let separator = '';
   terminal.stdout('{"findings": [');
-  return {
-    add(findings, record) {
-      for (let start = 0; start < findings.length; start += 1000) {
-        const lines = findings.slice(start, start + 1000).map((triaged) => `\n${jsonText(record(triaged))}`);
-        terminal.stdout(separator + lines.join(','));
-        separator = ',';
-      }
-    },
-    end(closed) {
-      const rest = { closed, policyProblems: view.policy.problems, coverage: view.coverage };
-      terminal.stdout(`\n],\n${jsonText(rest).slice(1)}\n`);
-    },
-  };
+  for await (const batch of batches) {
+    closed.push(batch.closed);
+    for (let start = 0; start < batch.findings.length; start += 1000) {
+      const lines = batch.findings.slice(start, start + 1000).map((triaged) => `\n${jsonText(batch.record(triaged))}`);
+      terminal.stdout(separator + lines.join(','));
+      separator = ',';
+    }
+  }
+  const rest = { closed: closed.flat(), policyProblems: view.policy.problems, coverage: view.coverage };
+  terminal.stdout(`\n],\n${jsonText(rest).slice(1)}\n`);
 };
 
-const csv: Format = (terminal, { view }) => {
+const csv: Format = async (terminal, batches, { view }) => {
   const columns = findingColumns();
   const withCoverage = (coverage: string): Column<FindingRecord>[] => [...columns, ['coverage', () => coverage]];
   terminal.stdout(csvHeader(withCoverage('')));
-  return {
-    add: (findings, record, coverage) => terminal.stdout(csvRows(withCoverage(coverage), findings.map(record))),
-    end() {
-      // A cluster that cannot be vouched for has a row of its own, so that it shows even with no finding.
-      const blank = columns.map(
-        ([heading]): Column<Coverage> => [heading, (row) => (heading === 'cluster' ? row.cluster : '')],
-      );
-      const incomplete = view.coverage.filter((each) => !canVouch(each));
-      terminal.stdout(csvRows([...blank, ['coverage', coverageState]], incomplete));
-      noteCoverageWarnings(terminal, view);
-    },
-  };
+  for await (const { findings, record, coverage } of batches)
+    terminal.stdout(csvRows(withCoverage(coverage), findings.map(record)));
+  // A cluster that cannot be vouched for has a row of its own, so that it shows even with no finding.
+  const blank = columns.map(([name]): Column<Coverage> => [name, (row) => (name === 'cluster' ? row.cluster : '')]);
+  const incomplete = view.coverage.filter((each) => !canVouch(each));
+  terminal.stdout(csvRows([...blank, ['coverage', coverageState]], incomplete));
+  noteCoverageWarnings(terminal, view);
 };
 
-const sarif: Format = (terminal, { view }) => {
+const sarif: Format = async (terminal, batches, { view }) => {
   const records: FindingRecord[][] = [];
-  return {
-    add: (findings, record) => records.push(findings.filter(({ finding }) => !finding.accepted).map(record)),
-    end() {
-      terminal.stdout(`${jsonText(sarifLog(records.flat(), view.coverage, view.policy.timeZone))}\n`);
-      noteCoverageWarnings(terminal, view);
-    },
-  };
+  for await (const { findings, record } of batches)
+    records.push(findings.filter(({ finding }) => !finding.accepted).map(record));
+  terminal.stdout(`${jsonText(sarifLog(records.flat(), view.coverage, view.policy.timeZone))}\n`);
+  noteCoverageWarnings(terminal, view);
 };
 
 const FORMATS = { table, json, csv, sarif };
@@ -133,26 +118,24 @@ async function list(terminal: Terminal, findings: Findings, options: Options): P
   const { failOn, state } = options;
   const filter = { ...options, ownedBy: options.ownedBy ?? options.owner };
   checkOwners(filter.ownedBy, view.policy);
-  const writer = FORMATS[terminal.wantsJson ? 'json' : options.format](terminal, findings, options);
   const coverage = new Map(view.coverage.map((each) => [each.cluster, coverageState(each)]));
-  const closed: FindingRecord[] = [];
   const nearest = nearestTemplateIn(view.policy);
   let reached = false;
   let passed = 0;
-  for await (const { cluster, findings: all } of findingsByCluster(findings, state ? 'all' : 'recent')) {
-    const { takenAt } = cluster.snapshot;
-    const record = (triaged: TriagedFinding): FindingRecord => findingRecord(triaged, takenAt, nearest);
-    const chosen = all.filter((triaged) => passes(filter, triaged, takenAt)).sort(compareUrgency);
-    passed += chosen.length;
-    const live = chosen.filter(({ finding }) => !finding.closed);
-    reached ||=
-      !!failOn && live.some((triaged) => isOpen(triaged) && compareSeverity(triaged.finding.severity, failOn) <= 0);
-    for (const triaged of chosen)
-      if (triaged.finding.closed && triaged.finding.closed.at >= takenAt && !cluster.retired)
-        closed.push(record(triaged));
-    writer.add(state ? chosen : live, record, (!cluster.retired && coverage.get(cluster.name)) || 'retired');
+  async function* batches(): AsyncGenerator<Batch> {
+    for await (const { cluster, findings: all } of findingsByCluster(findings, state ? 'all' : 'recent')) {
+      const { takenAt } = cluster.snapshot;
+      const record = (triaged: TriagedFinding): FindingRecord => findingRecord(triaged, takenAt, nearest);
+      const chosen = all.filter((triaged) => passes(filter, triaged, takenAt)).sort(compareUrgency);
+      const live = chosen.filter(({ finding }) => !finding.closed);
+      const closed = chosen.filter(({ finding }) => finding.closed && finding.closed.at >= takenAt && !cluster.retired);
+      passed += chosen.length;
+      reached ||= !!failOn && live.some((each) => isOpen(each) && compareSeverity(each.finding.severity, failOn) <= 0);
+      const covered = (!cluster.retired && coverage.get(cluster.name)) || 'retired';
+      yield { findings: state ? chosen : live, closed: closed.map(record), coverage: covered, record };
+    }
   }
-  writer.end(closed);
+  await FORMATS[terminal.wantsJson ? 'json' : options.format](terminal, batches(), findings, options);
   const { subject, role, namespace, id } = filter;
   if (passed === 0 && (subject ?? role ?? namespace ?? id))
     terminal.note('warning: no finding of any status passes these filters. Check their spelling.');

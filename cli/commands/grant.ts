@@ -1,7 +1,7 @@
 import { Option } from 'commander';
+import { checkTemporaryGrant } from '../../shared/governance/approval.ts';
 import type { Policy } from '../../shared/governance/policy.ts';
 import { findTemplate, templateRoleName } from '../../shared/governance/templates.ts';
-import { checkTerms } from '../../shared/governance/temporary-terms.ts';
 import { ANNOTATIONS } from '../../shared/guardrails/expiry.ts';
 import { bindingDigest, temporaryBindingName } from '../../shared/guardrails/grant.ts';
 import { isDefaultBinding } from '../../shared/guardrails/reclaim.ts';
@@ -97,7 +97,7 @@ export const define: Define = (command, terminal, open) =>
       const binding = buildBinding(holders, options, policy);
       const expires = expiryFrom(options, policy.timeZone, now);
       if (!expires) throw new InputError('Say when it ends, with --for or --until.');
-      checkTerms({ ...options, subjects: binding.subjects, expires }, policy, now);
+      checkTemporaryGrant({ ...options, subjects: binding.subjects, expires }, policy, now);
       printBindings(terminal, [expiring(binding, expires)]);
       if (options.template) {
         terminal.note(`The cluster needs the role too: rbac-ledger templates ${options.template} | kubectl apply -f -`);

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { describeException } from '../../shared/guardrails/describe.ts';
 import { failingIn } from '../../shared/guardrails/survey.ts';
 import { toDay } from '../../shared/input/dates.ts';
@@ -13,7 +14,7 @@ import {
   narrowedTo,
   policyColumns,
 } from '../../shared/queries/guardrail-status.ts';
-import { guardrailsIn } from '../../shared/queries/guardrails.ts';
+import { loadGuardrails } from '../../shared/queries/guardrails.ts';
 import { describeScope, formatCount } from '../../shared/rbac/describe.ts';
 import { type Define, query } from '../options.ts';
 import { coverageLines } from '../print-coverage.ts';
@@ -79,7 +80,7 @@ export const define: Define = (command, terminal, open) =>
     .action(async (options: QueryOptions & { namespace?: string }) => {
       const { namespace } = options;
       const view = await (await open()).view(options);
-      const all = await guardrailsIn(view);
+      const all = await pMap(view.clusters, (cluster) => loadGuardrails(view, cluster), { concurrency: 4 });
       const clusters = namespace === undefined ? all : all.flatMap((each) => narrowedTo(each, namespace) ?? []);
       if (namespace !== undefined && clusters.length === 0) {
         throw new InputError(`No snapshot has a namespace called ${namespace}. \`rbac-ledger guardrails\` lists them.`);

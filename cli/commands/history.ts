@@ -1,8 +1,7 @@
 import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { describeChange, joinPresent } from '../../shared/queries/describe-changes.ts';
-import { otherEntries } from '../../shared/queries/entries.ts';
-import { type RunSummary, runsIn } from '../../shared/queries/runs.ts';
+import { otherEntries, type RunSummary, runsIn } from '../../shared/queries/runs.ts';
 import { type GrantEvent, subjectHistory } from '../../shared/queries/subject-history.ts';
 import { compareText } from '../../shared/rbac/collections.ts';
 import { formatList } from '../../shared/rbac/describe.ts';

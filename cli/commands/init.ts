@@ -1,22 +1,14 @@
-import { mkdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { Option } from 'commander';
-import { errorCode } from '../../shared/input/errors.ts';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
 import { type Define, withExamples } from '../options.ts';
 import { readStarterConfig } from '../starter-config.ts';
 import { DEFAULT_CONFIG } from '../workspace.ts';
+import { writeIfAbsent } from '../write-file.ts';
 
-/** Returns what was done, for the user. A file that is there is never replaced. */
-async function writeIfAbsent(path: string, text: string, what: string): Promise<string> {
-  await mkdir(dirname(path), { recursive: true });
-  try {
-    await writeFile(path, text, { flag: 'wx' });
-    return `Wrote ${path}: ${what}.`;
-  } catch (error) {
-    if (errorCode(error) === 'EEXIST') return `Kept ${path}, which was already there.`;
-    throw error;
-  }
+/** Returns what was done, for the user. */
+async function write(path: string, text: string, what: string): Promise<string> {
+  return (await writeIfAbsent(path, text)) ? `Wrote ${path}: ${what}.` : `Kept ${path}, which was already there.`;
 }
 
 export const define: Define = (command, terminal) =>
@@ -35,13 +27,10 @@ export const define: Define = (command, terminal) =>
       if (options.manifest) return terminal.stdout(collectorManifest());
       if (options.dumpScript) return terminal.stdout(dumpScript());
       const { config = DEFAULT_CONFIG } = command.optsWithGlobals<{ config?: string }>();
+      const script = join(dirname(config), 'rbac-ledger-dump.sh');
       const done = [
-        await writeIfAbsent(config, await readStarterConfig(), 'a starter config'),
-        await writeIfAbsent(
-          join(dirname(config), 'rbac-ledger-dump.sh'),
-          dumpScript(),
-          'it dumps a cluster that cannot be reached',
-        ),
+        await write(config, await readStarterConfig(), 'a starter config'),
+        await write(script, dumpScript(), 'it dumps a cluster that cannot be reached'),
       ];
       terminal.stdout(collectorManifest());
       for (const line of done) terminal.note(line);

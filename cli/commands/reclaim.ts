@@ -1,17 +1,19 @@
 import { type Command, Option } from 'commander';
 import pMap from 'p-map';
-import { checkExpiry } from '../../shared/governance/temporary-terms.ts';
-import { parseSpan } from '../../shared/input/dates.ts';
+import { checkExpiry } from '../../shared/governance/approval.ts';
+import { ANNOTATIONS } from '../../shared/guardrails/expiry.ts';
+import { formatTime, parseSpan } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { formatList } from '../../shared/rbac/describe.ts';
+import { describeScope, formatCount, formatList } from '../../shared/rbac/describe.ts';
 import { type Binding, bindingName } from '../../shared/rbac/snapshot.ts';
 import { reclaimerManifest } from '../../shared/reclaim/manifest.ts';
-import { reclaim } from '../../shared/reclaim/reclaim.ts';
-import { restorable } from '../../shared/reclaim/record.ts';
+import { type ClusterReclaim, type Reclaimed, reclaim, restorable } from '../../shared/reclaim/reclaim.ts';
+import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
 import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import { type Define, repeated, wholeNumber, withExamples } from '../options.ts';
-import { noteFailures, reclaimLines } from '../print-reclaim.ts';
+import { table, wrapText } from '../table.ts';
 import { chooseTargets, type SourceOptions, withSources } from '../take-snapshot.ts';
+import { EXIT, type Lines, type Terminal } from '../terminal.ts';
 import type { Workspace } from '../workspace.ts';
 
 interface Options extends SourceOptions, ExpiryOptions {
@@ -44,6 +46,42 @@ async function restore(workspace: Workspace, entry: number, options: Options): P
   terminal.note(
     `For the cluster ${cluster}.${expires ? '' : ' The expiry has passed, so the next reclaim deletes this again: --for or --until sets a new one.'}`,
   );
+}
+
+function headline({ cluster, status, reason, entry, bindings }: ClusterReclaim): string {
+  if (status !== 'read') return `${cluster}: ${status === 'unreadable' ? 'UNREADABLE' : 'skipped'}. ${reason}`;
+  if (bindings.length === 0) return `${cluster}: no binding is past its ${ANNOTATIONS.expires}.`;
+  const count = (wanted: string): number => bindings.filter(({ outcome }) => outcome === wanted).length;
+  if (entry !== null) {
+    const undo = count('deleted') > 0 ? ` To put them back: rbac-ledger reclaim --restore ${entry}` : '';
+    return `${cluster}: deleted ${count('deleted')} of ${formatCount(bindings.length, 'binding')}.${undo}`;
+  }
+  return `${cluster}: ${formatCount(count('expired'), 'binding')} to delete${count('expired') > 0 ? ' with --apply' : ''}, ${count('spared')} spared.`;
+}
+
+function reclaimLines(result: ClusterReclaim, zone: string): Lines {
+  const columns: Column<Reclaimed>[] = [
+    ...fieldColumns('outcome'),
+    ['binding', ({ binding }) => bindingName(binding)],
+    ['scope', ({ binding }) => describeScope(binding.namespace)],
+    ['role', ({ binding }) => binding.role],
+    ['subjects', ({ binding }) => formatList(binding.subjects, 3)],
+    ['expired', ({ expires }) => (expires ? formatTime(expires, zone) : 'unreadable')],
+    ['why', ({ reason }) => reason],
+  ];
+  return [wrapText(headline(result)), result.bindings.length > 0 && [table(columns, result.bindings, 2), '']];
+}
+
+function noteFailures(terminal: Terminal, { cluster, status, reason, bindings }: ClusterReclaim): void {
+  const errors = status === 'unreadable' ? [`${cluster} is unreadable: ${reason}`] : [];
+  for (const { binding, managedBy, outcome, reason } of bindings) {
+    const which = `${bindingName(binding)} (${cluster}, ${describeScope(binding.namespace)})`;
+    if (outcome === 'failed') errors.push(`${which} was not removed: ${reason}`);
+    if (managedBy)
+      terminal.note(`warning: ${managedBy} manages ${which}, and would put it back. Remove it from its source too.`);
+  }
+  for (const error of errors) terminal.note(`error: ${error}`);
+  if (errors.length > 0) terminal.exitCode = EXIT.incomplete;
 }
 
 async function reclaimAll(workspace: Workspace, options: Options): Promise<void> {

@@ -1,3 +1,5 @@
+import { mkdir, readFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Command } from 'commander';
 import { readBytes } from '../../shared/config/read-file.ts';
 import { parsePeriod } from '../../shared/governance/period.ts';
@@ -5,17 +7,19 @@ import { errorMessage } from '../../shared/input/errors.ts';
 import { importSheets, refusedWhole, type SheetOutcome } from '../../shared/review/import.ts';
 import { reviewMessages } from '../../shared/review/messages.ts';
 import { chooseReview } from '../../shared/review/record.ts';
+import { countRows } from '../../shared/review/result.ts';
 import type { ReturnedFile } from '../../shared/review/returned.ts';
+import { ownerSheets } from '../../shared/review/sheet.ts';
 import { signOffReview } from '../../shared/review/sign-off.ts';
 import { startReview } from '../../shared/review/start.ts';
 import { reviewStatus } from '../../shared/review/status.ts';
 import { type Define, withExamples } from '../options.ts';
-import { importedLines, startedLines, statusLines } from '../print-review.ts';
+import { importedLines, startedLines, statusLines, type WrittenSheet } from '../print-review.ts';
 import { mailLine, openPublisher } from '../publish.ts';
-import { writeSheets } from '../review-sheets.ts';
 import { wrapText } from '../table.ts';
 import { EXIT } from '../terminal.ts';
 import type { Workspace } from '../workspace.ts';
+import { writeIfAbsent } from '../write-file.ts';
 
 interface Options {
   period?: string;
@@ -30,7 +34,13 @@ async function start(workspace: Workspace, options: { period: string; out?: stri
   const started = await startReview(ledger, { period, policy, settings: config.reviews, by, now: terminal.now() });
   const { review, entry, isNew } = started;
   const { rows, snapshots: _snapshots, policy: _policy, ...header } = review;
-  const sheets = await writeSheets(review, out);
+  await mkdir(out, { recursive: true });
+  const sheets: WrittenSheet[] = [];
+  for (const sheet of ownerSheets(review)) {
+    const file = join(out, sheet.name);
+    const leftAlone = !(await writeIfAbsent(file, sheet.text)) && (await readFile(file, 'utf8')) !== sheet.text;
+    sheets.push({ owner: sheet.owner, file, ...countRows(sheet.rows), leftAlone });
+  }
   const published = await publish(send ? reviewMessages(started, config) : []);
   terminal.json({ ...header, rows: rows.length, entry: entry.seq, isNew, sheets, deliveries: published.deliveries });
   terminal.print(startedLines(started, sheets), mailLine(published));

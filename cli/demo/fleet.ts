@@ -6,37 +6,36 @@ import {
   binding,
   clusterRole,
   defaultDeny,
-  kyvernoPolicy,
   limitRange,
   namespace,
   policyReport,
   quota,
+  signedImagesPolicy,
 } from './objects.ts';
 
 export const CLUSTERS = ['production', 'staging', 'edge'];
 export const DAYS = 93;
 
-/** A day of the story. All of it is told in days before today. */
-export interface Day {
+/** A day of the demo's history. Days are counted back from today. */
+export interface DemoDay {
   ago: number;
   /** The date so many days before today. */
   date(ago: number): string;
 }
 
-export function isDown(cluster: string, { ago }: Day): boolean {
+export function isDown(cluster: string, { ago }: DemoDay): boolean {
   return cluster === 'edge' && ago <= 33 && ago >= 31;
 }
 
-/** What is there from one day up to, and not including, another. */
-export function between<T>({ ago }: Day, from: number, until: number, ...items: T[]): T[] {
+/** The items if the day is in a range, which includes `from` and not `until`. Otherwise none. */
+export function between<T>({ ago }: DemoDay, from: number, until: number, ...items: T[]): T[] {
   return ago <= from && ago > until ? items : [];
 }
 
 const STILL = -1;
-const UNSIGNED = 'Images must be signed by the release pipeline.';
 const MANAGE = [...READ, ...WRITE, 'delete'];
 
-function everywhere(day: Day): object[] {
+function everywhere(day: DemoDay): object[] {
   return [
     ...BUILT_IN_TEMPLATES.map(templateManifest),
     ...['backup', 'gitops', 'monitoring', 'shop'].map((name) => namespace(name, 'baseline')),
@@ -56,7 +55,7 @@ function everywhere(day: Day): object[] {
   ];
 }
 
-function production(day: Day): object[] {
+function production(day: DemoDay): object[] {
   const onCall = (expires: number): { annotations: Record<string, string> } => ({
     annotations: {
       'rbac-ledger.io/expires': `${day.date(expires)}T18:00:00Z`,
@@ -70,9 +69,9 @@ function production(day: Day): object[] {
     namespace('payments', day.ago > 10 ? 'restricted' : 'privileged'),
     quota('payments'),
     defaultDeny('payments'),
-    kyvernoPolicy('signed-images', UNSIGNED, day.ago > 25 ? 'Enforce' : 'Audit'),
+    signedImagesPolicy(day.ago > 25 ? 'Enforce' : 'Audit'),
     binding('group:support', 'view'),
-    policyReport('payments', 'settlement', 'signed-images', day.ago > 25 ? 'pass' : 'fail', UNSIGNED),
+    policyReport('payments', 'settlement', day.ago > 25 ? 'pass' : 'fail'),
     binding('user:mara@example.com', 'edit', 'payments'),
     ...application('payments', 'settlement', settling, 'payments'),
     clusterRole('debugger', rule(READ, '', 'pods pods/log'), rule(['create'], '', 'pods/portforward')),
@@ -84,13 +83,13 @@ function production(day: Day): object[] {
   ];
 }
 
-function staging(day: Day): object[] {
+function staging(day: DemoDay): object[] {
   const building = [rule(MANAGE, 'batch', 'jobs'), ...between(day, 55, 38, rule(READ, '', 'secrets'))];
   return [
     namespace('ci', 'baseline'),
-    kyvernoPolicy('signed-images', UNSIGNED, 'Enforce'),
+    signedImagesPolicy('Enforce'),
     binding('group:support', 'view'),
-    policyReport('ci', 'runner', 'signed-images', 'pass', UNSIGNED),
+    policyReport('ci', 'runner', 'pass'),
     ...application('ci', 'runner', building),
     ...application('shop', 'queue-operator', [rule(['*'], 'queues.example.com', '*')], 'shop'),
     ...between(day, 18, STILL, binding('group:shop-developers', 'edit', 'ci')),
@@ -99,12 +98,12 @@ function staging(day: Day): object[] {
   ];
 }
 
-function edge(day: Day): object[] {
+function edge(day: DemoDay): object[] {
   return [binding('group:support', day.ago > 20 ? 'view' : 'cluster-admin')];
 }
 
 /** What the made-up company has added to a fresh cluster, on one day. */
-export function demoObjects(cluster: string, day: Day): object[] {
+export function demoObjects(cluster: string, day: DemoDay): object[] {
   const own = cluster === 'production' ? production : cluster === 'staging' ? staging : edge;
   return [...everywhere(day), ...own(day)];
 }

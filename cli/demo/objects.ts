@@ -7,22 +7,14 @@ export function clusterRole(name: string, ...rules: Rule[]): object {
   return roleManifest({ name, namespace: null, rules });
 }
 
-export function binding(
-  subject: Subject,
-  role: string,
-  namespace: string | null = null,
-  marks: KeptMetadata = {},
-): object {
+export function binding(subject: Subject, role: string, scope: string | null = null, marks?: KeptMetadata): object {
   const name = `${subject.replace(/^.*[:/]|@.*$/g, '')}-${role.replace(/^.*:/, '')}`;
-  return bindingManifest({ name, namespace, role: `ClusterRole/${role}`, subjects: [subject], ...marks });
+  return bindingManifest({ name, namespace: scope, role: `ClusterRole/${role}`, subjects: [subject], ...marks });
 }
 
 export function namespace(name: string, podSecurity: string): object {
-  return {
-    apiVersion: 'v1',
-    kind: 'Namespace',
-    metadata: { name, labels: { 'pod-security.kubernetes.io/enforce': podSecurity } },
-  };
+  const labels = { 'pod-security.kubernetes.io/enforce': podSecurity };
+  return { apiVersion: 'v1', kind: 'Namespace', metadata: { name, labels } };
 }
 
 function account(subject: Subject): object[] {
@@ -49,18 +41,18 @@ export function quota(home: string): object {
 
 export function defaultDeny(home: string): object {
   const spec = { podSelector: {}, policyTypes: ['Ingress', 'Egress'] };
-  return {
-    apiVersion: 'networking.k8s.io/v1',
-    kind: 'NetworkPolicy',
-    metadata: { name: 'default-deny', namespace: home },
-    spec,
-  };
+  const metadata = { name: 'default-deny', namespace: home };
+  return { apiVersion: 'networking.k8s.io/v1', kind: 'NetworkPolicy', metadata, spec };
 }
 
-export function kyvernoPolicy(name: string, message: string, failureAction: 'Enforce' | 'Audit'): object {
-  const rules = [{ name, match: { any: [{ resources: { kinds: ['Pod'] } }] }, validate: { failureAction, message } }];
+const POLICY = 'signed-images';
+const UNSIGNED = 'Images must be signed by the release pipeline.';
+
+export function signedImagesPolicy(failureAction: 'Enforce' | 'Audit'): object {
+  const match = { any: [{ resources: { kinds: ['Pod'] } }] };
+  const rules = [{ name: POLICY, match, validate: { failureAction, message: UNSIGNED } }];
   const status = { conditions: [{ type: 'Ready', status: 'True' }] };
-  return { apiVersion: 'kyverno.io/v1', kind: 'ClusterPolicy', metadata: { name }, spec: { rules }, status };
+  return { apiVersion: 'kyverno.io/v1', kind: 'ClusterPolicy', metadata: { name: POLICY }, spec: { rules }, status };
 }
 
 export function freshCluster(): object[] {
@@ -79,18 +71,12 @@ export function limitRange(home: string): object {
   return { apiVersion: 'v1', kind: 'LimitRange', metadata: { name: 'defaults', namespace: home }, spec };
 }
 
-export function policyReport(
-  home: string,
-  name: string,
-  policy: string,
-  result: 'pass' | 'fail',
-  message: string,
-): object {
+export function policyReport(home: string, name: string, result: 'pass' | 'fail'): object {
   return {
     apiVersion: 'wgpolicyk8s.io/v1alpha2',
     kind: 'PolicyReport',
     metadata: { name, namespace: home },
     scope: { kind: 'Deployment', name, namespace: home },
-    results: [{ policy, rule: policy, result, source: 'kyverno', message }],
+    results: [{ policy: POLICY, rule: POLICY, result, source: 'kyverno', message: UNSIGNED }],
   };
 }

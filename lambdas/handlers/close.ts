@@ -17,10 +17,10 @@ export const handler = step(async ({ id, input }: Execution) => {
   const entry = await closeRun(ledger, { run, tasks }, outcomes, new Date());
   logger.info('Recorded', { run: entry.seq, head: entry.hash });
 
-  // Coverage, not the run's results: an inbox that stays empty fails no reading, and still goes stale.
+  // The alarm goes by coverage, since a cluster whose inbox stays empty goes stale without any read failing.
   const { coverage } = await openView(ledger, { now: new Date(), policy: async () => run.policy });
-  const doubts = coverage.flatMap((cluster) => coverageWarning(cluster, config.timeZone) ?? []);
-  raise('ClustersUnreadable', doubts);
+  const warnings = coverage.flatMap((cluster) => coverageWarning(cluster, config.timeZone) ?? []);
+  raise('ClustersUnreadable', warnings);
   count('ClustersRead', entry.event.clusters.filter((cluster) => 'takenAt' in cluster).length);
   if (input.job === 'snapshot') count('FleetRuns', 1);
 

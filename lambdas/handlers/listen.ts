@@ -6,7 +6,7 @@ import { WORK } from '../layout.ts';
 import { logger, raise, step } from '../step.ts';
 import { putWork } from '../work-bucket.ts';
 
-/** Files an event's call for a recheck. Every event of a window starts the same execution. */
+/** Stores the recheck that an event asks for. All events of one time window start the same execution. */
 export const handler = step(async (event: BusEvent) => {
   let call: Call;
   try {

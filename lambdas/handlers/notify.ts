@@ -7,14 +7,14 @@ import { config, ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';
 import { send } from '../send.ts';
 import { type Execution, step } from '../step.ts';
-import { markIn } from '../work-bucket.ts';
+import { checkpoint } from '../work-bucket.ts';
 
-const told = markIn(WORK.told);
+const notified = checkpoint(WORK.told);
 
 export const handler = step(async ({ closed }: Execution & { closed: { seq: number } }) => {
   const entry = (await ledger.entry(closed.seq)) as Entry<RunEvent>;
-  const toldUpTo = await told.get();
-  if (isRecheck(entry)) await send((await recheckOutcome(ledger, entry, config, new Date(), toldUpTo)).messages);
-  else await send(await alertMessages(ledger, entry, config.mail, toldUpTo));
-  await told.set(entry.seq);
+  const notifiedUpTo = await notified.get();
+  if (isRecheck(entry)) await send((await recheckOutcome(ledger, entry, config, new Date(), notifiedUpTo)).messages);
+  else await send(await alertMessages(ledger, entry, config.mail, notifiedUpTo));
+  await notified.set(entry.seq);
 });

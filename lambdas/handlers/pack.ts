@@ -1,9 +1,8 @@
 import { createLarge } from '../../shared/ledger/s3-upload.ts';
 import { packFiles } from '../../shared/pack/pack.ts';
 import { zipPack } from '../../shared/pack/zip.ts';
-import { config, ledger } from '../deployed.ts';
+import { config, ledger, periodDue } from '../deployed.ts';
 import { PACKS } from '../layout.ts';
-import { periodDue } from '../period.ts';
 import { type Execution, logger, step } from '../step.ts';
 
 /** A pack is named after the ledger's head, so that a second one of a period never has to replace the first. */

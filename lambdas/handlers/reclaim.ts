@@ -7,9 +7,8 @@ import { count, logger, raise, step } from '../step.ts';
 
 export const handler = step(async () => {
   const options = { apply: true, by: STACK, now: () => new Date(), timeoutMs: parseSpan(config.timeout).toMillis() };
-  const results = await pMap(reclaimerTargets(config), (target) => reclaim(ledger, target, options), {
-    concurrency: 16,
-  });
+  const targets = reclaimerTargets(config);
+  const results = await pMap(targets, (target) => reclaim(ledger, target, options), { concurrency: 16 });
   const bindings = results.flatMap(({ cluster, bindings }) =>
     bindings.map(({ binding: { name, namespace }, outcome, reason }) => ({
       cluster,
@@ -22,12 +21,8 @@ export const handler = step(async () => {
   for (const binding of bindings) logger.info('An expired binding', { binding });
   count('ReclaimRuns', 1);
   count('BindingsReclaimed', bindings.filter(({ outcome }) => outcome === 'deleted').length);
-  const failures = [
-    ...results.filter(({ status }) => status !== 'read'),
-    ...bindings.filter(({ outcome }) => outcome === 'failed'),
-  ];
-  raise(
-    'ReclaimsFailed',
-    failures.map(({ cluster, reason }) => `${cluster}: ${reason}`),
-  );
+  const unread = results.filter(({ status }) => status !== 'read');
+  const failed = bindings.filter(({ outcome }) => outcome === 'failed');
+  const problems = [...unread, ...failed].map(({ cluster, reason }) => `${cluster}: ${reason}`);
+  raise('ReclaimsFailed', problems);
 });

@@ -1,7 +1,6 @@
 import { reportMessages } from '../../shared/report/messages.ts';
 import { periodReport } from '../../shared/report/period.ts';
-import { config, ledger, todaysPolicy } from '../deployed.ts';
-import { periodDue } from '../period.ts';
+import { config, ledger, periodDue, todaysPolicy } from '../deployed.ts';
 import { send } from '../send.ts';
 import { type Execution, logger, step } from '../step.ts';
 

@@ -2,9 +2,9 @@ import { extendRetention } from '../../shared/run/retention.ts';
 import { ledger } from '../deployed.ts';
 import { WORK } from '../layout.ts';
 import { count, step } from '../step.ts';
-import { markIn } from '../work-bucket.ts';
+import { checkpoint } from '../work-bucket.ts';
 
-const retained = markIn(WORK.retained);
+const retained = checkpoint(WORK.retained);
 
 /** Covers every entry since the last pass, whoever wrote it, so the command line needs no right to change a lock. */
 export const handler = step(async () => {

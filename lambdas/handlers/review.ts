@@ -1,7 +1,6 @@
 import { reviewMessages } from '../../shared/review/messages.ts';
 import { startReview } from '../../shared/review/start.ts';
-import { config, ledger, STACK, todaysPolicy } from '../deployed.ts';
-import { periodDue } from '../period.ts';
+import { config, ledger, periodDue, STACK, todaysPolicy } from '../deployed.ts';
 import { send } from '../send.ts';
 import { type Execution, step } from '../step.ts';
 

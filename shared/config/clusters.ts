@@ -29,15 +29,9 @@ const cluster = z
   });
 
 export const clusters = z.array(cluster).superRefine((entries, context) => {
-  const seen = new Set<string>();
-  for (const [index, entry] of entries.entries()) {
-    if (seen.has(entry.name))
-      context.addIssue({
-        code: 'custom',
-        path: [index, 'name'],
-        message: `"${entry.name}" is listed twice. Keep one.`,
-      });
-    seen.add(entry.name);
+  for (const [index, { name }] of entries.entries()) {
+    if (entries.findIndex((entry) => entry.name === name) === index) continue;
+    context.addIssue({ code: 'custom', path: [index, 'name'], message: `"${name}" is listed twice. Keep one.` });
   }
 });
 

@@ -86,11 +86,8 @@ const schema = z
   .superRefine((config, context) => {
     for (const [declared, name] of Object.entries(config.purposes)) {
       if (config.templates.some((template) => template.name === name)) continue;
-      context.addIssue({
-        code: 'custom',
-        path: ['purposes', declared],
-        message: `no template is called "${name}". Add it under templates.`,
-      });
+      const message = `no template is called "${name}". Add it under templates.`;
+      context.addIssue({ code: 'custom', path: ['purposes', declared], message });
     }
   })
   .prefault({});

@@ -6,7 +6,7 @@ import { InputError } from '../input/errors.ts';
 import type { TextFile } from '../input/text.ts';
 import type { Config } from './config.ts';
 
-export interface PolicyInputs {
+interface PolicyInputs {
   config: Config;
   /** Reads a file that the config names. */
   read(name: string): Promise<TextFile>;
@@ -19,18 +19,13 @@ export interface PolicyInputs {
 
 export async function loadPolicy({ config, read, previous, now, unattended }: PolicyInputs): Promise<Policy> {
   const problems: string[] = [];
-  async function load<T>(
-    name: string | undefined,
-    parse: (file: TextFile) => T,
-    last: T | undefined,
-    none: T,
-  ): Promise<T> {
+  async function load<T>(name: string | undefined, parse: (file: TextFile) => T, last?: T): Promise<T | undefined> {
     try {
-      return name === undefined ? none : parse(await read(name));
+      return name === undefined ? undefined : parse(await read(name));
     } catch (error) {
       if (!unattended || !(error instanceof InputError)) throw error;
       problems.push(`${error.message} Until it is mended, its last good content is in force.`);
-      return last ?? none;
+      return last;
     }
   }
 
@@ -42,13 +37,13 @@ export async function loadPolicy({ config, read, previous, now, unattended }: Po
       clusters: config.clusters.map(({ name, environment, maxAge }) => ({ name, environment, maxAge })),
       systemNamespaces,
       identity,
-      roster: await load(roster, (file) => parseRoster(file, timeZone, now), previous?.checks.roster, null),
+      roster: (await load(roster, (file) => parseRoster(file, timeZone, now), previous?.checks.roster)) ?? null,
       ownerKey,
       manyNamespaces,
       templates: config.templates,
       serviceAccounts: config.serviceAccounts,
       purposes: config.purposes,
-      justifications: await load(config.justifications, parseJustifications, previous?.checks.justifications, []),
+      justifications: (await load(config.justifications, parseJustifications, previous?.checks.justifications)) ?? [],
     },
     timeZone,
     fiscalYearStart,
@@ -56,7 +51,7 @@ export async function loadPolicy({ config, read, previous, now, unattended }: Po
     dueDays,
     teams,
     exceptions,
-    register: await load(register, parseRegister, previous?.register, []),
+    register: (await load(register, parseRegister, previous?.register)) ?? [],
     problems,
     configured: true,
   };

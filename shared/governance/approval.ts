@@ -1,6 +1,7 @@
 import { CATALOGUE } from '../checks/catalogue.ts';
 import { type Identities, resolveIdentities } from '../identity/identities.ts';
-import { addToDay, parseSpan } from '../input/dates.ts';
+import { addToDay, formatTime, parseSpan, toDay } from '../input/dates.ts';
+import { InputError } from '../input/errors.ts';
 import { fitsAny } from '../input/pattern.ts';
 import { type Subject, subjectKind, subjectName } from '../rbac/subject.ts';
 import { findTeam, ownerAddresses, type Team } from './owners.ts';
@@ -14,7 +15,7 @@ export interface ApprovalRules {
 }
 
 /** Who holds some access, who answers for it and who approved it. Exceptions and temporary grants both have these. */
-export type Parties = Pick<Exception, 'subject' | 'owner' | 'approvers'>;
+type Parties = Pick<Exception, 'subject' | 'owner' | 'approvers'>;
 
 export function approvalRules({ teams, checks }: Policy): ApprovalRules {
   return { teams, identities: resolveIdentities(checks.roster) };
@@ -39,13 +40,13 @@ function isAddressOrTeam({ teams }: ApprovalRules, name: string): boolean {
   return /^[^\s@<>]+@[^\s@<>]+$/.test(name) || findTeam(teams, name) !== undefined;
 }
 
-export function ownerProblems({ owner }: Parties, rules: ApprovalRules): string[] {
+function ownerProblems({ owner }: Parties, rules: ApprovalRules): string[] {
   return !owner || isAddressOrTeam(rules, owner)
     ? []
     : [`the owner "${owner}" is neither an address nor a team in the config`];
 }
 
-export function approverProblems({ subject, owner, approvers }: Parties, rules: ApprovalRules): string[] {
+function approverProblems({ subject, owner, approvers }: Parties, rules: ApprovalRules): string[] {
   const { findPerson, isSamePerson } = rules.identities;
   const owners = withAddresses(rules, owner);
   return approvers.flatMap((approver) => {
@@ -90,4 +91,38 @@ export function exceptionProblems(
     ...(strict.length > 0 ? [`${strict.join(', ')} needs two approvers`] : []),
     ...termProblems(entry, maxTerm),
   ];
+}
+
+type TemporaryApproval = { subjects: Subject[]; owner: string; approver: string; expires: Date };
+
+export function checkExpiry(expires: Date, { timeZone: zone, exceptions: { maxTerm } }: Policy, now: Date): void {
+  if (expires <= now) throw new InputError(`The expiry, ${formatTime(expires, zone)}, has passed. Give a later one.`);
+  const latest = addToDay(toDay(now, zone), parseSpan(maxTerm));
+  if (toDay(expires, zone) > latest) {
+    throw new InputError(
+      `The expiry is more than ${maxTerm} away, which is the register's limit. The latest is ${latest}.`,
+    );
+  }
+}
+
+/** Temporary access is held to the register's rules on who may approve, and for how long. */
+export function checkTemporaryGrant(grant: TemporaryApproval, policy: Policy, now: Date): void {
+  const [owner = '', approver = ''] = [grant.owner, grant.approver].map((name) =>
+    name.trim().replace(/^(user|group):/i, ''),
+  );
+  if (owner === '' || approver === '') throw new InputError('The grant needs an owner and an approver.');
+  checkExpiry(grant.expires, policy, now);
+  const rules = approvalRules(policy);
+  for (const subject of grant.subjects) {
+    const parties = { subject, owner, approvers: [approver] };
+    const isHolder = subjectName(subject).toLowerCase() === approver.toLowerCase();
+    const [problem] = [
+      ...(isHolder ? [`the approver ${approver} holds this access`] : []),
+      // With no teams in the config, there is nothing to check an owner's name against.
+      ...(policy.teams.length > 0 ? ownerProblems(parties, rules) : []),
+      ...approverProblems(parties, rules),
+      ...departedParties(parties, rules),
+    ];
+    if (problem) throw new InputError(`The grant to ${subject} would be invalid: ${problem}.`);
+  }
 }

@@ -10,7 +10,7 @@ import { implicitGroups, parseAccount, type Subject, subjectKind } from '../rbac
 /** A service account whose access a subject can obtain. */
 export interface EscalationStep {
   account: Subject;
-  /** The subject itself, or an account that it has become on the way. */
+  /** The subject itself, or an account that it has become on the method. */
   from: Subject;
   by: string;
 }
@@ -39,10 +39,10 @@ const ESCALATION_METHODS = [
   },
 ] satisfies { check: unknown; by: string; test: AppliesToAccount }[];
 
-/** The accounts with access of their own that a subject can become, directly or through others, by the shortest way. */
+/** The accounts with access of their own that a subject can become, directly or through others, by the shortest method. */
 export function reachableAccounts(cluster: IndexedCluster, subject: Subject, groups: Subject[]): EscalationStep[] {
   const methodsBySubject = groupBy(
-    ESCALATION_METHODS.flatMap((way) => runCheck(cluster, way.check).map((hit) => ({ way, hit }))),
+    ESCALATION_METHODS.flatMap((method) => runCheck(cluster, method.check).map((hit) => ({ method, hit }))),
     ({ hit }) => hit.subject,
   );
   const unreached = new Set(
@@ -53,14 +53,14 @@ export function reachableAccounts(cluster: IndexedCluster, subject: Subject, gro
   const queue = [subject];
   for (const from of queue) {
     const identities = [from, ...implicitGroups(from), ...(from === subject ? groups : [])];
-    for (const { way, hit } of identities.flatMap((identity) => methodsBySubject.get(identity) ?? [])) {
+    for (const { method, hit } of identities.flatMap((identity) => methodsBySubject.get(identity) ?? [])) {
       const rules = hit.grants.flatMap((grant) => hit.behind?.(grant) ?? []);
       for (const account of unreached) {
         if (!reaches(hit, parseAccount(account)?.namespace ?? null)) continue;
-        if (!rules.some((rule) => way.test(rule, account, cluster))) continue;
+        if (!rules.some((rule) => method.test(rule, account, cluster))) continue;
         unreached.delete(account);
         queue.push(account);
-        steps.push({ account, from, by: way.by });
+        steps.push({ account, from, by: method.by });
       }
     }
   }

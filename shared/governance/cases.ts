@@ -40,13 +40,13 @@ export function compareUrgency(a: TriagedFinding, b: TriagedFinding): number {
 }
 
 /** Files a finding under its case. Findings can be added a cluster at a time, so that the fleet's are never all held. */
-export function addToCases(cases: Map<string, Case>, judged: TriagedFinding): void {
-  const { finding, cluster, status, owner, due } = judged;
+export function addToCases(cases: Map<string, Case>, triaged: TriagedFinding): void {
+  const { finding, cluster, status, owner, due } = triaged;
   const { subject, severity, firstSeen } = finding;
-  const into = memo(cases, caseKey(judged), () => ({
+  const into = memo(cases, caseKey(triaged), () => ({
     subject,
     role: caseRole(finding),
-    worst: judged,
+    worst: triaged,
     status,
     severity,
     checks: new Map<string, Severity>(),
@@ -57,7 +57,10 @@ export function addToCases(cases: Map<string, Case>, judged: TriagedFinding): vo
     firstSeen,
     findings: 0,
   }));
-  if (compareUrgency(judged, into.worst) < 0) Object.assign(into, { worst: judged, status });
+  if (compareUrgency(triaged, into.worst) < 0) {
+    into.worst = triaged;
+    into.status = status;
+  }
   if (compareSeverity(severity, into.severity) < 0) into.severity = severity;
   if (compareSeverity(severity, into.checks.get(finding.check) ?? 'low') <= 0) into.checks.set(finding.check, severity);
   if (due && (!into.due || due < into.due)) into.due = due;
@@ -73,11 +76,11 @@ export function rankedChecks({ checks }: Case): string[] {
   return [...checks].sort((a, b) => compareSeverity(a[1], b[1])).map(([check]) => check);
 }
 
-/** Open to anyone is worse than full control for one holder, which is worse than any single permission. */
-const GRAVEST = ['cluster-admin', 'masters-group', 'departed-user', 'anonymous-access'];
+/** Worst last: access for anyone is worse than full control for one holder, which is worse than any single permission. */
+const WORST_CHECKS = ['cluster-admin', 'masters-group', 'departed-user', 'anonymous-access'];
 
-function gravity({ checks }: Case): number {
-  return GRAVEST.findLastIndex((check) => checks.has(check));
+function worstCheckRank({ checks }: Case): number {
+  return WORST_CHECKS.findLastIndex((check) => checks.has(check));
 }
 
 /** Worst first. */
@@ -86,7 +89,7 @@ export function rankCases(cases: Iterable<Case>): Case[] {
     (a, b) =>
       STATUSES.indexOf(a.status) - STATUSES.indexOf(b.status) ||
       compareSeverity(a.severity, b.severity) ||
-      gravity(b) - gravity(a) ||
+      worstCheckRank(b) - worstCheckRank(a) ||
       (a.status === 'fix-now' ? 0 : compareText(a.due, b.due)) ||
       b.findings - a.findings ||
       compareText(a.subject, b.subject) ||

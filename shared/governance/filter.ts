@@ -29,8 +29,8 @@ export interface Filter {
   id?: string[];
 }
 
-export function passes(filter: Filter, judged: TriagedFinding, takenAt: string): boolean {
-  const { finding, status, owner } = judged;
+export function passes(filter: Filter, triaged: TriagedFinding, takenAt: string): boolean {
+  const { finding, status, owner } = triaged;
   const { severity, check, subject, role, namespace, ownedBy, id, state } = filter;
   return (
     (!severity || compareSeverity(finding.severity, severity) <= 0) &&
@@ -42,6 +42,6 @@ export function passes(filter: Filter, judged: TriagedFinding, takenAt: string):
     (!namespace ||
       (finding.namespace === null ? namespace.includes('cluster-wide') : fitsAny(namespace, finding.namespace))) &&
     (!ownedBy || fitsAny(ownedBy, owner ?? UNOWNED)) &&
-    (!id || id.includes(findingId(judged)))
+    (!id || id.includes(findingId(triaged)))
   );
 }

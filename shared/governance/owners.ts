@@ -15,7 +15,7 @@ export interface Team {
   subjects: string[];
 }
 
-export type Ownable = Pick<Finding, 'subject' | 'namespace' | 'claims'>;
+type Ownable = Pick<Finding, 'subject' | 'namespace' | 'claims'>;
 
 export function findTeam(teams: Team[], name: string): Team | undefined {
   return teams.find((team) => team.name.toLowerCase() === name.toLowerCase());

@@ -14,7 +14,7 @@ export interface Period {
   end: string;
 }
 
-function periodOf(kind: Period['kind'], year: number, number: number, { timeZone, fiscalYearStart }: Calendar): Period {
+function toPeriod(kind: Period['kind'], year: number, number: number, { timeZone, fiscalYearStart }: Calendar): Period {
   const [first, length] = kind === 'month' ? [number - 1, 1] : [fiscalYearStart - 1 + (number - 1) * 3, 3];
   // Each bound is made afresh, since a midnight that daylight saving skips would shift the other too.
   const bound = (months: number): string =>
@@ -28,14 +28,14 @@ function periodOf(kind: Period['kind'], year: number, number: number, { timeZone
 export function parsePeriod(text: string, calendar: Calendar): Period {
   const [, year, quarter, month] = /^(\d{4})(?:-?Q([1-4])|-(0?[1-9]|1[0-2]))$/i.exec(text.trim()) ?? [];
   if (!year) throw new InputError(`"${text}" is not a period. Write a month as 2026-12, or a quarter as 2026-Q4.`);
-  return periodOf(quarter ? 'quarter' : 'month', Number(year), Number(quarter ?? month), calendar);
+  return toPeriod(quarter ? 'quarter' : 'month', Number(year), Number(quarter ?? month), calendar);
 }
 
 export function periodAt(kind: Period['kind'], instant: Date, calendar: Calendar): Period {
   const { year, month } = DateTime.fromJSDate(instant, { zone: calendar.timeZone });
-  if (kind === 'month') return periodOf(kind, year, month, calendar);
+  if (kind === 'month') return toPeriod(kind, year, month, calendar);
   const months = month - calendar.fiscalYearStart;
-  return periodOf(kind, months < 0 ? year - 1 : year, Math.floor(((months + 12) % 12) / 3) + 1, calendar);
+  return toPeriod(kind, months < 0 ? year - 1 : year, Math.floor(((months + 12) % 12) / 3) + 1, calendar);
 }
 
 /** The last period of this kind that had ended by an instant. */

@@ -11,7 +11,7 @@ import { subjectKind } from '../rbac/subject.ts';
 import type { Template } from './built-in-templates.ts';
 import type { CheckPolicy } from './policy.ts';
 
-const WAYS_UP: [string, Rule][] = [
+const ESCALATIONS: [string, Rule][] = [
   ['escalate on roles', rule(['escalate'], 'rbac.authorization.k8s.io', 'clusterroles roles')],
   ['bind on roles', rule(['bind'], 'rbac.authorization.k8s.io', 'clusterroles roles')],
   ['impersonate', rule(['impersonate'], '', 'groups serviceaccounts users')],
@@ -21,7 +21,7 @@ const WAYS_UP: [string, Rule][] = [
 export function amountsToAdmin(rules: Rule[]): string | undefined {
   if (covers(rules, [ALL_RESOURCES])) return 'everything';
   if (covers(rules, [rule(['create'], '*', '*')])) return 'create on everything';
-  return WAYS_UP.find(([, way]) => intersect(rules, way).length > 0)?.[0];
+  return ESCALATIONS.find(([, way]) => intersect(rules, way).length > 0)?.[0];
 }
 
 export function findTemplate(templates: Template[], name: string): Template {
@@ -83,7 +83,7 @@ export interface Nearest {
   excess: Rule[];
 }
 
-function sizeOf(rules: Rule[]): number {
+function countPermissions(rules: Rule[]): number {
   const size = (values: string[] = ['']): number => (values.includes('*') ? 1000 : values.length);
   return rules.reduce((sum, each) => sum + size(each.verbs) * size(each.apiGroups) * size(each.resources), 0);
 }
@@ -104,7 +104,9 @@ export function nearestTemplates(policy: CheckPolicy): (finding: Finding, enviro
     const key = memo(keys, finding.held, () => hash('sha1', JSON.stringify(finding.held)));
     return memo(known, `${key} ${suitable.map(({ name }) => name)}`, () => {
       const all = suitable.map((template) => ({ template: template.name, excess: excessOver(template, finding.held) }));
-      const best = all.reduce((least, each) => (sizeOf(each.excess) < sizeOf(least.excess) ? each : least));
+      const best = all.reduce((least, each) =>
+        countPermissions(each.excess) < countPermissions(least.excess) ? each : least,
+      );
       return { ...best, excess: mergeRules(best.excess) };
     });
   };

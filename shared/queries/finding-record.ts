@@ -1,20 +1,20 @@
 import { checkInfo } from '../checks/catalogue.ts';
 import type { Severity } from '../checks/finding.ts';
-import { type Case, rankedChecks } from '../governance/cases.ts';
+import type { Case } from '../governance/cases.ts';
 import type { Named } from '../governance/cluster-names.ts';
 import { findingLifecycle, type Lifecycle } from '../governance/filter.ts';
-import { UNOWNED } from '../governance/owners.ts';
 import { clusterEnvironment, type Policy } from '../governance/policy.ts';
 import { type Nearest, nearestTemplates } from '../governance/templates.ts';
 import { findingId, isOpen, type Status, type TriagedFinding } from '../governance/triage.ts';
 import { memo, remembered } from '../rbac/collections.ts';
-import { describeRules, describeScope, formatCount, formatList } from '../rbac/describe.ts';
+import { describeRules, describeScope, formatCount } from '../rbac/describe.ts';
 import type { Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { type Column, fieldColumns } from '../tables/columns.ts';
 import type { SpanFinding } from '../timeline/finding-history.ts';
 import { OWNER_COLUMN } from './columns.ts';
+import { joinPresent } from './describe-changes.ts';
 
 /** A finding as JSON, CSV and SARIF give it. */
 export interface FindingRecord {
@@ -57,11 +57,11 @@ export function findingDetail({ finding, exception, lapse, unapprovedOn }: SpanF
     exception && !lapse && unapprovedOn && `No exception covered it on ${unapprovedOn}.`,
     finding.unconfirmed && 'The last snapshot does not prove that it is fixed.',
   ];
-  return sentences.filter(Boolean).join(' ') || null;
+  return joinPresent(sentences, ' ') || null;
 }
 
 /** Looks up the template that an open finding comes nearest to. */
-export type NearestTemplate = (triaged: TriagedFinding) => Nearest | undefined;
+type NearestTemplate = (triaged: TriagedFinding) => Nearest | undefined;
 
 export function nearestTemplateIn({ checks }: Policy): NearestTemplate {
   const nearest = nearestTemplates(checks);
@@ -70,12 +70,12 @@ export function nearestTemplateIn({ checks }: Policy): NearestTemplate {
 }
 
 /** `takenAt` is the time of the cluster's snapshot. */
-export function findingRecord(judged: TriagedFinding, takenAt: string, findNearest?: NearestTemplate): FindingRecord {
-  const { finding, cluster, status, owner, due, exception } = judged;
+export function findingRecord(triaged: TriagedFinding, takenAt: string, findNearest?: NearestTemplate): FindingRecord {
+  const { finding, cluster, status, owner, due, exception } = triaged;
   const { check, severity, subject, namespace, via, rules, firstSeen, closed } = finding;
-  const nearest = findNearest?.(judged);
+  const nearest = findNearest?.(triaged);
   return {
-    id: findingId(judged),
+    id: findingId(triaged),
     check,
     severity,
     status,
@@ -86,7 +86,7 @@ export function findingRecord(judged: TriagedFinding, takenAt: string, findNeare
     owner,
     via,
     rules,
-    detail: findingDetail(judged),
+    detail: findingDetail(triaged),
     fix: fixFor(check, nearest),
     cis: checkInfo(check).cis ?? null,
     template: finding.template ?? nearest?.template ?? null,
@@ -126,19 +126,8 @@ export function findingColumns(): Column<FindingRecord>[] {
 /** Where a case is: "prod, cluster-wide" or "40 clusters, 3 namespaces". */
 export function describePlace({ clusters, namespaces }: Pick<Case, 'clusters' | 'namespaces'>): string {
   const confined = [...namespaces].flatMap((namespace) => namespace ?? []).sort();
-  const scopes = [
-    ...(namespaces.has(null) ? [describeScope(null)] : []),
-    ...(confined.length > 2
-      ? [formatCount(confined.length, 'namespace')]
-      : confined.map((name) => `namespace ${name}`)),
-  ];
-  return `${clusters.size > 3 ? formatCount(clusters.size, 'cluster') : [...clusters].sort().join(', ')}: ${scopes.join(', ')}`;
-}
-
-export function describeOwners({ owners }: Pick<Case, 'owners'>): string {
-  return formatList([...owners].map((owner) => owner ?? UNOWNED).sort(), 3);
-}
-
-export function describeChecks(of: Case, most = 4): string {
-  return formatList(rankedChecks(of), most);
+  const named =
+    confined.length > 2 ? [formatCount(confined.length, 'namespace')] : confined.map((name) => `namespace ${name}`);
+  const scopes = joinPresent([namespaces.has(null) && describeScope(null), ...named], ', ');
+  return `${clusters.size > 3 ? formatCount(clusters.size, 'cluster') : [...clusters].sort().join(', ')}: ${scopes}`;
 }

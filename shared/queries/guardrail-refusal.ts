@@ -10,10 +10,11 @@ import type { PodSecurityLevel } from '../guardrails/pod-security.ts';
 import type { NamespaceGuardrails, PolicyStatus } from '../guardrails/survey.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
 import type { GuardrailPart, PolicyFailures, PolicyRule } from '../rbac/guardrail-parts.ts';
+import { joinPresent } from './describe-changes.ts';
 import { type ClusterGuardrails, describeSource, PART_NAMES } from './guardrail-status.ts';
 
 /** A line that starts with a space belongs to the one before. */
-export interface RefusalStep {
+interface RefusalStep {
   title: string;
   lines: string[];
 }
@@ -35,25 +36,20 @@ const LEVEL_EFFECTS: Record<PodSecurityLevel, string> = {
 
 function ruleLine(name: string, action: LocalAction | null | undefined, message: string | undefined): string {
   const label = action ? `${name} (${EFFECTS[action]})` : name;
-  return ` ${[label, message].filter(Boolean).join(': ') || 'Its message is not kept.'}`;
+  return ` ${joinPresent([label, message], ': ') || 'Its message is not kept.'}`;
 }
 
 function failureLines(failures: PolicyFailures, policy: PolicyStatus | undefined, namespace: string): string[] {
-  const { fail, warn, error } = failures;
-  const counts = [
-    fail && formatCount(fail, 'failure'),
-    warn && formatCount(warn, 'warning'),
-    error && formatCount(error, 'error'),
-  ];
+  const { fail: failure, warn: warning, error } = failures;
+  const counts = Object.entries({ failure, warning, error }).map(
+    ([noun, count]) => !!count && formatCount(count, noun),
+  );
   const rules = failures.rules.map(({ rule: name, message }) => {
     const rule = policy?.rules.length === 1 ? policy.rules[0] : policy?.rules.find((each) => each.name === name);
-    return ruleLine(
-      name || (rule?.name ?? ''),
-      policy && rule && actionIn(policy, rule, namespace),
-      message || rule?.message,
-    );
+    const action = policy && rule && actionIn(policy, rule, namespace);
+    return ruleLine(name || (rule?.name ?? ''), action, message || rule?.message);
   });
-  return [`${failures.policy}: ${counts.filter(Boolean).join(', ')}`, ...rules];
+  return [`${failures.policy}: ${joinPresent(counts, ', ')}`, ...rules];
 }
 
 function policyLines({ policies }: ClusterGuardrails, { namespace, failures }: NamespaceGuardrails): string[] {
@@ -63,23 +59,19 @@ function policyLines({ policies }: ClusterGuardrails, { namespace, failures }: N
     .map((each) => ({ each, policy: policies.find((policy) => isNamedBy(policy, each.policy, namespace)) }))
     .sort((a, b) => refusing(b.policy).length - refusing(a.policy).length);
   // A refused pod was never created, so no report has it: the rules that refuse matter even where nothing is failing.
-  const quiet = policies.flatMap((policy) => {
+  const inForce = policies.flatMap((policy) => {
     const shown = failing
       .filter((other) => other.policy === policy)
       .flatMap(({ each }) => each.rules.map(({ rule }) => rule || policy.name));
     const rules = refusing(policy).filter(({ name }) => !shown.includes(name));
-    const lines = rules.map((rule) =>
-      ruleLine(
-        `${rule.name}, on ${formatList(rule.kinds) || 'any kind'}`,
-        actionIn(policy, rule, namespace),
-        rule.message,
-      ),
-    );
-    return lines.length > 0
-      ? [`${policy.name}: in force${policy.ready === false ? ', but not ready' : ''}`, ...lines]
-      : [];
+    if (rules.length === 0) return [];
+    const lines = rules.map((rule) => {
+      const name = `${rule.name}, on ${formatList(rule.kinds) || 'any kind'}`;
+      return ruleLine(name, actionIn(policy, rule, namespace), rule.message);
+    });
+    return [`${policy.name}: in force${policy.ready === false ? ', but not ready' : ''}`, ...lines];
   });
-  return [...failing.flatMap(({ each, policy }) => failureLines(each, policy, namespace)), ...quiet];
+  return [...failing.flatMap(({ each, policy }) => failureLines(each, policy, namespace)), ...inForce];
 }
 
 function podSecurityLines({ podSecurity }: NamespaceGuardrails): string[] {
@@ -91,17 +83,18 @@ function podSecurityLines({ podSecurity }: NamespaceGuardrails): string[] {
   return [labels ? `${labels}. ${effect}` : effect];
 }
 
+/** A quota on one of these refuses a container that does not set it. */
+const COMPUTE_RESOURCE = /^((requests|limits)\.)?(cpu|memory)$/;
+
 function quotaLines({ quotas, limitRanges }: NamespaceGuardrails): string[] {
   const ofQuotas = (quotas ?? []).flatMap((quota) => {
-    const demanded = Object.keys(quota.hard).filter((resource) =>
-      /^((requests|limits)\.)?(cpu|memory)$/.test(resource),
-    );
+    const demanded = Object.keys(quota.hard)
+      .filter((resource) => COMPUTE_RESOURCE.test(resource))
+      .join(', ');
     return [
       `ResourceQuota/${quota.name}: ${describeQuota(quota)}`,
       ...(quota.exhausted ? [` Used up: ${quota.exhausted.join(', ')}. Whatever needs more is refused.`] : []),
-      ...(demanded.length > 0
-        ? [` Each container must set ${demanded.join(', ')}, or get a default from a limit range.`]
-        : []),
+      ...(demanded ? [` Each container must set ${demanded}, or get a default from a limit range.`] : []),
     ];
   });
   return [
@@ -124,11 +117,12 @@ function networkLines({ networkPolicies, defaultDeny, notJudged }: NamespaceGuar
 
 /** What would refuse a pod in a namespace, in the order in which an engineer checks. */
 export function explainRefusal(cluster: ClusterGuardrails, row: NamespaceGuardrails, zone: string): RefusalStep[] {
-  const answers = (parts: GuardrailPart[], plain = ['found', 'none-found']): string[] =>
-    parts.flatMap((part) => {
-      const source = cluster.sources[part];
-      return plain.includes(source.status) ? [] : `${capitalised(PART_NAMES[part])}: ${describeSource(source, zone)}.`;
-    });
+  // Says how each part was read, unless its status is one that needs no remark.
+  const sourceNotes = (parts: GuardrailPart[], unremarkable = ['found', 'none-found']): string[] =>
+    parts
+      .filter((part) => !unremarkable.includes(cluster.sources[part].status))
+      .map((part) => `${capitalised(PART_NAMES[part])}: ${describeSource(cluster.sources[part], zone)}.`);
+  const optional = (part: GuardrailPart): string[] => sourceNotes([part], ['found', 'none-found', 'not-installed']);
   const noneEnforces =
     cluster.sources.kyvernoPolicies.status === 'found' && !row.policies?.enforce && !row.policies?.depends;
   const noneFails = cluster.sources.policyReports.status === 'found' && row.failures?.length === 0;
@@ -139,20 +133,16 @@ export function explainRefusal(cluster: ClusterGuardrails, row: NamespaceGuardra
         ...(noneFails ? ['No report shows a failure here.'] : []),
         ...policyLines(cluster, row),
         ...(noneEnforces ? ['No Kyverno policy enforces here.'] : []),
-        ...answers(['kyvernoPolicies', 'policyReports'], ['found']),
-        ...answers(['kyvernoExceptions'], ['found', 'none-found', 'not-installed']),
+        ...sourceNotes(['kyvernoPolicies', 'policyReports'], ['found']),
+        ...optional('kyvernoExceptions'),
         'Other admission webhooks and ValidatingAdmissionPolicies are not read.',
       ],
     },
-    { title: 'Pod Security', lines: [...answers(['namespaces']), ...podSecurityLines(row)] },
-    { title: 'Quotas and limits', lines: [...answers(['quotas', 'limitRanges']), ...quotaLines(row)] },
+    { title: 'Pod Security', lines: [...sourceNotes(['namespaces']), ...podSecurityLines(row)] },
+    { title: 'Quotas and limits', lines: [...sourceNotes(['quotas', 'limitRanges']), ...quotaLines(row)] },
     {
       title: 'Network policy',
-      lines: [
-        ...answers(['networkPolicies']),
-        ...networkLines(row),
-        ...answers(['pluginPolicies'], ['found', 'none-found', 'not-installed']),
-      ],
+      lines: [...sourceNotes(['networkPolicies']), ...networkLines(row), ...optional('pluginPolicies')],
     },
   ];
 }

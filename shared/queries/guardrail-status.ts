@@ -8,6 +8,7 @@ import { formatCount } from '../rbac/describe.ts';
 import type { GuardrailPart } from '../rbac/guardrail-parts.ts';
 import type { Column } from '../tables/columns.ts';
 import { SCOPE_COLUMN } from './columns.ts';
+import { joinPresent } from './describe-changes.ts';
 
 export interface GuardrailSource {
   status: 'found' | 'none-found' | 'not-installed' | 'not-permitted' | 'not-collected';
@@ -46,38 +47,22 @@ export function describeSources({ sources }: ClusterGuardrails, zone: string): s
   });
 }
 
-/** What stands in for a value that is missing: never a word that could be read as "none". */
+/** Why a value is missing. It must never read as "none", which would mean that the namespace has no such guardrail. */
 export function describeMissing({ status }: GuardrailSource): string {
   return status === 'not-installed' || status === 'not-permitted' ? status.replace('-', ' ') : 'not collected';
-}
-
-function describeQuotas(quotas: NonNullable<NamespaceGuardrails['quotas']>): string {
-  if (quotas.length === 0) return 'none';
-  return quotas.some(({ exhausted }) => exhausted) ? 'used up' : 'yes';
-}
-
-function describeTally(counts: NonNullable<NamespaceGuardrails['policies']>): string {
-  const labels = { enforce: 'enforce', depends: 'by label', audit: 'audit' };
-  const used = Object.entries(labels).map(([key, label]) => [counts[key as keyof typeof labels], label] as const);
-  return used.flatMap(([count, label]) => (count > 0 ? `${count} ${label}` : [])).join(', ') || 'none';
-}
-
-export function describeFailing({ failing }: PolicyStatus): string {
-  if (failing === null) return 'not known: no report mentions it';
-  return failing === 0 ? 'no failure left' : `${formatCount(failing, 'failure')} left`;
 }
 
 /** For a policy with `longInAudit`. */
 export function describeLongAudit(policy: PolicyStatus, zone: string): string {
   const where = policy.namespace === null ? '' : ` in ${policy.namespace}`;
   const since = toDay(policy.auditSince ?? '', zone);
-  const advice = policy.failing === 0 ? ', so enforcing it would refuse nothing that is there now' : '';
-  const failing =
-    policy.failing === null ? `Its failures are ${describeFailing(policy)}` : `It has ${describeFailing(policy)}`;
-  return `${policyName(policy)}${where} has been in Audit since ${since} or earlier. ${failing}${advice}.`;
+  const start = `${policyName(policy)}${where} has been in Audit since ${since} or earlier.`;
+  if (policy.failing === null) return `${start} Its failures are not known: no report mentions it.`;
+  if (policy.failing > 0) return `${start} It has ${formatCount(policy.failing, 'failure')} left.`;
+  return `${start} It has no failure left, so enforcing it would refuse nothing that is there now.`;
 }
 
-/** What bears on one namespace, or nothing if the snapshot does not have it. */
+/** The guardrails that apply to one namespace, or nothing if the snapshot does not have it. */
 export function narrowedTo(cluster: ClusterGuardrails, namespace: string): ClusterGuardrails | undefined {
   const namespaces = cluster.namespaces.filter((row) => row.namespace === namespace);
   if (namespaces.length === 0) return undefined;
@@ -100,43 +85,43 @@ export function namespaceRows(of: ClusterGuardrails): NamespaceRow[] {
   return of.namespaces.map((namespace) => ({ ...namespace, of }));
 }
 
-function describeKnown<T>(
-  { of }: NamespaceRow,
-  part: GuardrailPart,
-  value: T | null,
-  describe: (known: T) => string,
-): string {
-  if (value === null) return describeMissing(of.sources[part]);
-  return `${describe(value)}${of.sources[part].carriedFrom ? ' (old)' : ''}`;
+function describeQuotas(quotas: NonNullable<NamespaceGuardrails['quotas']>): string {
+  if (quotas.length === 0) return 'none';
+  return quotas.some(({ exhausted }) => exhausted) ? 'used up' : 'yes';
+}
+
+function describeTally({ enforce, depends, audit }: NonNullable<NamespaceGuardrails['policies']>): string {
+  const counts = [
+    enforce > 0 && `${enforce} enforce`,
+    depends > 0 && `${depends} by label`,
+    audit > 0 && `${audit} audit`,
+  ];
+  return joinPresent(counts, ', ') || 'none';
+}
+
+/** A cell's text, marked if it was carried over from an earlier snapshot. Without a text, why there is none. */
+function cell({ of }: NamespaceRow, part: GuardrailPart, text: string | null): string {
+  if (text === null) return describeMissing(of.sources[part]);
+  return `${text}${of.sources[part].carriedFrom ? ' (old)' : ''}`;
 }
 
 function describeDefaultDeny(row: NamespaceRow): string {
   const others = row.notJudged.length > 0 ? `; ${row.notJudged.join(' and ')} not judged` : '';
-  return (
-    describeKnown(row, 'networkPolicies', row.defaultDeny, (directions) => directions.join(', ') || 'none') + others
-  );
+  return cell(row, 'networkPolicies', row.defaultDeny && (row.defaultDeny.join(', ') || 'none')) + others;
 }
 
 function countFailing(row: NamespaceRow): string {
   const hasReports = row.of.sources.policyReports.status !== 'none-found';
-  return describeKnown(row, 'policyReports', row.failures, (known) =>
-    hasReports ? `${failingIn(known)}` : 'no reports',
-  );
+  return cell(row, 'policyReports', row.failures && (hasReports ? `${failingIn(row.failures)}` : 'no reports'));
 }
 
 export const GUARDRAIL_COLUMNS: Column<NamespaceRow, string>[] = [
   ['namespace', (row) => row.namespace],
-  [
-    'pod security',
-    (row) => describeKnown(row, 'namespaces', row.podSecurity, ({ enforce }) => enforce?.level ?? 'no label'),
-  ],
-  ['quota', (row) => describeKnown(row, 'quotas', row.quotas, describeQuotas)],
-  [
-    'limits',
-    (row) => describeKnown(row, 'limitRanges', row.limitRanges, ({ length }) => (length > 0 ? 'yes' : 'none')),
-  ],
+  ['pod security', (row) => cell(row, 'namespaces', row.podSecurity && (row.podSecurity.enforce?.level ?? 'no label'))],
+  ['quota', (row) => cell(row, 'quotas', row.quotas && describeQuotas(row.quotas))],
+  ['limits', (row) => cell(row, 'limitRanges', row.limitRanges && (row.limitRanges.length > 0 ? 'yes' : 'none'))],
   ['default deny', describeDefaultDeny],
-  ['kyverno', (row) => describeKnown(row, 'kyvernoPolicies', row.policies, describeTally)],
+  ['kyverno', (row) => cell(row, 'kyvernoPolicies', row.policies && describeTally(row.policies))],
   ['failing', countFailing],
 ];
 

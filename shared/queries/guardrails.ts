@@ -1,4 +1,3 @@
-import pMap from 'p-map';
 import type { GuardrailSnapshot } from '../guardrails/protections.ts';
 import { surveyGuardrails } from '../guardrails/survey.ts';
 import { GUARDRAIL_PARTS, type GuardrailPart, NOT_INSTALLED } from '../rbac/guardrail-parts.ts';
@@ -12,8 +11,8 @@ import {
 import type { View } from '../timeline/view.ts';
 import type { ClusterGuardrails, GuardrailSource } from './guardrail-status.ts';
 
-function sourceOf(part: GuardrailPart, context: GuardrailSnapshot, record: SnapshotRecord): GuardrailSource {
-  const content = context[part];
+function findSource(part: GuardrailPart, snapshot: GuardrailSnapshot, record: SnapshotRecord): GuardrailSource {
+  const content = snapshot[part];
   const carriedFrom = record.carried[part] ?? null;
   if (!content || carriedFrom) {
     const reason = record.gaps[part] ?? 'It was not in this reading.';
@@ -24,31 +23,19 @@ function sourceOf(part: GuardrailPart, context: GuardrailSnapshot, record: Snaps
   return { status: items.length > 0 ? 'found' : 'none-found', reason: null, carriedFrom };
 }
 
-export async function loadGuardrails(
-  { ledger }: View,
-  { name, snapshot: record }: ReadCluster,
-): Promise<ClusterGuardrails> {
+export async function loadGuardrails({ ledger }: View, cluster: ReadCluster): Promise<ClusterGuardrails> {
+  const record = cluster.snapshot;
   // Files may have bindings in a namespace, and no object for it.
   const listsNamespaces = record.origin.kind === 'api' && !record.gaps.namespaces;
-  const context = await loadSnapshot(
-    ledger,
-    record.manifest,
-    listsNamespaces ? GUARDRAIL_PARTS : [...GUARDRAIL_PARTS, 'rbac'],
-  );
-  const sources = Object.fromEntries(GUARDRAIL_PARTS.map((part) => [part, sourceOf(part, context, record)]));
+  const parts = listsNamespaces ? GUARDRAIL_PARTS : [...GUARDRAIL_PARTS, 'rbac' as const];
+  const snapshot = await loadSnapshot(ledger, record.manifest, parts);
+  const sources = Object.fromEntries(GUARDRAIL_PARTS.map((part) => [part, findSource(part, snapshot, record)]));
+  const memory = await loadGuardrailMemory(ledger, record);
+  const survey = surveyGuardrails(snapshot, memory, record.carried.kyvernoPolicies ?? record.takenAt);
   return {
-    cluster: name,
+    cluster: cluster.name,
     takenAt: record.takenAt,
     sources: sources as ClusterGuardrails['sources'],
-    ...surveyGuardrails(
-      context,
-      await loadGuardrailMemory(ledger, record),
-      record.carried.kyvernoPolicies ?? record.takenAt,
-    ),
+    ...survey,
   };
-}
-
-/** The guardrails of each cluster that has a snapshot. The view's coverage speaks for the others. */
-export function guardrailsIn(view: View): Promise<ClusterGuardrails[]> {
-  return pMap(view.clusters, (cluster) => loadGuardrails(view, cluster), { concurrency: 4 });
 }

@@ -14,7 +14,7 @@ function message(text: string): { text: string } {
   return { text: text.replace(/[[\]\\]/g, '\\$&').replace(/[{}]/g, '$&$&') };
 }
 
-function resultOf(record: FindingRecord): object {
+function toResult(record: FindingRecord): object {
   const { id, check, severity, status, cluster, subject, namespace, via, detail, fix, owner, due, exception } = record;
   const where = `${cluster}, ${describeScope(namespace)}`;
   const text = `${checkInfo(check).title}: ${subject} (${where}), through ${via.map(describeVia).join('; ')}.`;
@@ -45,7 +45,7 @@ export function sarifLog(records: FindingRecord[], coverage: Coverage[], zone: s
     defaultConfiguration: { level: LEVELS[severity] },
     properties: { 'security-severity': SCORES[severity], tags: ['security', ...(cis ? [`CIS ${cis}`] : [])] },
   }));
-  const doubts = coverage.flatMap((each) => coverageWarning(each, zone) ?? []);
+  const warnings = coverage.flatMap((each) => coverageWarning(each, zone) ?? []);
   return {
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',
@@ -55,10 +55,10 @@ export function sarifLog(records: FindingRecord[], coverage: Coverage[], zone: s
         invocations: [
           {
             executionSuccessful: coverage.every(canVouch),
-            toolExecutionNotifications: doubts.map((doubt) => ({ level: 'error', message: message(doubt) })),
+            toolExecutionNotifications: warnings.map((warning) => ({ level: 'error', message: message(warning) })),
           },
         ],
-        results: records.map(resultOf),
+        results: records.map(toResult),
         properties: { coverage },
       },
     ],

@@ -21,7 +21,7 @@ export interface GrantEvent extends Omit<GrantChange, 'change'> {
   run: number | null;
 }
 
-export interface SubjectHistory {
+interface SubjectHistory {
   /** Of the grants to the subject itself, and to a person under any of their names. */
   events: GrantEvent[];
   /** Of the grants to its groups, for as long as it was a member. */
@@ -34,12 +34,9 @@ function isHeldAfter(event: GrantEvent | undefined): event is GrantEvent {
   return event !== undefined && event.change !== 'removed' && event.change !== 'retired';
 }
 
-/** The same grant, begun or ended by something other than a snapshot. */
-function marking(
-  { cluster, subject, role, namespace, via }: GrantEvent,
-  change: GrantEvent['change'],
-  seenAt: string,
-): GrantEvent {
+/** An event that no snapshot shows: the holder joined or left a group, or the cluster was retired. */
+function impliedEvent(grant: GrantEvent, change: GrantEvent['change'], seenAt: string): GrantEvent {
+  const { cluster, subject, role, namespace, via } = grant;
   return { cluster, change, seenAt, previousAt: null, run: null, subject, role, namespace, via };
 }
 
@@ -51,20 +48,10 @@ async function grantEvents(
   const [first] = timeline.snapshots.get(cluster.id) ?? [];
   if (!first) return [];
   const byGrant = new Map<string, GrantEvent[]>();
-  function add(
-    { change, ...grant }: GrantChange,
-    { takenAt: seenAt, run }: TimelineSnapshot,
-    previousAt: string | null,
-  ): void {
-    const event = {
-      cluster: cluster.name,
-      change: change === 'kept' ? 'baseline' : change,
-      seenAt,
-      previousAt,
-      run,
-      ...grant,
-    } as const;
-    addTo(byGrant, grantKey(grant), event);
+  function add({ change, ...grant }: GrantChange, seen: TimelineSnapshot, previousAt: string | null): void {
+    const when = { seenAt: seen.takenAt, previousAt, run: seen.run };
+    const kind = change === 'kept' ? 'baseline' : change;
+    addTo(byGrant, grantKey(grant), { cluster: cluster.name, change: kind, ...when, ...grant });
   }
   const baseline = await loadAccess(timeline.view.ledger, first.manifest);
   for (const grant of baseline.grants.filter(wanted)) add(toChange('kept', grant), first, null);
@@ -72,7 +59,9 @@ async function grantEvents(
     for (const change of grants.filter(wanted)) add(change, after, before.takenAt);
   return [...byGrant.values()].map((events) => {
     const last = events.at(-1);
-    return cluster.retired && isHeldAfter(last) ? [...events, marking(last, 'retired', cluster.retired.at)] : events;
+    return cluster.retired && isHeldAfter(last)
+      ? [...events, impliedEvent(last, 'retired', cluster.retired.at)]
+      : events;
   });
 }
 
@@ -80,10 +69,10 @@ async function grantEvents(
 function during(events: GrantEvent[], { from, until }: Interval): GrantEvent[] {
   const first = events.findLast(({ seenAt }) => seenAt <= from);
   const cameThen = first?.seenAt === from && first.change !== 'changed';
-  const opening = isHeldAfter(first) ? [cameThen ? first : marking(first, 'added', from)] : [];
+  const opening = isHeldAfter(first) ? [cameThen ? first : impliedEvent(first, 'added', from)] : [];
   const seen = [...opening, ...events.filter(({ seenAt }) => seenAt > from && (until === null || seenAt < until))];
   const last = seen.at(-1);
-  return until !== null && isHeldAfter(last) ? [...seen, marking(last, 'removed', until)] : seen;
+  return until !== null && isHeldAfter(last) ? [...seen, impliedEvent(last, 'removed', until)] : seen;
 }
 
 /** When each grant that a subject held appeared, changed and went, in the view's clusters and up to its time. */
@@ -107,11 +96,7 @@ export async function subjectHistory(view: View, subject: Subject): Promise<Subj
   const all = byCluster.flatMap(({ events }) => events).sort((a, b) => compareText(a.seenAt, b.seenAt));
   const isThroughGroup = (event: GrantEvent): boolean =>
     event.subject !== subject && subjectKind(event.subject) === 'group';
-  return {
-    events: all.filter((event) => !isThroughGroup(event)),
-    throughGroups: all.filter(isThroughGroup),
-    groups: sortedSet(
-      byCluster.flatMap(({ memberships }) => memberships.flatMap(({ group, until }) => (until ? [] : group))),
-    ),
-  };
+  const memberships = byCluster.flatMap((each) => each.memberships);
+  const groups = sortedSet(memberships.flatMap(({ group, until }) => (until ? [] : group)));
+  return { events: all.filter((event) => !isThroughGroup(event)), throughGroups: all.filter(isThroughGroup), groups };
 }

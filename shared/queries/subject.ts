@@ -23,11 +23,8 @@ export interface SubjectInCluster extends Omit<Explanation, 'becomes'> {
 
 export async function loadCluster({ ledger, policy, time }: View, cluster: ReadCluster): Promise<IndexedCluster> {
   const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest);
-  return indexCluster(
-    snapshot,
-    buildAccess(snapshot),
-    checkSettings(policy.checks, cluster, (instant) => instant <= time.toISOString()),
-  );
+  const settings = checkSettings(policy.checks, cluster, (instant) => instant <= time.toISOString());
+  return indexCluster(snapshot, buildAccess(snapshot), settings);
 }
 
 /** What a subject holds and can become, in each cluster that knows of it. */
@@ -42,14 +39,14 @@ export async function explainAcross(all: Findings, subject: Subject): Promise<Su
       const bySubject = groupBy(findings, ({ finding }) => finding.subject);
       const records = [subject, ...explanation.through]
         .flatMap((each) => bySubject.get(each) ?? [])
-        .map((judged) => findingRecord(judged, cluster.snapshot.takenAt, nearest));
-      // A member of system:masters needs no role.
+        .map((triaged) => findingRecord(triaged, cluster.snapshot.takenAt, nearest));
+      // A member of system:masters holds no role, and still has a finding.
       if (explanation.roles.length + records.length === 0 && !explanation.workloads?.length) return [];
       const becomes = explanation.becomes.map((step) => ({
         ...step,
-        findings: (bySubject.get(step.account) ?? []).map((judged) => {
-          const { check, severity, namespace } = judged.finding;
-          return { id: findingId(judged), check, severity, status: judged.status, namespace };
+        findings: (bySubject.get(step.account) ?? []).map((triaged) => {
+          const { check, severity, namespace } = triaged.finding;
+          return { id: findingId(triaged), check, severity, status: triaged.status, namespace };
         }),
       }));
       return [{ cluster: cluster.name, ...explanation, findings: records, becomes }];

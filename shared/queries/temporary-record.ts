@@ -5,7 +5,7 @@ import type { SideChanges } from '../records/stored-changes.ts';
 import { type Column, fieldColumns } from '../tables/columns.ts';
 import { SCOPE_COLUMN } from './columns.ts';
 
-export function describeExpiry({ expires, marks }: Pick<TemporaryGrant, 'expires' | 'marks'>, zone: string): string {
+function describeExpiry({ expires, marks }: Pick<TemporaryGrant, 'expires' | 'marks'>, zone: string): string {
   if (expires) return formatTime(expires, zone);
   const [mark] = marks;
   if (!mark) return 'never';

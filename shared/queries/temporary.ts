@@ -7,20 +7,18 @@ import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
 import type { TemporaryGrant } from '../records/report-cases.ts';
 import type { View } from '../timeline/view.ts';
 
-function standingOf(
-  { expires, faults }: TemporaryBinding,
-  { policy, time }: View,
-): Pick<TemporaryGrant, 'state' | 'daysLeft'> {
+function expiryState(binding: TemporaryBinding, { policy, time }: View): Pick<TemporaryGrant, 'state' | 'daysLeft'> {
+  const { expires, faults } = binding;
   const daysLeft = expires === null ? null : daysBetween(toDay(time, policy.timeZone), toDay(expires, policy.timeZone));
   if (expires !== null && expires <= time.toISOString()) return { state: 'overdue', daysLeft };
   if (daysLeft === null) return { state: faults.length > 0 ? 'unmanaged' : 'active', daysLeft };
   return { state: daysLeft <= policy.exceptions.expiringDays ? 'expiring' : 'active', daysLeft };
 }
 
-async function temporaryGrantsOf(view: View, cluster: ReadCluster): Promise<TemporaryGrant[]> {
+async function loadTemporaryGrants(view: View, cluster: ReadCluster): Promise<TemporaryGrant[]> {
   const { teams } = view.policy;
   const { rbac } = await loadSnapshot(view.ledger, cluster.snapshot.manifest, ['rbac']);
-  const ownerOf = ownersIn(teams, cluster);
+  const findOwner = ownersIn(teams, cluster);
   return rbac.bindings
     .flatMap((binding) => asTemporary(binding) ?? [])
     .flatMap((temporary) => {
@@ -31,14 +29,14 @@ async function temporaryGrantsOf(view: View, cluster: ReadCluster): Promise<Temp
         subject,
         ...facts,
         claimedOwner: owner,
-        owner: ownerOf({ subject, namespace: facts.namespace, claims }),
-        ...standingOf(temporary, view),
+        owner: findOwner({ subject, namespace: facts.namespace, claims }),
+        ...expiryState(temporary, view),
       }));
     });
 }
 
 /** One item for each subject of each temporary binding: those with no expiry first, then the soonest to end. */
 export async function temporaryGrantsIn(view: View): Promise<TemporaryGrant[]> {
-  const byCluster = await pMap(view.clusters, (cluster) => temporaryGrantsOf(view, cluster), { concurrency: 2 });
+  const byCluster = await pMap(view.clusters, (cluster) => loadTemporaryGrants(view, cluster), { concurrency: 2 });
   return byCluster.flat().sort((a, b) => compareText(a.expires, b.expires));
 }

@@ -14,7 +14,6 @@ export function reclaimerManifest(): string {
     'RBAC cannot limit a delete by annotation, so guard this identity: it could delete any binding.',
   ];
   const rules = [rule(['list', 'delete'], RBAC_GROUP, 'clusterrolebindings rolebindings')];
-  return accessManifest(comments, RECLAIMER_ACCOUNT, RECLAIMER_GROUP, [
-    { name: RECLAIMER_ROLE, namespace: null, rules },
-  ]);
+  const role = { name: RECLAIMER_ROLE, namespace: null, rules };
+  return accessManifest(comments, RECLAIMER_ACCOUNT, RECLAIMER_GROUP, [role]);
 }

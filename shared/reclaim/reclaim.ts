@@ -13,7 +13,7 @@ import { COLLECTOR_ACCOUNT, COLLECTOR_GROUP, COLLECTOR_ROLE } from '../sources/s
 import { type ConnectOptions, UnreadableError } from '../sources/source.ts';
 import { RECLAIMER_ACCOUNT, RECLAIMER_GROUP, RECLAIMER_ROLE } from './manifest.ts';
 
-export interface ReclaimOptions extends ConnectOptions {
+interface ReclaimOptions extends ConnectOptions {
   /** Without it, nothing is written to the cluster or to the ledger. */
   apply: boolean;
   /** Who or what started it. */
@@ -54,48 +54,39 @@ async function reclaimAt(
   ledger: Ledger,
   cluster: string,
   connection: Connection,
-  options: ReclaimOptions,
+  { apply, by, now }: ReclaimOptions,
 ): Promise<ClusterReclaim> {
-  const { apply, by, now } = options;
   const [own, time] = [await ownAccess(ledger, cluster), now()];
-  const bindings: Reclaimed[] = [];
-  const due: { live: LiveBinding; item: Reclaimed }[] = [];
+  const found = new Map<LiveBinding, Reclaimed>();
   for (const live of await listBindings(connection)) {
     const expired = asExpired(live.binding, own, time);
     if (!expired) continue;
     const { spared, ...facts } = expired;
-    const item: Reclaimed = { ...facts, outcome: spared ? 'spared' : 'expired', reason: spared };
-    bindings.push(item);
-    if (!spared) due.push({ live, item });
+    found.set(live, { ...facts, outcome: spared ? 'spared' : 'expired', reason: spared });
   }
-  const result: ClusterReclaim = { cluster, status: 'read', reason: null, entry: null, bindings };
+  const result: ClusterReclaim = { cluster, status: 'read', reason: null, entry: null, bindings: [...found.values()] };
+  const due = [...found].filter(([, { outcome }]) => outcome === 'expired');
   if (!apply || due.length === 0) return result;
 
-  const stored = due.map(({ item }) => item.binding);
-  const { seq } = await ledger.append<ReclaimEvent>(now(), async () => ({
-    event: { kind: 'reclaim', cluster, server: connection.server, by, bindings: stored },
-  }));
+  const bindings = due.map(([, { binding }]) => binding);
+  const stored: ReclaimEvent = { kind: 'reclaim', cluster, server: connection.server, by, bindings };
+  const { seq } = await ledger.append<ReclaimEvent>(now(), async () => ({ event: stored }));
   const outcomes: ReclaimedEvent['outcomes'] = [];
-  for (const { live, item } of due) {
+  for (const [live, item] of due) {
     const deletion = await deleteBinding(connection, live);
-    Object.assign(item, deletion);
+    found.set(live, { ...item, ...deletion });
     outcomes.push(deletion.outcome);
   }
-  await ledger.append<ReclaimedEvent>(now(), async () => ({
-    event: { kind: 'reclaimed', cluster, by, of: seq, outcomes },
-  }));
-  return { ...result, entry: seq };
+  const deleted: ReclaimedEvent = { kind: 'reclaimed', cluster, by, of: seq, outcomes };
+  await ledger.append(now(), async () => ({ event: deleted }));
+  return { ...result, entry: seq, bindings: [...found.values()] };
 }
 
 /** Reads one live cluster's bindings, and with `apply` stores, then deletes, the expired. A cluster's failure is a result. */
 export async function reclaim(ledger: Ledger, target: Target, options: ReclaimOptions): Promise<ClusterReclaim> {
-  const notRead = (status: ClusterReclaim['status'], reason: string): ClusterReclaim => ({
-    cluster: target.name,
-    status,
-    reason,
-    entry: null,
-    bindings: [],
-  });
+  function notRead(status: ClusterReclaim['status'], reason: string): ClusterReclaim {
+    return { cluster: target.name, status, reason, entry: null, bindings: [] };
+  }
   if ('unreachable' in target) return notRead('unreadable', target.unreachable);
   if (target.source.kind === 'files' || target.source.kind === 'inbox') {
     return notRead('no-server', 'It is read from files, so there is no server to ask.');
@@ -111,4 +102,21 @@ export async function reclaim(ledger: Ledger, target: Target, options: ReclaimOp
   } finally {
     connection?.close();
   }
+}
+
+/** The bindings that an entry stored, but for those that were renewed meanwhile: restoring one would undo its renewal. */
+export async function restorable(ledger: Ledger, seq: number): Promise<ReclaimEvent> {
+  const last = (await ledger.head())?.seq ?? 0;
+  const event = seq >= 1 && seq <= last ? (await ledger.entry(seq)).event : undefined;
+  if (event?.kind === 'reclaimed') return restorable(ledger, event.of);
+  if (event?.kind !== 'reclaim') {
+    throw new InputError(
+      `Entry ${seq} of ${ledger.store.location} holds no reclaimed binding. \`rbac-ledger history\` lists the entries.`,
+    );
+  }
+  for await (const { event: later } of ledger.entries(seq + 1, last)) {
+    if (later.kind !== 'reclaimed' || later.of !== seq) continue;
+    return { ...event, bindings: event.bindings.filter((_, index) => later.outcomes[index] !== 'changed') };
+  }
+  return event;
 }
