@@ -48,10 +48,8 @@ export async function openWorkspace(command: Command, terminal: Terminal): Promi
   const file = options.config ?? (existsSync(DEFAULT_CONFIG) ? DEFAULT_CONFIG : undefined);
   const given = file ? await readConfig(file) : defaultConfig();
   const config = { ...given, exceptions: { ...given.exceptions, file: options.exceptions ?? given.exceptions.file } };
-  const ledger = openLedger(
-    await openStore(options.store ?? config.store ?? '.rbac-ledger'),
-    signerFor(config.signing),
-  );
+  const store = await openStore(options.store ?? config.store ?? '.rbac-ledger');
+  const ledger = openLedger(store, signerFor(config.signing));
 
   let recorded: Promise<Policy | null> | undefined;
   function lastPolicy(): Promise<Policy | null> {
@@ -78,12 +76,8 @@ export async function openWorkspace(command: Command, terminal: Terminal): Promi
 
   async function view({ at, cluster }: QueryOptions): Promise<View> {
     if (at && options.exceptions) terminal.note('With --at, the register on record then applies, not --exceptions.');
-    return openView(ledger, {
-      now: terminal.now(),
-      policy,
-      at: at ? await when(at, 'end') : undefined,
-      clusters: cluster,
-    });
+    const point = at ? await when(at, 'end') : undefined;
+    return openView(ledger, { now: terminal.now(), policy, at: point, clusters: cluster });
   }
 
   const operator = `${process.env.USER ?? process.env.USERNAME ?? 'unknown'}@${hostname()}`;

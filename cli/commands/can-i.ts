@@ -1,13 +1,8 @@
 import { readText } from '../../shared/config/read-file.ts';
 import { InputError } from '../../shared/input/errors.ts';
 import { decode } from '../../shared/input/text.ts';
-import {
-  loadForQuestions,
-  onlyCluster,
-  otherGroups,
-  scopedBindings,
-  unknownWordError,
-} from '../../shared/queries/access.ts';
+import { loadForQuestions, otherGroups, scopedBindings, unknownWordError } from '../../shared/queries/access.ts';
+import { describePath } from '../../shared/queries/finding-record.ts';
 import { parseAccessReviews } from '../../shared/rbac/access-review.ts';
 import { authorize, impersonated } from '../../shared/rbac/authorizer.ts';
 import { sortedSet } from '../../shared/rbac/collections.ts';
@@ -17,14 +12,12 @@ import { type Question, resolveQuestion } from '../../shared/rbac/resources.ts';
 import { MASTERS, parseSubject, type Subject } from '../../shared/rbac/subject.ts';
 import { fieldColumns } from '../../shared/tables/columns.ts';
 import type { View } from '../../shared/timeline/view.ts';
-import { type Define, query, repeated } from '../options.ts';
+import { type Define, type QuestionOptions, query, repeated, withQuestion } from '../options.ts';
 import { coverageLines, noteCoverageWarnings } from '../print-coverage.ts';
-import { describePath, type QuestionOptions, withQuestion } from '../question.ts';
 import { table } from '../table.ts';
 import { EXIT, type Terminal } from '../terminal.ts';
-import type { QueryOptions } from '../workspace.ts';
 
-interface Options extends QueryOptions, QuestionOptions {
+interface Options extends QuestionOptions {
   as?: string;
   asGroup?: string[];
   list?: boolean;
@@ -41,7 +34,7 @@ function askingSubjects({ as, asGroup = [] }: Options): Subject[] {
 }
 
 async function answerBatch(terminal: Terminal, view: View, file: string): Promise<void> {
-  const { access } = await loadForQuestions(view, onlyCluster(view));
+  const { access } = await loadForQuestions(view);
   const text = file === '-' ? decode('standard input', await terminal.stdin()) : await readText(file);
   const lines = parseAccessReviews(text).map(({ subjects, request }) => {
     const { allowed, unknown } = authorize(access, subjects, request);
@@ -60,7 +53,7 @@ function ruleRows(grant: Grant): { allows: string; through: string }[] {
 }
 
 async function list(terminal: Terminal, view: View, options: Options): Promise<void> {
-  const { access, identities } = await loadForQuestions(view, onlyCluster(view));
+  const { access, identities } = await loadForQuestions(view);
   const subjects = askingSubjects(options);
   const namespace = options.namespace || null;
   const grants = grantsInForce(access, subjects, namespace);
@@ -87,7 +80,7 @@ async function list(terminal: Terminal, view: View, options: Options): Promise<v
 }
 
 async function answer(terminal: Terminal, view: View, options: Options & Question): Promise<void> {
-  const { snapshot, access, identities } = await loadForQuestions(view, onlyCluster(view));
+  const { snapshot, access, identities } = await loadForQuestions(view);
   const subjects = askingSubjects(options);
   const resolved = resolveQuestion(snapshot, options);
   const { request } = resolved;

@@ -20,6 +20,7 @@ import { changeLines } from '../print-changes.ts';
 import { DEFAULT_CONFIG } from '../workspace.ts';
 
 const STORE = '.rbac-ledger';
+/** An empty file that shows that the folder is the demo's. */
 const MARK = '.rbac-ledger-demo';
 const WRITTEN = [STORE, DEFAULT_CONFIG, 'roster.csv', 'exceptions.csv', 'reports', 'evidence'];
 

@@ -8,11 +8,6 @@ import { changeLines } from '../print-changes.ts';
 import { coverageLines } from '../print-coverage.ts';
 import type { QueryOptions, Workspace } from '../workspace.ts';
 
-interface Options extends QueryOptions {
-  since?: string;
-  kept?: boolean;
-}
-
 async function parseSince(workspace: Workspace, view: View, since: string): Promise<When> {
   const start = await workspace.when(since, 'start');
   if ('run' in start) checkRunNumber(start.run, view.head.seq);
@@ -31,7 +26,7 @@ export const define: Define = (command, terminal, open) =>
   )
     .option('--since <when>', 'compare with the snapshots in force then, and list what came and went in between')
     .option('--kept', 'list the kept grants too')
-    .action(async (options: Options) => {
+    .action(async (options: QueryOptions & { since?: string; kept?: boolean }) => {
       const workspace = await open();
       const view = await workspace.view(options);
       const since = options.since && (await parseSince(workspace, view, options.since));

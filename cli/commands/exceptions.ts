@@ -69,92 +69,55 @@ function registerYaml(entries: Exception[]): string {
   return toYaml(filled, { flowLevel: 2, lineWidth: -1 });
 }
 
-/** Makes entries for the findings that passed the filters. */
-type MakeEntries = (
-  matching: TriagedFinding[],
-  register: ExceptionStatus[],
-  view: View,
-  options: Options,
-) => Exception[];
+/** The entries that cover any of these findings, and that --exception and --state select. */
+function dueForRenewal(register: ExceptionStatus[], findings: TriagedFinding[], options: Options): ExceptionStatus[] {
+  const inUse = new Set(findings.map(({ exception }) => exception?.id));
+  const states = options.state ?? (options.exception ? ['expired', 'expiring', 'active'] : ['expired', 'expiring']);
+  const ids = options.exception ?? ['*'];
+  const due = register.filter(({ id, state }) => inUse.has(id) && states.includes(state) && fitsAny(ids, id));
+  if (due.length > 0) return due;
+  throw new InputError(`No ${states.join(' or ')} entry covers a finding that passes these filters.`);
+}
 
-const draft: MakeEntries = (matching, _register, view, options) => {
+async function printEntries(workspace: Workspace, mode: 'draft' | 'renew', options: Options): Promise<void> {
+  const { state: _, ...filter } = options;
+  const view = await workspace.view(options);
+  // The whole fleet is read, since an entry's state depends on all the findings that it covers.
+  const fleet = await findingsIn(await workspace.view({}));
+  const matching: TriagedFinding[] = [];
+  for await (const { cluster, findings } of findingsByCluster(fleet)) {
+    if (!view.expected.some(({ id }) => id === cluster.id)) continue;
+    const candidates = findings.filter((each) => (mode === 'draft' ? isOpen(each) : each.exception));
+    for (const each of candidates) if (passes(filter, each, cluster.snapshot.takenAt)) matching.push(each);
+  }
+  noteCoverageWarnings(workspace.terminal, view);
   const approval = parseApproval(options, view);
-  if (matching.length === 0)
+  if (mode === 'draft' && matching.length === 0)
     throw new InputError('No open finding passes these filters, so there is nothing to accept.');
-  return draftEntries(matching, approval, view.policy);
-};
+  const entries =
+    mode === 'draft'
+      ? draftEntries(matching, approval, view.policy)
+      : renewEntries(dueForRenewal(fleet.exceptions(), matching, options), approval, view.policy);
+  const csv = options.format ? options.format === 'csv' : isSheet(workspace.config.exceptions.file ?? '');
+  workspace.terminal.stdout(csv ? toCsv(registerColumns(), entries) : registerYaml(entries));
+  noteNoRegister(workspace, view);
+}
 
-const renew: MakeEntries = (matching, register, view, options) => {
-  const approval = parseApproval(options, view);
-  const { exception, state } = options;
-  const inUse = new Set(matching.map((triaged) => triaged.exception?.id));
-  const states = state ?? (exception ? ['expired', 'expiring', 'active'] : ['expired', 'expiring']);
-  const due = register.filter(
-    (entry) => inUse.has(entry.id) && states.includes(entry.state) && fitsAny(exception ?? ['*'], entry.id),
-  );
-  if (due.length === 0)
-    throw new InputError(`No ${states.join(' or ')} entry covers a finding that passes these filters.`);
-  return renewEntries(due, approval, view.policy);
-};
-
-/** `draft` and `renew` differ only in which findings they look at, and what they make of them. */
-function defineWriter(
-  command: Command,
-  open: () => Promise<Workspace>,
-  keep: (triaged: TriagedFinding) => boolean,
-  makeEntries: MakeEntries,
-): void {
-  withFilter(withClusters(command))
+/** The options that `draft` and `renew` share. */
+function withApproval(command: Command): Command {
+  return withFilter(withClusters(command))
     .requiredOption('--approver <address>', 'who approves; repeat it for a second', repeated)
     .requiredOption('--expires <date>', 'the last day, or a length of time such as 90d')
     .option('--reason <text>', 'why the access is needed')
     .option('--ticket <id>', 'where the approval is on record')
-    .addOption(new Option('--format <format>', "(default: the register's)").choices(['yaml', 'csv']))
-    .action(async (options: Options) => {
-      const workspace = await open();
-      const { state: _, ...filter } = options;
-      const view = await workspace.view(options);
-      // The whole fleet is read, since an entry's state depends on all the findings that it covers.
-      const fleet = await findingsIn(await workspace.view({}));
-      const matching: TriagedFinding[][] = [];
-      for await (const { cluster, findings } of findingsByCluster(fleet)) {
-        if (!view.expected.some(({ id }) => id === cluster.id)) continue;
-        matching.push(findings.filter((each) => keep(each) && passes(filter, each, cluster.snapshot.takenAt)));
-      }
-      noteCoverageWarnings(workspace.terminal, view);
-      const entries = makeEntries(matching.flat(), fleet.exceptions(), view, options);
-      const csv = options.format ? options.format === 'csv' : isSheet(workspace.config.exceptions.file ?? '');
-      workspace.terminal.stdout(csv ? toCsv(registerColumns(), entries) : registerYaml(entries));
-      noteNoRegister(workspace, view);
-    });
-}
-
-/** `exceptions draft` and `exceptions renew`. */
-function defineDrafting(command: Command, open: () => Promise<Workspace>): void {
-  const drafting = withExamples(
-    command.command('draft').description('print entries that accept the open findings which pass the filters'),
-    'exceptions draft --subject "serviceaccount:argocd/*" --owner platform --approver ciso@example.com \\\n      --expires 2027-06-30 --reason "Argo CD deploys everything" >> exceptions.yaml',
-  ).requiredOption('--owner <owner>', 'an address, or a team from the config');
-  defineWriter(drafting, open, isOpen, draft);
-
-  const renewing = command
-    .command('renew')
-    .description('print expired and expiring entries with a new approval, to replace the old');
-  withExamples(
-    withStates(renewing, EXCEPTION_STATES),
-    'exceptions renew --exception EX-7 --approver ciso@example.com --expires 6mo',
-  )
-    .option('--exception <id>', 'this entry, even if it is not yet expiring', repeated)
-    .option('--owner <owner>', 'a new owner');
-  defineWriter(renewing, open, (triaged) => triaged.exception !== undefined, renew);
+    .addOption(new Option('--format <format>', "(default: the register's)").choices(['yaml', 'csv']));
 }
 
 export const define: Define = (command, terminal, open) => {
-  const list = command
-    .command('list', { isDefault: true })
-    .description('the register, by expiry and owner (the default)');
+  const list = command.command('list', { isDefault: true });
   withExamples(command, 'exceptions --state expiring,expired', 'exceptions draft --help');
   withStates(query(list, 'exceptions', 'exceptions --state expiring,expired --owner platform'), EXCEPTION_STATES)
+    .description('the register, by expiry and owner (the default)')
     .option('--owner <pattern>', 'only entries of this owner', repeated)
     .action(async (options: QueryOptions & { state?: string[]; owner?: string[] }) => {
       const workspace = await open();
@@ -176,5 +139,17 @@ export const define: Define = (command, terminal, open) => {
           : 'No exceptions.';
       terminal.print(exceptions.length > 0 ? table(COLUMNS, exceptions) : none, coverageLines(view));
     });
-  defineDrafting(command, open);
+
+  const draft = withExamples(
+    command.command('draft').description('print entries that accept the open findings which pass the filters'),
+    'exceptions draft --subject "serviceaccount:argocd/*" --owner platform --approver ciso@example.com \\\n      --expires 2027-06-30 --reason "Argo CD deploys everything" >> exceptions.yaml',
+  ).requiredOption('--owner <owner>', 'an address, or a team from the config');
+  withApproval(draft).action(async (options: Options) => printEntries(await open(), 'draft', options));
+
+  const renew = withStates(command.command('renew'), EXCEPTION_STATES)
+    .description('print expired and expiring entries with a new approval, to replace the old')
+    .option('--exception <id>', 'this entry, even if it is not yet expiring', repeated)
+    .option('--owner <owner>', 'a new owner');
+  withExamples(renew, 'exceptions renew --exception EX-7 --approver ciso@example.com --expires 6mo');
+  withApproval(renew).action(async (options: Options) => printEntries(await open(), 'renew', options));
 };

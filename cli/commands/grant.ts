@@ -11,8 +11,8 @@ import { sortedSet } from '../../shared/rbac/collections.ts';
 import type { Binding } from '../../shared/rbac/snapshot.ts';
 import { parseAccount, parseSubject, type Subject, subjectKind } from '../../shared/rbac/subject.ts';
 import { ACCOUNT_NAME, NAMESPACE_NAME, NOT_A_NAME } from '../../shared/sources/files/validation.ts';
-import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import { type Define, withExamples } from '../options.ts';
+import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../temporary-binding.ts';
 
 interface Options extends ExpiryOptions {
   role?: string;

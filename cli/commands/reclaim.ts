@@ -9,10 +9,10 @@ import { type Binding, bindingName } from '../../shared/rbac/snapshot.ts';
 import { reclaimerManifest } from '../../shared/reclaim/manifest.ts';
 import { type ClusterReclaim, type Reclaimed, reclaim, restorable } from '../../shared/reclaim/reclaim.ts';
 import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
-import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../binding-terms.ts';
 import { type Define, repeated, wholeNumber, withExamples } from '../options.ts';
 import { table, wrapText } from '../table.ts';
 import { chooseTargets, type SourceOptions, withSources } from '../take-snapshot.ts';
+import { type ExpiryOptions, expiring, expiryFrom, printBindings, withExpiry } from '../temporary-binding.ts';
 import { EXIT, type Lines, type Terminal } from '../terminal.ts';
 import type { Workspace } from '../workspace.ts';
 

@@ -1,16 +1,11 @@
 import { type AllowedSubject, whoCanAcross } from '../../shared/queries/access.ts';
+import { describePath } from '../../shared/queries/finding-record.ts';
 import { describeRequest, formatCount, formatList } from '../../shared/rbac/describe.ts';
 import { subjectName } from '../../shared/rbac/subject.ts';
 import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
-import { type Define, query } from '../options.ts';
+import { type Define, type QuestionOptions, query, withQuestion } from '../options.ts';
 import { coverageLines } from '../print-coverage.ts';
-import { describePath, type QuestionOptions, withQuestion } from '../question.ts';
 import { table } from '../table.ts';
-import type { QueryOptions } from '../workspace.ts';
-
-interface Options extends QueryOptions, QuestionOptions {
-  anywhere?: boolean;
-}
 
 const COLUMNS: Column<AllowedSubject>[] = [
   ...fieldColumns('cluster', 'subject'),
@@ -29,7 +24,7 @@ export const define: Define = (command, terminal, open) =>
     .argument('<verb>')
     .argument('<resource>', 'as kubectl names it: deploy, deployments.apps, pods/exec, secrets/NAME or /metrics')
     .option('-A, --anywhere', 'also list those who can only in some namespace, or on named objects')
-    .action(async (verb: string, resource: string, options: Options) => {
+    .action(async (verb: string, resource: string, options: QuestionOptions & { anywhere?: boolean }) => {
       const view = await (await open()).view(options);
       const { resolved, subjects, narrower, unbound } = await whoCanAcross(view, { ...options, verb, resource });
       terminal.json({ request: resolved?.request, subjects, narrower, coverage: view.coverage });

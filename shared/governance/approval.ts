@@ -60,10 +60,9 @@ function approverProblems({ subject, owner, approvers }: Parties, rules: Approva
 
 /** An owner or approver who has left. An exception still holds, and is flagged. */
 export function departedParties({ owner, approvers }: Parties, { identities }: ApprovalRules): string[] {
-  const named = [['owner', owner], ...approvers.map((approver) => ['approver', approver])];
-  return named.flatMap(([part, name = '']) =>
-    identities.findPerson(name)?.left ? `its ${part} ${name} has left` : [],
-  );
+  const hasLeft = (name: string): boolean => identities.findPerson(name)?.left === true;
+  const departed = approvers.filter(hasLeft).map((name) => `its approver ${name} has left`);
+  return hasLeft(owner) ? [`its owner ${owner} has left`, ...departed] : departed;
 }
 
 function termProblems({ approved, expires }: Exception, maxTerm: string): string[] {

@@ -39,7 +39,7 @@ export function compareUrgency(a: TriagedFinding, b: TriagedFinding): number {
   );
 }
 
-/** Files a finding under its case. Findings can be added a cluster at a time, so that the fleet's are never all held. */
+/** Adds a finding to its case in `cases`, an accumulator, so that a fleet's findings need never all be in memory. */
 export function addToCases(cases: Map<string, Case>, triaged: TriagedFinding): void {
   const { finding, cluster, status, owner, due } = triaged;
   const { subject, severity, firstSeen } = finding;

@@ -22,9 +22,7 @@ type ExceptionScope = Pick<Exception, 'subject' | 'clusters' | 'namespaces' | 'c
 
 /** Joins scopes that differ in just this field, so that the result names no finding that the parts did not. */
 function joinOn(field: 'clusters' | 'namespaces' | 'checks', scopes: ExceptionScope[]): ExceptionScope[] {
-  const alike = groupBy(scopes, (scope) =>
-    JSON.stringify([{ ...scope, [field]: null }, scope.namespaces.length === 0]),
-  );
+  const alike = groupBy(scopes, (each) => JSON.stringify([{ ...each, [field]: null }, each.namespaces.length === 0]));
   return [...alike.values()].map((same) => ({ ...same[0], [field]: sortedSet(same.flatMap((scope) => scope[field])) }));
 }
 

@@ -17,7 +17,8 @@ interface AccessSnapshot {
   identities: Identities;
 }
 
-export async function loadForQuestions({ ledger, policy }: View, cluster: ReadCluster): Promise<AccessSnapshot> {
+export async function loadForQuestions(view: View, cluster = onlyCluster(view)): Promise<AccessSnapshot> {
+  const { ledger, policy } = view;
   const snapshot = await loadSnapshot(ledger, cluster.snapshot.manifest, [...ACCESS_PARTS, 'discovery', 'groups']);
   const identities = resolveIdentities(policy.checks.roster, snapshot.groups);
   return { snapshot, access: buildAccess(snapshot), identities };

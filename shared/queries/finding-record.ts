@@ -13,6 +13,7 @@ import type { Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { type Column, fieldColumns } from '../tables/columns.ts';
 import type { SpanFinding } from '../timeline/finding-history.ts';
+import type { ScopedVia } from './access.ts';
 import { OWNER_COLUMN } from './columns.ts';
 import { joinPresent } from './describe-changes.ts';
 
@@ -105,6 +106,10 @@ export function describeVia(via: Via): string {
   return `${via.role} by ${describeBinding(via)}`;
 }
 
+export function describePath(via: ScopedVia): string {
+  return `${describeVia(via)}${via.namespace === null ? '' : ` in ${via.namespace}`}`;
+}
+
 /** Thousands of findings share a few lists of rules, so each set of columns describes a list once. */
 export function findingColumns(): Column<FindingRecord>[] {
   const described = new WeakMap<Rule[], string>();
@@ -117,9 +122,9 @@ export function findingColumns(): Column<FindingRecord>[] {
     // A bare 5.1.2 is a date to Excel.
     ['cis', ({ cis }) => cis && `CIS ${cis}`],
     ['first seen', ({ firstSeen }) => firstSeen],
-    ['due', ({ due }) => due],
+    ...fieldColumns('due'),
     ['closed', ({ closedAt }) => closedAt],
-    ['exception', ({ exception }) => exception],
+    ...fieldColumns('exception'),
   ];
 }
 

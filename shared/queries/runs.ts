@@ -1,6 +1,6 @@
 import { type Entry, type Event, isEntryOf } from '../ledger/format.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
-import { type Counts, noCounts } from '../rbac/diff.ts';
+import type { Counts } from '../rbac/diff.ts';
 import { bindingName } from '../rbac/snapshot.ts';
 import type { RunCluster, RunEvent } from '../records/events.ts';
 import { entriesSince } from '../records/ledger-index.ts';
@@ -19,10 +19,8 @@ export interface RunSummary extends Pick<RunEvent, 'trigger' | 'reason' | 'by'> 
 
 function summariseRun({ seq, recordedAt, hash, tool, event }: Entry<RunEvent>, clusters: RunCluster[]): RunSummary {
   const taken = clusters.flatMap((each) => ('reason' in each ? [] : each));
-  const counts = noCounts();
-  for (const change of Object.keys(counts) as (keyof Counts)[]) {
-    counts[change] = taken.reduce((sum, each) => sum + each.counts[change], 0);
-  }
+  const total = (change: keyof Counts): number => taken.reduce((sum, each) => sum + each.counts[change], 0);
+  const counts = { added: total('added'), removed: total('removed'), changed: total('changed'), kept: total('kept') };
   const { trigger, reason, by } = event;
   return { run: seq, recordedAt, trigger, reason, by, hash, tool, read: taken.length, counts, clusters };
 }
