@@ -1,5 +1,4 @@
 import { joinPresent } from '../shared/queries/describe-changes.ts';
-import { groupBy } from '../shared/rbac/collections.ts';
 import { formatCount, formatList } from '../shared/rbac/describe.ts';
 import type { Coverage } from '../shared/records/coverage.ts';
 import { canVouch, coverageWarning, describeSnapshot } from '../shared/timeline/coverage.ts';
@@ -40,7 +39,7 @@ function describeGaps({ notCollected, checksNotRun }: Coverage, checks: boolean)
 
 /** Each remark once, with the clusters that it is about. */
 function remarks(coverage: Coverage[], remarkOn: (each: Coverage) => string): string[] {
-  return [...groupBy(coverage, remarkOn)].flatMap(([remark, about]) => {
+  return [...Map.groupBy(coverage, remarkOn)].flatMap(([remark, about]) => {
     const names = about.map(({ cluster }) => cluster);
     return remark ? `In ${formatList(names, 3)}, ${remark}` : [];
   });

@@ -5,7 +5,6 @@ import type { Status } from '../shared/governance/triage.ts';
 import { toDay } from '../shared/input/dates.ts';
 import { joinPresent } from '../shared/queries/describe-changes.ts';
 import { describePlace, describeVia, type FindingRecord } from '../shared/queries/finding-record.ts';
-import { groupBy } from '../shared/rbac/collections.ts';
 import { describeRules, describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
 import { wrapText } from './table.ts';
 import { type Lines, layOut } from './terminal.ts';
@@ -44,7 +43,7 @@ function caseLines(each: Case): Lines {
 /** Ranked cases under their statuses. Those past `most` are counted, not listed. */
 export function caseListing(cases: Case[], most: number): Lines {
   const shown = new Set(cases.slice(0, most));
-  const groups = groupBy(cases, ({ worst, status }) =>
+  const groups = Map.groupBy(cases, ({ worst, status }) =>
     worst.finding.closed ? `CLOSED (${worst.finding.closed.how})` : HEADINGS[status],
   );
   return [...groups].map(([heading, all]) => {

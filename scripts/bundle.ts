@@ -1,4 +1,4 @@
-import { copyFile, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { copyFile, cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { build } from 'rolldown';
@@ -37,7 +37,8 @@ export async function bundle(entryPoints: string[], outdir: string): Promise<voi
     input: entryPoints,
     platform: 'node',
     resolve: { mainFields: ['module', 'main'] },
-    transform: { target: 'node20.19', define: DEFINED },
+    // The CLI needs Node 26, but the handlers share its code and Lambda runs them on 24.
+    transform: { target: 'node24', define: DEFINED },
     plugins: [inlinePage],
     // An import that cannot be found is only a warning, and would fail when it runs.
     onLog: (level, log, report) => report(log.code === 'UNRESOLVED_IMPORT' ? 'error' : level, log),
@@ -51,6 +52,6 @@ export async function bundle(entryPoints: string[], outdir: string): Promise<voi
   });
   const modules = output.flatMap((file) => (file.type === 'chunk' ? file.moduleIds : []));
   if (modules.some((id) => /pdf[\\/]fonts\.ts$/.test(id))) await copyPdfFiles(outdir);
-  if (modules.some((id) => id.endsWith('starter-config.ts')))
-    await copyFile(resolve('../cli/starter-config.yaml'), join(outdir, 'starter-config.yaml'));
+  if (modules.some((id) => id.endsWith('shipped-config.ts')))
+    await cp(join(import.meta.dirname, '../cli/configs'), join(outdir, 'configs'), { recursive: true });
 }

@@ -1,7 +1,7 @@
 // Writes shared/rbac/defaults.json from real API servers. Each argument is a folder with one version's programs.
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { groupBy, sortedSet } from '../shared/rbac/collections.ts';
+import { sortedSet } from '../shared/rbac/collections.ts';
 import type { Binding, Discovery, Rbac, Role } from '../shared/rbac/snapshot.ts';
 import { byNamespaceAndName, canonical } from '../shared/sources/fields.ts';
 import { readCluster } from '../shared/sources/read-cluster.ts';
@@ -32,7 +32,7 @@ async function readFresh(folder: string): Promise<Fresh> {
 function furtherRules(newest: Role[], others: Role[]): Role[] {
   const keyOf = ({ namespace, name }: Role): string => `${namespace}/${name}`;
   const current = new Map(newest.map((role) => [keyOf(role), role.rules.map((rule) => JSON.stringify(rule))]));
-  return [...groupBy(others, keyOf)].flatMap(([key, copies]) => {
+  return [...Map.groupBy(others, keyOf)].flatMap(([key, copies]) => {
     const known = current.get(key);
     const rules = canonical(copies.flatMap((role) => role.rules)).filter(
       (rule) => !known?.includes(JSON.stringify(rule)),
@@ -44,7 +44,7 @@ function furtherRules(newest: Role[], others: Role[]): Role[] {
 function furtherSubjects(newest: Binding[], others: Binding[]): Binding[] {
   const keyOf = ({ namespace, name, role }: Binding): string => `${namespace}/${name}/${role}`;
   const current = new Map(newest.map((binding) => [keyOf(binding), binding.subjects]));
-  return [...groupBy(others, keyOf)].flatMap(([key, copies]) => {
+  return [...Map.groupBy(others, keyOf)].flatMap(([key, copies]) => {
     const known = current.get(key);
     const subjects = sortedSet(copies.flatMap((binding) => binding.subjects)).filter((each) => !known?.includes(each));
     return known && subjects.length === 0 ? [] : [{ ...copies[0], subjects }];

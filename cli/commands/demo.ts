@@ -14,9 +14,10 @@ import { changesSince } from '../../shared/timeline/changes.ts';
 import { openView } from '../../shared/timeline/view.ts';
 import { CLUSTERS, DAYS } from '../demo/fleet.ts';
 import { DEMO_RUNNER, dayBefore, policyOn, recordHistory } from '../demo/history.ts';
-import { CONFIG, policyFiles } from '../demo/policy.ts';
+import { policyFiles } from '../demo/policy.ts';
 import { type Define, withExamples } from '../options.ts';
 import { changeLines } from '../print-changes.ts';
+import { readShippedConfig } from '../shipped-config.ts';
 import { DEFAULT_CONFIG } from '../workspace.ts';
 
 const STORE = '.rbac-ledger';
@@ -47,9 +48,10 @@ export const define: Define = (command, terminal) =>
       const store = directoryStore(join(out, STORE));
       await clear(out, openLedger(store));
       const ledger = openLedger(store);
-      const files = { [DEFAULT_CONFIG]: CONFIG, ...policyFiles(dayBefore(now, 0)) };
+      const configText = await readShippedConfig('demo');
+      const files = { [DEFAULT_CONFIG]: configText, ...policyFiles(dayBefore(now, 0)) };
       for (const [name, text] of Object.entries(files)) await writeFile(join(out, name), text);
-      const config = parseConfig({ name: DEFAULT_CONFIG, text: CONFIG });
+      const config = parseConfig({ name: DEFAULT_CONFIG, text: configText });
       await recordHistory(ledger, config, now, ({ ago, date }) => terminal.progress(`Recording ${date(ago)}`));
 
       const policy = (): Promise<Policy> => policyOn(ledger, config, dayBefore(now, 0), now);

@@ -8,7 +8,6 @@ import { SCOPE_COLUMN } from '../../shared/queries/columns.ts';
 import { joinPresent } from '../../shared/queries/describe-changes.ts';
 import { describeBinding, type FindingRecord } from '../../shared/queries/finding-record.ts';
 import { explainAcross, loadCluster, type SubjectInCluster } from '../../shared/queries/subject.ts';
-import { groupBy } from '../../shared/rbac/collections.ts';
 import { describeResource, describeScope, formatList } from '../../shared/rbac/describe.ts';
 import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
 import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
@@ -56,7 +55,7 @@ function worstFirst<T extends { severity: Severity }>(findings: T[]): T[] {
 /** The resources that each step of an operator's workflow uses, if the justifications name steps. */
 function workflowSection(roles: HeldRole[]): Lines {
   const uses = roles.flatMap(({ rules }) => rules).flatMap((rule) => rule.steps.map((step) => ({ step, ...rule })));
-  const rows = [...groupBy(uses, ({ step }) => step)].map(([step, rules]) => ({
+  const rows = [...Map.groupBy(uses, ({ step }) => step)].map(([step, rules]) => ({
     step,
     uses: rules.map(({ apiGroup, resource }) => describeResource(apiGroup ?? '', resource)).join(', '),
   }));
@@ -141,7 +140,7 @@ export const define: Define = (command, terminal, open) =>
           `No binding names ${subject}. Check the spelling; it may also have access through groups that are not on record.`,
         );
       // Clusters in which it holds the same are shown once.
-      const alike = groupBy(clusters, (each) => layOut(clusterLines(subject, each), terminal.width).join('\n'));
+      const alike = Map.groupBy(clusters, (each) => layOut(clusterLines(subject, each), terminal.width).join('\n'));
       for (const [text, same] of alike)
         terminal.print(wrapText(`${subject} in ${same.map(({ cluster }) => cluster).join(', ')}`), text.split('\n'));
       terminal.print(coverageLines(findings.view, true));

@@ -2,7 +2,7 @@ import { dirname, join } from 'node:path';
 import { Option } from 'commander';
 import { collectorManifest, dumpScript } from '../../shared/sources/setup.ts';
 import { type Define, withExamples } from '../options.ts';
-import { readStarterConfig } from '../starter-config.ts';
+import { readShippedConfig } from '../shipped-config.ts';
 import { DEFAULT_CONFIG } from '../workspace.ts';
 import { writeIfAbsent } from '../write-file.ts';
 
@@ -29,7 +29,7 @@ export const define: Define = (command, terminal) =>
       const { config = DEFAULT_CONFIG } = command.optsWithGlobals<{ config?: string }>();
       const script = join(dirname(config), 'rbac-ledger-dump.sh');
       const done = [
-        await write(config, await readStarterConfig(), 'a starter config'),
+        await write(config, await readShippedConfig('starter'), 'a starter config'),
         await write(script, dumpScript(), 'it dumps a cluster that cannot be reached'),
       ];
       terminal.stdout(collectorManifest());

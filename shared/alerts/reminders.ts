@@ -11,7 +11,7 @@ import { resolveIdentities } from '../identity/identities.ts';
 import { addToDay, startOfDay, toDay } from '../input/dates.ts';
 import { sha256 } from '../ledger/format.ts';
 import { temporaryGrantsIn } from '../queries/temporary.ts';
-import { compareText, groupBy } from '../rbac/collections.ts';
+import { compareText } from '../rbac/collections.ts';
 import { formatCount } from '../rbac/describe.ts';
 import { EXPIRY_COLUMNS, type ExpiringItem, expiringException, expiringGrant } from '../report/sections/cells.ts';
 import { findingsIn, readRegister } from '../timeline/findings.ts';
@@ -93,13 +93,13 @@ export async function reminderMessages(
   const since = startOfDay(earliest, timeZone).toISOString();
   const log = await mailLog(view.ledger, since);
   const { findPerson } = resolveIdentities(checks.roster);
-  return [...groupBy(due, ({ owner }) => ownerName(teams, owner))].flatMap(([owner, own]) => {
+  return [...Map.groupBy(due, ({ owner }) => ownerName(teams, owner))].flatMap(([owner, own]) => {
     const reachable = ownerAddresses(teams, owner).filter((address) => !findPerson(address)?.left);
     const addresses = reachable.length > 0 ? reachable : (mail?.compliance ?? []);
     // One of a team's addresses may have missed a digest that the others had.
     const owedTo = (to: string): Reminder[] => own.filter(({ key }) => !log.wasSent(key, to));
     const owedKeys = (to: string): string[] => owedTo(to).map(({ key }) => key);
-    const alike = addresses.length > 0 ? [...groupBy(addresses, (to) => owedKeys(to).join()).values()] : [[]];
+    const alike = addresses.length > 0 ? [...Map.groupBy(addresses, (to) => owedKeys(to).join()).values()] : [[]];
     return alike.flatMap((to: string[]): Message | [] => {
       const covers = owedKeys(to[0] ?? '');
       if (covers.length === 0) return [];

@@ -1,7 +1,7 @@
 import { type GuardrailMemory, NO_MEMORY } from '../guardrails/memory.ts';
 import { type Identities, type Person, resolveIdentities } from '../identity/identities.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
-import { addTo, groupBy, memo, remembered } from '../rbac/collections.ts';
+import { addTo, memo, remembered } from '../rbac/collections.ts';
 import type { Access, Grant } from '../rbac/grants.ts';
 import { covers, indexByResource, READ, rule } from '../rbac/rules.ts';
 import type { Namespace, Rule, Snapshot, Workload } from '../rbac/snapshot.ts';
@@ -91,7 +91,7 @@ export function indexCluster(
     accounts: serviceAccounts
       ? new Set(serviceAccounts.map(({ namespace, name }) => accountSubject(namespace, name)))
       : null,
-    workloads: groupBy(workloads, ({ namespace, serviceAccount }) => accountSubject(namespace, serviceAccount)),
+    workloads: Map.groupBy(workloads, ({ namespace, serviceAccount }) => accountSubject(namespace, serviceAccount)),
     identities: resolveIdentities(setting.roster, snapshot.groups),
     once: <T>(compute: (cluster: IndexedCluster) => T) => memo(results, compute, () => compute(cluster)) as T,
   };

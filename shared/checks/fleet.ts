@@ -1,4 +1,4 @@
-import { addTo, groupBy, memo } from '../rbac/collections.ts';
+import { addTo, memo } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { equivalent, rulesOutline } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
@@ -81,7 +81,7 @@ function drifts(survey: FleetSurvey, profile: Profile): Finding[] {
       return { check: ROLE_DRIFT.id, subject, namespace, severity: 'low', via, rules, held: rules, detail };
     });
   });
-  return [...groupBy(findings, ({ subject, namespace }) => `${namespace}/${subject}`).values()].map((same) => {
+  return [...Map.groupBy(findings, ({ subject, namespace }) => `${namespace}/${subject}`).values()].map((same) => {
     const rules = same.length === 1 ? same[0].rules : same.flatMap((each) => each.rules);
     return { ...same[0], via: same.flatMap((each) => each.via), rules, held: rules };
   });

@@ -1,4 +1,4 @@
-import { groupBy, remembered, sortedSet } from '../rbac/collections.ts';
+import { remembered, sortedSet } from '../rbac/collections.ts';
 import { formatCount, formatList } from '../rbac/describe.ts';
 import type { Grant } from '../rbac/grants.ts';
 import { covers } from '../rbac/rules.ts';
@@ -57,7 +57,7 @@ const COPIED_BINDING: Check = {
     return [...access.bySubject].flatMap(([subject, scopes]): Hit[] => {
       if (scopes.size < setting.manyNamespaces || setting.declaredPurpose(subject)) return [];
       const confined = [...scopes.values()].flat().filter((grant) => grant.namespace !== null);
-      const grants = [...groupBy(confined, (grant) => grant.role)]
+      const grants = [...Map.groupBy(confined, (grant) => grant.role)]
         .filter(([role, copies]) => copies.length >= setting.manyNamespaces && !setting.isJustified(subject, role))
         .flatMap(([, copies]) => copies);
       if (grants.length === 0) return [];

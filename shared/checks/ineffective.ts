@@ -1,4 +1,4 @@
-import { groupBy, remembered } from '../rbac/collections.ts';
+import { remembered } from '../rbac/collections.ts';
 import { KUBERNETES_DEFAULTS } from '../rbac/defaults.ts';
 import { AUTHORIZATION_ONLY } from '../rbac/resources.ts';
 import { VERBS } from '../rbac/rules.ts';
@@ -13,7 +13,7 @@ function isMalformed(value: string): boolean {
 
 /** Returns a function that says why a rule grants nothing in a cluster, or nothing if it may grant something. */
 export function whyIneffective(discovery: Discovery | undefined): (rule: Rule) => string | undefined {
-  const served = groupBy([...(discovery?.resources ?? []), ...AUTHORIZATION_ONLY], (resource) => resource.group);
+  const served = Map.groupBy([...(discovery?.resources ?? []), ...AUTHORIZATION_ONLY], (resource) => resource.group);
   const isLive = (group: string): boolean =>
     group === '*' || !discovery || served.has(group) || discovery.groups.includes(group);
   // Operators authorize against made-up resources in their own groups, so only built-in groups are fully listed.

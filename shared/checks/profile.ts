@@ -1,4 +1,4 @@
-import { addTo, groupBy } from '../rbac/collections.ts';
+import { addTo } from '../rbac/collections.ts';
 import { type Grant, grantsHeldBy, heldThrough, type Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { type Subject, subjectKind } from '../rbac/subject.ts';
@@ -40,7 +40,9 @@ function boundNames({ access, identities: { members } }: IndexedCluster): Map<Su
 
 function customRoles({ access }: IndexedCluster): Profile['roles'] {
   const custom = access.grants.filter((grant) => grant.bindings.length > 0 && !grant.doubt && !defaultRules(grant));
-  const byRole = groupBy(custom, ({ role, namespace }) => (role.startsWith('Role/') ? `${namespace}/${role}` : role));
+  const byRole = Map.groupBy(custom, ({ role, namespace }) =>
+    role.startsWith('Role/') ? `${namespace}/${role}` : role,
+  );
   return [...byRole].map(([name, grants]) => ({
     name,
     // Non-resource URLs are left out, since a ClusterRoleBinding grants them and a RoleBinding does not.

@@ -1,5 +1,4 @@
 import { errorMessage } from '../input/errors.ts';
-import { groupBy } from '../rbac/collections.ts';
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from './admin.ts';
 import { CLUSTER_CHECKS } from './catalogue.ts';
 import type { Check } from './check.ts';
@@ -30,7 +29,7 @@ export function isPermissionCheck(id: string): boolean {
 
 /** Returns a test of whether a permission finding adds nothing, because its subject has full control there. */
 export function supersededByFullControl(findings: Finding[]): (finding: Finding) => boolean {
-  const admins = groupBy(
+  const admins = Map.groupBy(
     findings.filter(({ check }) => check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id),
     ({ subject }) => subject,
   );

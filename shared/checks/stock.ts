@@ -1,4 +1,4 @@
-import { addTo, groupBy } from '../rbac/collections.ts';
+import { addTo } from '../rbac/collections.ts';
 import { KUBERNETES_DEFAULTS } from '../rbac/defaults.ts';
 import { type Grant, type GrantId, grantKey } from '../rbac/grants.ts';
 import { mappedSubjects, mappingsInForce } from '../rbac/iam.ts';
@@ -9,7 +9,7 @@ import { type IndexedCluster, workloadName } from './cluster.ts';
 
 // An upgraded cluster keeps what earlier versions gave its default roles, so every version's defaults count.
 const BASELINES = [KUBERNETES_DEFAULTS.rbac, KUBERNETES_DEFAULTS.otherVersions];
-const ROLE_VERSIONS = groupBy(
+const ROLE_VERSIONS = Map.groupBy(
   BASELINES.flatMap(({ roles }) => roles),
   roleKey,
 );

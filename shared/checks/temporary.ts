@@ -1,6 +1,6 @@
 import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
 import { formatTime } from '../input/dates.ts';
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { bindingName } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
@@ -13,7 +13,7 @@ function hitsWhere(cluster: IndexedCluster, describeFault: (binding: TemporaryBi
     const fault = temporary && describeFault(temporary);
     return fault ? temporary.subjects.map((subject) => ({ ...temporary, source, subject, fault })) : [];
   });
-  return [...groupBy(held, ({ namespace, subject }) => `${namespace ?? ''}/${subject}`).values()].map((same) => {
+  return [...Map.groupBy(held, ({ namespace, subject }) => `${namespace ?? ''}/${subject}`).values()].map((same) => {
     const [{ subject, namespace }] = same;
     const inScope = cluster.access.bySubject.get(subject)?.get(namespace) ?? [];
     const grants = same.flatMap(({ role, binding, source }) =>

@@ -2,7 +2,6 @@ import type { IndexedCluster } from '../checks/cluster.ts';
 import { IMPERSONATE, SECRETS_WRITE, TOKEN_CREATE } from '../checks/credentials.ts';
 import { runCheck } from '../checks/permission.ts';
 import { POD_EXEC, WORKLOAD_WRITE } from '../checks/workloads.ts';
-import { groupBy } from '../rbac/collections.ts';
 import { reaches } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { implicitGroups, parseAccount, type Subject, subjectKind } from '../rbac/subject.ts';
@@ -41,7 +40,7 @@ const ESCALATION_METHODS = [
 
 /** The accounts with access of their own that a subject can become, directly or through others, by the shortest method. */
 export function reachableAccounts(cluster: IndexedCluster, subject: Subject, groups: Subject[]): EscalationStep[] {
-  const methodsBySubject = groupBy(
+  const methodsBySubject = Map.groupBy(
     ESCALATION_METHODS.flatMap((method) => runCheck(cluster, method.check).map((hit) => ({ method, hit }))),
     ({ hit }) => hit.subject,
   );

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { InputError } from '../input/errors.ts';
 import { literally } from '../input/pattern.ts';
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import { formatCount } from '../rbac/describe.ts';
 import { approvalRules, exceptionProblems } from './approval.ts';
 import type { Policy } from './policy.ts';
@@ -22,7 +22,9 @@ type ExceptionScope = Pick<Exception, 'subject' | 'clusters' | 'namespaces' | 'c
 
 /** Joins scopes that differ in just this field, so that the result names no finding that the parts did not. */
 function joinOn(field: 'clusters' | 'namespaces' | 'checks', scopes: ExceptionScope[]): ExceptionScope[] {
-  const alike = groupBy(scopes, (each) => JSON.stringify([{ ...each, [field]: null }, each.namespaces.length === 0]));
+  const alike = Map.groupBy(scopes, (each) =>
+    JSON.stringify([{ ...each, [field]: null }, each.namespaces.length === 0]),
+  );
   return [...alike.values()].map((same) => ({ ...same[0], [field]: sortedSet(same.flatMap((scope) => scope[field])) }));
 }
 

@@ -2,7 +2,7 @@ import { type IndexedCluster, workloadName } from '../checks/cluster.ts';
 import { whyIneffective } from '../checks/ineffective.ts';
 import { isStock } from '../checks/stock.ts';
 import { fits } from '../input/pattern.ts';
-import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
+import { compareText, sortedSet } from '../rbac/collections.ts';
 import { type Grant, grantsHeldBy, heldThrough, type Via } from '../rbac/grants.ts';
 import { roleManifest } from '../rbac/manifests.ts';
 import { intersect, mergeRules, subtract } from '../rbac/rules.ts';
@@ -94,8 +94,8 @@ function effectiveGrants(cluster: IndexedCluster, subject: Subject): Grant[] {
 export function explain(cluster: IndexedCluster, subject: Subject, justifications: Justification[]): Explanation {
   const grants = effectiveGrants(cluster, subject);
   const through = sortedSet(grants.flatMap((grant) => (grant.subject === subject ? [] : grant.subject)));
-  const byRole = [...groupBy(grants, (grant) => grant.role).values()].flatMap((same) => [
-    ...groupBy(same, (grant) => grant.rules).values(),
+  const byRole = [...Map.groupBy(grants, (grant) => grant.role).values()].flatMap((same) => [
+    ...Map.groupBy(same, (grant) => grant.rules).values(),
   ]);
   const roles = byRole.map((same): HeldRole => {
     const [{ role, rules, doubt }] = same;

@@ -3,7 +3,7 @@ import { addToDay, endOfDay, parseDay, startOfDay } from '../input/dates.ts';
 import { InputError } from '../input/errors.ts';
 import { readSheet, type SheetRow, splitList } from '../input/sheet.ts';
 import type { TextFile } from '../input/text.ts';
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 
 const COLUMNS = {
   user: ['username', 'user name', 'login', 'subject', 'userPrincipalName'],
@@ -89,13 +89,13 @@ export function parseRoster(file: TextFile, zone: string, now: Date): Person[] {
     }
   });
   const names = people.flatMap(({ user, aliases, left }) => [user, ...aliases].map((name) => ({ name, left })));
-  for (const [first, ...rest] of groupBy(names, ({ name }) => name.toLowerCase()).values()) {
+  for (const [first, ...rest] of Map.groupBy(names, ({ name }) => name.toLowerCase()).values()) {
     if (rest.some(({ left }) => left !== first.left)) {
       throw new InputError(`${file.name} lists ${first.name} both as having left and as present. Remove one row.`);
     }
   }
   // Directories often export one row for each membership.
-  return [...groupBy(people, (person) => person.user.toLowerCase()).values()].map((same) => {
+  return [...Map.groupBy(people, (person) => person.user.toLowerCase()).values()].map((same) => {
     const [first] = same;
     const all = (field: 'aliases' | 'groups'): string[] => sortedSet(same.flatMap((person) => person[field]));
     return { ...first, aliases: all('aliases'), groups: all('groups') };

@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import { findingKey } from '../checks/finding.ts';
 import { addToDay, daysBetween, endOfDay, toDay } from '../input/dates.ts';
 import { fits, fitsAny } from '../input/pattern.ts';
-import { compareText, groupBy, remembered } from '../rbac/collections.ts';
+import { compareText, remembered } from '../rbac/collections.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { type ApprovalRules, approvalRules, departedParties, exceptionProblems, isOwnAccess } from './approval.ts';
 import { isCalled, type Named } from './cluster-names.ts';
@@ -76,7 +76,7 @@ function namesFinding({ checks, namespaces }: Exception, { check, namespace }: T
 
 /** Returns a look-up of the entries for a subject, soonest expiry first. A drafted register has thousands, few with a pattern. */
 function indexBySubject(entries: Exception[], rules: ApprovalRules): (subject: Subject) => Exception[] {
-  const literal = groupBy(entries, ({ subject }) => (subject.includes('*') ? null : subject));
+  const literal = Map.groupBy(entries, ({ subject }) => (subject.includes('*') ? null : subject));
   return remembered((subject) =>
     [...(literal.get(subject) ?? []), ...(literal.get(null) ?? []).filter((entry) => fits(entry.subject, subject))]
       .filter(({ approvers }) => !approvers.some((approver) => isOwnAccess(rules, approver, subject)))
@@ -85,7 +85,7 @@ function indexBySubject(entries: Exception[], rules: ApprovalRules): (subject: S
 }
 
 function registerProblems({ register, exceptions }: Policy, rules: ApprovalRules): Map<Exception, string[]> {
-  const byId = groupBy(register, ({ id }) => id);
+  const byId = Map.groupBy(register, ({ id }) => id);
   return new Map(
     register.map((entry) => {
       const [first = entry] = byId.get(entry.id) ?? [];
@@ -175,7 +175,7 @@ export function openTriage(policy: Policy): Triage {
       return findings.map((finding) => triageFinding(cluster, finding, ownerOf(finding), day));
     },
     statuses(day, matches) {
-      const byEntry = groupBy(matches, ({ entry }) => entry);
+      const byEntry = Map.groupBy(matches, ({ entry }) => entry);
       return policy.register
         .map((entry) => exceptionStatus(entry, day, byEntry.get(entry)))
         .sort((a, b) => compareText(a.expires, b.expires) || a.owner.localeCompare(b.owner, 'en'));

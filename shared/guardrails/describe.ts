@@ -1,4 +1,3 @@
-import { groupBy } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import {
   type Amounts,
@@ -65,7 +64,7 @@ function describeAction({ action, overrides = [], match, exclude }: PolicyRule):
 
 /** The action that applies, rule by rule where the rules differ. */
 export function describeActions({ rules, backgroundOnly }: KyvernoPolicy): string {
-  const alike = groupBy(rules, describeAction);
+  const alike = Map.groupBy(rules, describeAction);
   const actions = [...alike].map(([action, same]) =>
     alike.size === 1 ? action : `${same.map(({ name }) => name).join(', ')}: ${action}`,
   );

@@ -1,4 +1,3 @@
-import { groupBy } from '../rbac/collections.ts';
 import type { Quota } from '../rbac/guardrail-parts.ts';
 import type { Part, Snapshot } from '../rbac/snapshot.ts';
 import { deniedByDefault } from './network.ts';
@@ -28,7 +27,7 @@ function fromObjects<T extends { namespace: string }>(
   objects: T[] | undefined,
   give: (here: T[]) => string[],
 ): Protections {
-  const byNamespace = groupBy(objects ?? [], ({ namespace }) => namespace);
+  const byNamespace = Map.groupBy(objects ?? [], ({ namespace }) => namespace);
   return { in: (namespace) => objects && give(byNamespace.get(namespace) ?? []), namespaces: [...byNamespace.keys()] };
 }
 

@@ -1,4 +1,4 @@
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import {
   type Direction,
   type KyvernoException,
@@ -86,7 +86,7 @@ function countPolicies(policies: KyvernoPolicy[], namespace: string): NamespaceG
 function byNamespace<T extends { namespace: string | null }>(
   items: T[] | undefined,
 ): (namespace: string | null) => T[] | null {
-  const groups = groupBy(items ?? [], ({ namespace }) => namespace);
+  const groups = Map.groupBy(items ?? [], ({ namespace }) => namespace);
   return (namespace) => (items ? (groups.get(namespace) ?? []) : null);
 }
 

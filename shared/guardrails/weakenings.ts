@@ -1,4 +1,4 @@
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { policyKey, policyName } from './kyverno.ts';
 import type { GuardrailMemory, NamespaceLoss, PolicyLoss } from './memory.ts';
@@ -34,7 +34,7 @@ function describeNamespaceLoss({ guardrail, lost }: NamespaceLoss): string {
 function describePolicyLoss(name: string, lost: PolicyLoss['lost']): string {
   const ofRules = lost.filter((each) => each.how !== 'deleted');
   if (ofRules.length < lost.length) return `${name} was deleted.`;
-  const rules = [...groupBy(ofRules, ({ rule }) => rule)].map(([rule, ways]) => {
+  const rules = [...Map.groupBy(ofRules, ({ rule }) => rule)].map(([rule, ways]) => {
     if (ways.some(({ how }) => how === 'rule-removed')) return `${rule} was removed`;
     const namespaces = ways.flatMap(({ namespace }) => namespace ?? []);
     return namespaces.length < ways.length
@@ -50,7 +50,7 @@ export function weakeningsIn({ namespaces, policies }: GuardrailMemory): Weakeni
     const { guardrail, namespace, since, lost } = loss;
     return { guardrail, namespace, since, lost, description: describeNamespaceLoss(loss) };
   });
-  const byPolicy = groupBy(policies.filter(proven), ({ was }) => policyKey(was));
+  const byPolicy = Map.groupBy(policies.filter(proven), ({ was }) => policyKey(was));
   const ofPolicies = [...byPolicy.values()].map((losses): Weakening => {
     const [{ was, since }] = losses;
     const lost = losses.flatMap((loss) => loss.lost);

@@ -104,7 +104,7 @@ export function openLedger(store: Store, signer?: Signer): Ledger {
       now: Date,
       draft: (slot: Slot) => Promise<Draft<E> | Else>,
     ) {
-      for (let last = await head(); ; ) {
+      for (let last = await head(); ;) {
         const seq = (last?.seq ?? 0) + 1;
         // A clock may step back. The order of the ledger may not.
         const recordedAt = last && last.recordedAt > now.toISOString() ? last.recordedAt : now.toISOString();

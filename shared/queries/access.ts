@@ -2,7 +2,7 @@ import pMap from 'p-map';
 import { type Identities, resolveIdentities } from '../identity/identities.ts';
 import { InputError } from '../input/errors.ts';
 import { whoCan, whoCanInPart } from '../rbac/authorizer.ts';
-import { compareText, groupBy, sortedSet } from '../rbac/collections.ts';
+import { compareText, sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { ACCESS_PARTS, type Access, buildAccess, type Grant, reaches, type Via } from '../rbac/grants.ts';
 import { type Question, type ResolvedQuestion, resolveQuestion } from '../rbac/resources.ts';
@@ -86,7 +86,7 @@ export async function whoCanAcross(view: View, question: Question): Promise<WhoC
         names,
         uncertain: grants.every(({ doubt }) => doubt === 'unknown') || undefined,
       });
-      const whole = groupBy(whoCan(access, resolved.request), (grant) => grant.subject);
+      const whole = Map.groupBy(whoCan(access, resolved.request), (grant) => grant.subject);
       const partial = whoCanInPart(access, resolved.request, resolved.namespaced).filter(
         ({ grant }) => !whole.has(grant.subject),
       );

@@ -3,7 +3,6 @@ import { describeActions } from '../guardrails/describe.ts';
 import { actionIn, mayExemptIn, policyName } from '../guardrails/kyverno.ts';
 import { failingIn, type GuardrailSurvey, type NamespaceGuardrails, type PolicyStatus } from '../guardrails/survey.ts';
 import { toDay } from '../input/dates.ts';
-import { groupBy } from '../rbac/collections.ts';
 import { formatCount } from '../rbac/describe.ts';
 import type { GuardrailPart } from '../rbac/guardrail-parts.ts';
 import type { Column } from '../tables/columns.ts';
@@ -41,7 +40,7 @@ export function describeSource({ status, carriedFrom }: GuardrailSource, zone: s
 /** A sentence for each kind of answer other than "found", such as "Not permitted: quotas, limit ranges." */
 export function describeSources({ sources }: ClusterGuardrails, zone: string): string[] {
   const lacking = Object.entries(sources).filter(([, { status }]) => status !== 'found');
-  return [...groupBy(lacking, ([, source]) => describeSource(source, zone))].map(([answer, parts]) => {
+  return [...Map.groupBy(lacking, ([, source]) => describeSource(source, zone))].map(([answer, parts]) => {
     const names = parts.map(([part]) => PART_NAMES[part as GuardrailPart]);
     return `${capitalised(answer)}: ${names.join(', ')}.`;
   });

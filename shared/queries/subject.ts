@@ -4,7 +4,6 @@ import { isCalled } from '../governance/cluster-names.ts';
 import { type Explanation, explain } from '../governance/explain.ts';
 import { checkSettings } from '../governance/policy.ts';
 import { findingId } from '../governance/triage.ts';
-import { groupBy } from '../rbac/collections.ts';
 import { buildAccess } from '../rbac/grants.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
@@ -36,7 +35,7 @@ export async function explainAcross(all: Findings, subject: Subject): Promise<Su
     async ({ cluster, findings }): Promise<SubjectInCluster[]> => {
       const justifications = view.policy.checks.justifications.filter((each) => isCalled(cluster, each.cluster));
       const explanation = explain(await loadCluster(view, cluster), subject, justifications);
-      const bySubject = groupBy(findings, ({ finding }) => finding.subject);
+      const bySubject = Map.groupBy(findings, ({ finding }) => finding.subject);
       const records = [subject, ...explanation.through]
         .flatMap((each) => bySubject.get(each) ?? [])
         .map((triaged) => findingRecord(triaged, cluster.snapshot.takenAt, nearest));

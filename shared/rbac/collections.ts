@@ -43,11 +43,11 @@ export function addTo<K, V>(lists: Map<K, V[]>, key: K, value: V): void {
   else lists.set(key, [value]);
 }
 
-/** `Map.groupBy`, which Node 20 lacks. */
-export function groupBy<T, K>(items: Iterable<T>, getKey: (item: T) => K): Map<K, [T, ...T[]]> {
-  const groups = new Map<K, [T, ...T[]]>();
-  for (const item of items) addTo(groups, getKey(item), item);
-  return groups;
+declare global {
+  interface MapConstructor {
+    /** No group is empty, which TypeScript's own declaration does not say. */
+    groupBy<K, T>(items: Iterable<T>, getKey: (item: T) => K): Map<K, [T, ...T[]]>;
+  }
 }
 
 /** Days and instants are written so that the earlier is the lesser. */

@@ -1,6 +1,6 @@
 import { fits } from '../input/pattern.ts';
 import { ACCESS_POLICIES } from './access-policies.ts';
-import { addTo, groupBy, memo } from './collections.ts';
+import { addTo, memo } from './collections.ts';
 import { MASTERS_ROLE, type Mapping, mappedSubjects, mappingsInForce } from './iam.ts';
 import { ALL_RESOURCES, ALL_URLS } from './rules.ts';
 import { type Binding, bindingName, type Role, type Rule, roleKey, roleRefKey, type Snapshot } from './snapshot.ts';
@@ -83,7 +83,7 @@ function policyGrants(subject: Subject, { policies, source }: Mapping): Grant[] 
 function iamGrants(snapshot: Snapshot, bound: Grant[]): Grant[] {
   const mappings = mappingsInForce(snapshot);
   if (mappings.length === 0) return [];
-  const bySubject = groupBy(bound, (grant) => grant.subject);
+  const bySubject = Map.groupBy(bound, (grant) => grant.subject);
   const subjects = [...bySubject.keys()];
   return mappings.flatMap((mapping) => {
     const subject: Subject = `iam:${mapping.arn}`;

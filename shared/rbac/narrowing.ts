@@ -1,4 +1,3 @@
-import { groupBy } from './collections.ts';
 import { identical, sameValues } from './rules.ts';
 import { type Binding, type Role, roleName, type Snapshot } from './snapshot.ts';
 import { MASTERS } from './subject.ts';
@@ -23,7 +22,7 @@ function sameBinding(a: Binding, b: Binding): boolean {
 
 /** The keys under which two lists, each in its stored order, hold different things. */
 function differing<T, K>(before: T[], after: T[], getKey: (item: T) => K, alike: (a: T, b: T) => boolean): Set<K> {
-  const [earlier, later] = [groupBy(before, getKey), groupBy(after, getKey)];
+  const [earlier, later] = [Map.groupBy(before, getKey), Map.groupBy(after, getKey)];
   const differs = (key: K): boolean => {
     const [a = [], b = []] = [earlier.get(key), later.get(key)];
     return a.length !== b.length || a.some((item, index) => !alike(item, b[index] as T));

@@ -1,5 +1,4 @@
 import { InputError } from '../input/errors.ts';
-import { groupBy } from './collections.ts';
 import { KUBERNETES_DEFAULTS } from './defaults.ts';
 import { describeResource } from './describe.ts';
 import { type Request, VERBS } from './rules.ts';
@@ -57,7 +56,7 @@ function namedByRules({ rbac }: Snapshot, name: string): ApiResource[] {
         .filter((resource) => resource.split('/')[0] === name)
         .flatMap((resource) => apiGroups.map((group) => ({ group, subresources: resource.split('/').slice(1) }))),
     );
-  return [...groupBy(named, ({ group }) => group)].map(([group, uses]) => {
+  return [...Map.groupBy(named, ({ group }) => group)].map(([group, uses]) => {
     const subresources = uses.flatMap((use) => use.subresources);
     return unlistedResource(group, name, true, subresources);
   });

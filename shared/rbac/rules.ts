@@ -1,4 +1,4 @@
-import { addTo, groupBy, sortedSet } from './collections.ts';
+import { addTo, sortedSet } from './collections.ts';
 import type { Rule } from './snapshot.ts';
 
 /** What a caller asks for. `resource` carries its subresource, as in `pods/exec`. No namespace means cluster-wide. */
@@ -96,12 +96,12 @@ function uncovered(wanted: Rule, owners: Rule[], [field, ...rest]: Field[]): Par
     return uncovered(wanted, unnamed, rest);
   }
   const lists = owners.map((owner) => searchable(owner[field], values));
-  const alike = groupBy(values, (value) => lists.map((list) => Number(matches(list, field, value))).join(''));
+  const alike = Map.groupBy(values, (value) => lists.map((list) => Number(matches(list, field, value))).join(''));
   const pieces = [...alike.values()].flatMap((group) => {
     const remaining = owners.filter((_, index) => matches(lists[index], field, group[0]));
     return uncovered(wanted, remaining, rest).map((piece) => ({ group, piece }));
   });
-  return [...groupBy(pieces, ({ piece }) => JSON.stringify(piece)).values()].map((same) => ({
+  return [...Map.groupBy(pieces, ({ piece }) => JSON.stringify(piece)).values()].map((same) => ({
     ...same[0].piece,
     [field]: same.flatMap(({ group }) => group).sort(),
   }));
@@ -228,7 +228,7 @@ export function indexByResource(lists: Iterable<Rule[]>): (questions: Rule[]) =>
 /** The same access in fewer rules: those that differ only in their verbs become one. */
 export function mergeRules(rules: Rule[]): Rule[] {
   if (rules.length < 2) return rules;
-  const targets = groupBy(rules, (each) =>
+  const targets = Map.groupBy(rules, (each) =>
     JSON.stringify([each.apiGroups, each.resources, each.resourceNames, each.nonResourceURLs]),
   );
   return [...targets.values()].map((same) =>

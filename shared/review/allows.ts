@@ -1,5 +1,5 @@
 import { joinWithAnd } from '../documents/text.ts';
-import { groupBy, memo } from '../rbac/collections.ts';
+import { memo } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
 import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
@@ -58,7 +58,7 @@ export function allowsInWords(rules: Rule[]): string {
     }
   }
   const ranked = [...actions].sort(([a], [b]) => listingRank(a) - listingRank(b));
-  const sentences = [...groupBy(ranked, ([, allowed]) => describeActions(allowed))].map(([phrase, same]) => {
+  const sentences = [...Map.groupBy(ranked, ([, allowed]) => describeActions(allowed))].map(([phrase, same]) => {
     const targets = same.map(([target]) => target);
     return `Can ${phrase} ${formatList(targets, MOST_TARGETS)}.`;
   });

@@ -1,6 +1,6 @@
 import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../checks/admin.ts';
 import { isOpen, type TriagedFinding } from '../governance/triage.ts';
-import { addTo, groupBy } from '../rbac/collections.ts';
+import { addTo } from '../rbac/collections.ts';
 import { type Access, type GrantId, grantKey, grantsHeldBy } from '../rbac/grants.ts';
 
 /**
@@ -25,7 +25,7 @@ export function findingsByGrant(access: Access, findings: TriagedFinding[]): (gr
       for (const each of keys) addTo(byGrant, each, triaged);
     }
   }
-  const fullControl = groupBy(
+  const fullControl = Map.groupBy(
     live.filter(({ finding }) => finding.check === CLUSTER_ADMIN.id || finding.check === NAMESPACE_ADMIN.id),
     ({ finding }) => finding.subject,
   );

@@ -1,7 +1,7 @@
 import type { Policy } from '../governance/policy.ts';
 import { InputError } from '../input/errors.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { groupBy, memo } from '../rbac/collections.ts';
+import { memo } from '../rbac/collections.ts';
 import type { ReviewImportEvent } from '../records/events.ts';
 import type { RecordedDecision, Refusal, ReviewDecision } from '../records/review.ts';
 import { decisionsByRow, isSameDecision } from './decisions.ts';
@@ -63,7 +63,7 @@ function reconcile(
   // A file counts from when it first came, so a line that was refused then cannot override what was decided since.
   const isOutdated = ({ sheet, row }: ReviewDecision): boolean =>
     (lastDecided.get(row) ?? 0) >= (firstSeen.get(sheet) ?? Number.POSITIVE_INFINITY);
-  const fresh = groupBy(
+  const fresh = Map.groupBy(
     sheets.flatMap(({ name, decisions }) => decisions.flatMap((each) => (isOutdated(each) ? [] : { ...each, name }))),
     ({ row }) => row,
   );

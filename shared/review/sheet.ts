@@ -1,7 +1,6 @@
 import { checkInfo } from '../checks/catalogue.ts';
 import { UNOWNED } from '../governance/owners.ts';
 import { escapeCell } from '../input/printable.ts';
-import { groupBy } from '../rbac/collections.ts';
 import { describeScope, formatList } from '../rbac/describe.ts';
 import { subjectKind } from '../rbac/subject.ts';
 import type { RecordedDecision, Review, ReviewRow, RowRisk } from '../records/review.ts';
@@ -35,7 +34,7 @@ function listCell(values: string[], separator = '; '): string {
 }
 
 function placesCell({ places }: ReviewRow): string {
-  const byScopes = groupBy(places, ({ namespaces }) => formatList(namespaces.map(describeScope), 300));
+  const byScopes = Map.groupBy(places, ({ namespaces }) => formatList(namespaces.map(describeScope), 300));
   return listCell([...byScopes].map(([scopes, same]) => `${same.map(({ cluster }) => cluster).join(', ')}: ${scopes}`));
 }
 
@@ -73,7 +72,7 @@ const ACCESS_COLUMNS: Column<ReviewRow>[] = [
 export function ownerSheets({ id, period, rows: all }: Review): OwnerSheet[] {
   const toFill: Column<ReviewRow>[] = [DECISION_HEADING, REVIEWER_HEADING, 'Comment'].map((name) => [name, () => '']);
   const taken = new Set<string>();
-  return [...groupBy(all, ({ owner }) => owner)].map(([owner, rows]) => {
+  return [...Map.groupBy(all, ({ owner }) => owner)].map(([owner, rows]) => {
     const words = (owner ?? UNOWNED).toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['team'];
     const slug = [...words.join('-')].slice(0, 50).join('');
     let name = `review-${period}-${slug}.csv`;

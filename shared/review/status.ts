@@ -2,7 +2,7 @@ import type { Policy } from '../governance/policy.ts';
 import type { Entry, Ref } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { objectHash } from '../ledger/objects.ts';
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import type { ReviewSignOffEvent } from '../records/events.ts';
 import { fleetAfter } from '../records/fleet.ts';
 import { openLedgerIndex } from '../records/ledger-index.ts';
@@ -94,7 +94,7 @@ export async function reviewStatus(
     totals: countByState(rows),
     people: countByState(rows.filter(({ holder }) => holder === 'people')),
     serviceAccounts: countByState(rows.filter(({ holder }) => holder === 'serviceAccounts')),
-    owners: [...groupBy(rows, ({ owner }) => owner)].map(([owner, own]) => ({ owner, totals: countByState(own) })),
+    owners: [...Map.groupBy(rows, ({ owner }) => owner)].map(([owner, own]) => ({ owner, totals: countByState(own) })),
     reviewers: sortedSet(rows.flatMap(({ decision }) => decision?.reviewer ?? [])),
     outstanding: rows.filter(isOutstanding).map(({ id, owner, subject, role, grants, state, obstacles }) => {
       return { id, owner, subject, role, grants, state, obstacles };

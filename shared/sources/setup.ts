@@ -1,5 +1,5 @@
 import { dump } from 'js-yaml';
-import { groupBy, sortedSet } from '../rbac/collections.ts';
+import { sortedSet } from '../rbac/collections.ts';
 import { KUBERNETES_DEFAULTS } from '../rbac/defaults.ts';
 import { bindingManifest, roleManifest } from '../rbac/manifests.ts';
 import { rule } from '../rbac/rules.ts';
@@ -37,7 +37,7 @@ export function collectorManifest(): string {
   // a cluster without the add-on.
   const ruleGroup = ({ group }: Kind): string =>
     KUBERNETES_DEFAULTS.discovery.groups.includes(group) ? group : 'networking.k8s.io';
-  const listRules = [...groupBy(ALL_KINDS, ruleGroup).values()].map((kinds) => ({
+  const listRules = [...Map.groupBy(ALL_KINDS, ruleGroup).values()].map((kinds) => ({
     apiGroups: sortedSet(kinds.map(({ group }) => group)),
     resources: sortedSet(kinds.map(({ plural }) => plural)),
     verbs: ['list'],
@@ -53,7 +53,7 @@ export function collectorManifest(): string {
 export function dumpScript(): string {
   const required = RBAC.kinds.map(({ group, plural }) => `required ${versionPath(group, 'v1')}/${plural} "$@"`);
   const contextKinds = CONTEXT_PARTS.flatMap(({ kinds }) => kinds);
-  const cases = [...groupBy(contextKinds, ({ group }) => group)].map(
+  const cases = [...Map.groupBy(contextKinds, ({ group }) => group)].map(
     ([group, kinds]) => `    ${versionPath(group, '*')}) plurals='${kinds.map(({ plural }) => plural).join(' ')}' ;;`,
   );
 

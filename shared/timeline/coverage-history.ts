@@ -3,7 +3,6 @@ import { clusterOwner } from '../governance/owners.ts';
 import { clusterEnvironment, clusterMaxAge } from '../governance/policy.ts';
 import { daysBetween, endOfDay, parseSpan, startOfDay, toDay } from '../input/dates.ts';
 import { isEntryOf } from '../ledger/format.ts';
-import { groupBy } from '../rbac/collections.ts';
 import type { Coverage, CoverageRow, CoverageSummary } from '../records/coverage.ts';
 import { type ClusterRecord, hasSnapshot } from '../records/fleet.ts';
 import type { Origin } from '../sources/source.ts';
@@ -137,7 +136,7 @@ function describeGaps(
   isPeriod: boolean,
 ): string[] {
   const warned = daily.filter(({ warning }) => warning);
-  const lines = [...groupBy(warned, ({ cluster, gap }) => `${cluster} ${gap}`)].map(([what, rows]) =>
+  const lines = [...Map.groupBy(warned, ({ cluster, gap }) => `${cluster} ${gap}`)].map(([what, rows]) =>
     `${what}: ${dayRanges(rows.map(({ day }) => day)).join(', ')}. ${rows.at(-1)?.reason ?? ''}`.trim(),
   );
   const explained = new Set(warned.flatMap(({ cluster, status }) => (status === 'not-on-record' ? [] : cluster)));
@@ -154,7 +153,10 @@ function describeGaps(
 export async function coverageHistory(timeline: EvaluatedTimeline, isPeriod = true): Promise<CoverageHistory> {
   const { view, opening, clusters, zone } = timeline;
   const attempts = attemptsDuring(timeline);
-  const [byCluster, byDay] = [groupBy(attempts, ({ id }) => id), groupBy(attempts, ({ at }) => toDay(at, zone))];
+  const [byCluster, byDay] = [
+    Map.groupBy(attempts, ({ id }) => id),
+    Map.groupBy(attempts, ({ at }) => toDay(at, zone)),
+  ];
   // No run was due before the ledger's first.
   const firstDay = opening.clusters.some(hasSnapshot) ? '' : ([...byDay.keys()].sort()[0] ?? toDay(view.time, zone));
   const onRecord = timeline.days.filter(({ day }) => day >= firstDay);

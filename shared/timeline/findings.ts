@@ -10,7 +10,7 @@ import {
   type TriagedFinding,
 } from '../governance/triage.ts';
 import { toDay } from '../input/dates.ts';
-import { groupBy, memo, remembered } from '../rbac/collections.ts';
+import { memo, remembered } from '../rbac/collections.ts';
 import { type ClusterRecord, type HashedPolicy, hasSnapshot, type ReadCluster } from '../records/fleet.ts';
 import { getClusterFindings } from '../records/stored-findings.ts';
 import { type Evaluator, openEvaluator } from './evaluator.ts';
@@ -99,7 +99,7 @@ export function findingsByCluster(
     );
     const since = closed === 'all' ? '' : cluster.snapshot.takenAt;
     const ended = closed ? all.filter((finding) => finding.closed && finding.closed.at >= since) : [];
-    for (const [asOf, same] of groupBy(ended, lastInstantHeld)) {
+    for (const [asOf, same] of Map.groupBy(ended, lastInstantHeld)) {
       const lastHeld = await findLastHeld(view, cluster, asOf);
       for (const finding of same) findings.push(triageClosed(cluster, finding, lastHeld));
     }

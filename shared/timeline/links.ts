@@ -1,4 +1,4 @@
-import { compareText, groupBy } from '../rbac/collections.ts';
+import { compareText } from '../rbac/collections.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { type Interval, within } from './intervals.ts';
 import type { MemberInterval, PeopleHistory } from './people.ts';
@@ -34,7 +34,7 @@ export function linksFrom(
       return part ? { ...member, ...part } : [];
     }),
   );
-  const byGroup = groupBy(memberships, ({ group }) => group);
+  const byGroup = Map.groupBy(memberships, ({ group }) => group);
   return {
     memberships,
     to: (bound, cluster) =>

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { authorize } from '../../shared/rbac/authorizer.ts';
 import { diffAccess } from '../../shared/rbac/diff.ts';

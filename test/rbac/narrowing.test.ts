@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { diffExpiries } from '../../shared/guardrails/expiry-diff.ts';
 import { diffAccess } from '../../shared/rbac/diff.ts';

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { aws } from '../../shared/config/aws.ts';
 import { burstEnd, mergeCalls, parseCall } from '../../shared/recheck/events.ts';

@@ -13,7 +13,7 @@ export interface Assets {
 export async function pageAssets(): Promise<Assets> {
   const { output } = await build({
     input: join(import.meta.dirname, 'main.tsx'),
-    transform: { target: ['chrome110', 'firefox115', 'safari16'] },
+    transform: { target: ['chrome122', 'firefox131', 'safari18.4'] },
     output: { format: 'iife', minify: true },
     write: false,
   });

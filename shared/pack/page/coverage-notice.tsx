@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { printable } from '../../input/printable.ts';
-import { groupBy } from '../../rbac/collections.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import { subjectName } from '../../rbac/subject.ts';
 import type { DayCoverage } from '../../timeline/coverage-history.ts';
@@ -24,7 +23,7 @@ function unlistedGroups(model: Model, query: Query, day: TimelineDay): string[] 
   const held = model.grants.filter(
     (grant) => /^group:(?!system:)/.test(grant.subject) && clusters.has(grant.cluster) && overlaps(grant, day),
   );
-  return [...groupBy(held, ({ subject }) => subject)].flatMap(([group, grants]) => {
+  return [...Map.groupBy(held, ({ subject }) => subject)].flatMap(([group, grants]) => {
     const listed = groupMembers(model, group, clusters, day).map(({ cluster }) => cluster);
     return listed.includes(null) || grants.every(({ cluster }) => listed.includes(cluster)) ? [] : subjectName(group);
   });

@@ -1,5 +1,4 @@
 import type { VNode } from 'preact';
-import { groupBy } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
 import { ALL_SERVICE_ACCOUNTS, AUTHENTICATED, type Subject, subjectKind, UNAUTHENTICATED } from '../../rbac/subject.ts';
 import type { MemberInterval } from '../../timeline/people.ts';
@@ -68,8 +67,8 @@ function describeScopes(held: Held[]): string {
 }
 
 function describePlaces(held: Held[]): string[] {
-  const byScope = groupBy(
-    groupBy(held, ({ grant }) => grant.cluster),
+  const byScope = Map.groupBy(
+    Map.groupBy(held, ({ grant }) => grant.cluster),
     ([, own]) => describeScopes(own),
   );
   return [...byScope].map(
@@ -101,7 +100,7 @@ export function holderRows({ subject, held }: Holder, on: OnDay): VNode[] {
   const clusters = new Set(held.map(({ grant }) => grant.cluster));
   const members = groupMembers(model, subject, clusters, day);
   const ways = [
-    ...groupBy(held, (each) =>
+    ...Map.groupBy(held, (each) =>
       JSON.stringify([each.grant.role, each.grant.claim, each.risks, describeTiming(each, model, day)]),
     ).values(),
   ]

@@ -1,5 +1,5 @@
 import { formatTime } from '../../input/dates.ts';
-import { groupBy, memo, sortedSet } from '../../rbac/collections.ts';
+import { memo, sortedSet } from '../../rbac/collections.ts';
 import type { Subject } from '../../rbac/subject.ts';
 import type { DayCoverage } from '../../timeline/coverage-history.ts';
 import type { MemberInterval, NameInterval, PeopleHistory } from '../../timeline/people.ts';
@@ -27,7 +27,7 @@ export interface Model extends Omit<PageData, Tables> {
 export function unpackModel(data: PageData): Model {
   const [grants, members] = [[...unpackRows(data.grants)], [...unpackRows(data.members)]];
   const names = [...unpackRows(data.names)];
-  const bySubject = groupBy(names, ({ subject }) => subject);
+  const bySubject = Map.groupBy(names, ({ subject }) => subject);
   const titles = new Map(data.checks.map(({ id, title }) => [id, title]));
   const times = new Map<string, string>();
   return {
@@ -39,7 +39,7 @@ export function unpackModel(data: PageData): Model {
     changes: [...unpackRows(data.changes)],
     findings: [...unpackRows(data.findings)],
     coverage: [...unpackRows(data.coverage)],
-    byGroup: groupBy(members, ({ group }) => group),
+    byGroup: Map.groupBy(members, ({ group }) => group),
     subjects: sortedSet([
       ...grants.map(({ subject }) => subject),
       ...members.map(({ member }) => member),

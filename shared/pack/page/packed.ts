@@ -36,7 +36,7 @@ export function packer<Row extends object>(): Packer<Row> {
 }
 
 export function* unpackRows<Row>({ fields, values, cells }: Packed<Row>): Generator<Row> {
-  for (let at = 0; at < cells.length; ) {
+  for (let at = 0; at < cells.length;) {
     const row: Partial<Record<keyof Row, unknown>> = {};
     for (const field of fields) row[field] = values[cells[at++] ?? 0];
     yield row as Row;

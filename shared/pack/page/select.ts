@@ -1,4 +1,4 @@
-import { compareText, groupBy, memo, remembered } from '../../rbac/collections.ts';
+import { compareText, memo, remembered } from '../../rbac/collections.ts';
 import { type GrantId, reaches } from '../../rbac/grants.ts';
 import { AUTHENTICATED, implicitGroups, type Subject, UNAUTHENTICATED } from '../../rbac/subject.ts';
 import { overlaps } from '../../timeline/intervals.ts';
@@ -51,7 +51,7 @@ export function matcher(
     (subject: Subject) => fits(subject) || peopleBehind(model, subject, when).some((person) => people.has(person)),
   );
   const memberships = search ? model.members.filter((each) => overlaps(each, when) && isFound(each.member)) : [];
-  const groups = groupBy(memberships, ({ group }) => group);
+  const groups = Map.groupBy(memberships, ({ group }) => group);
   const implicit = new Set([
     AUTHENTICATED,
     UNAUTHENTICATED,
@@ -131,7 +131,7 @@ export interface Holder {
 
 /** Those whom nobody approved come first. */
 export function groupByHolder(held: Held[], holderOf = (subject: Subject): Subject => subject): Holder[] {
-  const holders = [...groupBy(held, ({ grant }) => holderOf(grant.subject))].map(([subject, own]) => {
+  const holders = [...Map.groupBy(held, ({ grant }) => holderOf(grant.subject))].map(([subject, own]) => {
     const approvals = own.map(({ risks }) => worstApproval(risks));
     return { subject, held: own, approval: approvals.reduce((a, b) => (approvalRank(b) < approvalRank(a) ? b : a)) };
   });

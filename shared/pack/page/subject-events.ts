@@ -1,4 +1,4 @@
-import { compareText, groupBy, memo } from '../../rbac/collections.ts';
+import { compareText, memo } from '../../rbac/collections.ts';
 import { describeScope } from '../../rbac/describe.ts';
 import { implicitGroups, type Subject, subjectName } from '../../rbac/subject.ts';
 import { type Interval, overlaps, within } from '../../timeline/intervals.ts';
@@ -91,7 +91,7 @@ export function subjectEvents(model: Model, subject: Subject): SubjectEvent[] {
     if (implicit.includes(row.subject) && 'risks' in row && row.risks.length > 0) return [{ from: '', until: null }];
     return memo(known, `${row.cluster} ${row.subject}`, () => to(row.subject, row.cluster));
   }
-  const holdings = groupBy(
+  const holdings = Map.groupBy(
     model.grants.filter((row) => linksTo(row).length > 0),
     ({ cluster, holding }) => `${holding} ${cluster}`,
   );
@@ -99,7 +99,7 @@ export function subjectEvents(model: Model, subject: Subject): SubjectEvent[] {
     (row) =>
       row.change === 'changed' && linksTo(row).some((link) => overlaps(link, { start: row.seenAt, end: row.seenAt })),
   );
-  const people = groupBy([...memberships, ...(model.byGroup.get(subject) ?? [])], ({ cluster, group, member }) =>
+  const people = Map.groupBy([...memberships, ...(model.byGroup.get(subject) ?? [])], ({ cluster, group, member }) =>
     JSON.stringify([cluster, group, member]),
   );
   return [

@@ -1,7 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { printable } from '../../input/printable.ts';
-import { groupBy } from '../../rbac/collections.ts';
 import { describeScope, formatCount } from '../../rbac/describe.ts';
 import { MASTERS, subjectKind, subjectName } from '../../rbac/subject.ts';
 import type { Column } from '../../tables/columns.ts';
@@ -65,12 +64,12 @@ function describeHolders(holders: Holder[]): string {
     iam: ['AWS identity', 'AWS identities'],
     serviceaccount: ['program'],
   };
-  const byKind = groupBy(holders, ({ subject }) => subjectKind(subject));
+  const byKind = Map.groupBy(holders, ({ subject }) => subjectKind(subject));
   const counts = (Object.keys(nouns) as (keyof typeof nouns)[]).flatMap((kind) => {
     const [noun = '', plural] = nouns[kind];
     return byKind.has(kind) ? formatCount(byKind.get(kind)?.length ?? 0, noun, plural) : [];
   });
-  const byApproval = groupBy(holders, ({ approval }) => (isUnapproved(approval) ? 'none' : approval?.kind));
+  const byApproval = Map.groupBy(holders, ({ approval }) => (isUnapproved(approval) ? 'none' : approval?.kind));
   const wording = {
     none: 'with no valid approval',
     excepted: 'approved by name',

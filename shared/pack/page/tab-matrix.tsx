@@ -1,6 +1,6 @@
 import type { VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
-import { groupBy, sortedSet } from '../../rbac/collections.ts';
+import { sortedSet } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
 import { type Column, fieldColumns } from '../../tables/columns.ts';
 import type { DayCoverage } from '../../timeline/coverage-history.ts';
@@ -31,7 +31,7 @@ interface CellSummary {
 function summarise(model: Model, held: Held[]): CellSummary {
   const all = held.flatMap(({ grant, risks }) => risks.map((risk) => ({ ...risk, namespace: grant.namespace })));
   const sure = all.filter(({ uncertain }) => !uncertain);
-  const byCheck = groupBy(sure, ({ check }) => check);
+  const byCheck = Map.groupBy(sure, ({ check }) => check);
   const gravest = model.checks.find(({ id }) => byCheck.has(id));
   if (!gravest) return { what: 'Unknown access policy', more: '', approval: worstApproval(all) };
   const own = byCheck.get(gravest.id) ?? [];
@@ -72,7 +72,7 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
   }, [model, query, day]);
   function draw({ subject, held }: Holder): VNode {
     const names = sortedSet(held.map(({ grant }) => grant.subject));
-    const byCluster = groupBy(held, ({ grant }) => grant.cluster);
+    const byCluster = Map.groupBy(held, ({ grant }) => grant.cluster);
     const cell = (row: DayCoverage): VNode => {
       const own = byCluster.get(row.cluster);
       if (!own) return <td class="blank">{describeBlank(row)}</td>;

@@ -1,5 +1,4 @@
 import { clipped, joinWithAnd } from '../../documents/text.ts';
-import { groupBy } from '../../rbac/collections.ts';
 import { formatCount } from '../../rbac/describe.ts';
 import type { CoverageRow, CoverageSummary } from '../../records/coverage.ts';
 import type { ReportFacts } from '../../records/report.ts';
@@ -36,7 +35,7 @@ export function summariseWarnings(coverage: CoverageRow[]): string[] {
     canVouch(row) ? 'not read in this time' : describeCoverageState(row).replace('never', 'never been');
   const order = Object.keys(verbs);
   const uncovered = coverage.filter(isUncovered).sort((a, b) => order.indexOf(a.status) - order.indexOf(b.status));
-  return [...groupBy(uncovered, words)].map(
+  return [...Map.groupBy(uncovered, words)].map(
     ([what, rows]) => `${nameClusters(rows)} ${verbs[rows[0].status][Number(rows.length > 1)]} ${what}`,
   );
 }

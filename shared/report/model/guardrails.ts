@@ -2,7 +2,6 @@ import { failingIn, type NamespaceGuardrails } from '../../guardrails/survey.ts'
 import { describePlace } from '../../queries/finding-record.ts';
 import { describeGuardrailChange, describeGuardrailObject } from '../../queries/guardrail-changes.ts';
 import { type ClusterGuardrails, describeLongAudit, describeMissing } from '../../queries/guardrail-status.ts';
-import { groupBy } from '../../rbac/collections.ts';
 import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
 import type { GuardrailRow, GuardrailSummary, Measure } from '../../records/report-access.ts';
 import type { ClusterChanges } from '../../timeline/cluster-changes.ts';
@@ -44,7 +43,7 @@ export function summariseGuardrails(rows: GuardrailRow[], side: ClusterSideChang
       change: `${each.change === 'added' ? 'added: ' : ''}${describeGuardrailChange(each, zone)}`,
     })),
   );
-  const groups = groupBy(all, ({ object, change, weakened }) => JSON.stringify([object, change, weakened]));
+  const groups = Map.groupBy(all, ({ object, change, weakened }) => JSON.stringify([object, change, weakened]));
   const changes = [...groups.values()].map((same) => {
     const { object, change, weakened } = same[0];
     const clusters = new Set(same.map((each) => each.cluster));

@@ -1,7 +1,7 @@
 import { ownerName, UNOWNED } from '../../governance/owners.ts';
 import type { Policy } from '../../governance/policy.ts';
 import type { TriagedFinding } from '../../governance/triage.ts';
-import { compareText, groupBy, memo } from '../../rbac/collections.ts';
+import { compareText, memo } from '../../rbac/collections.ts';
 import type { ExceptionRow, ExceptionSummary, OwnerSummary } from '../../records/report-cases.ts';
 import { type CaseTally, caseTally, type OpenCases } from './cases.ts';
 import { allExceptions } from './exceptions.ts';
@@ -22,7 +22,7 @@ export function ownerTally({ teams, timeZone }: Policy): OwnerTally {
       memo(byOwner, owner, caseTally).add(triaged);
     },
     summarise(exceptions, opening) {
-      const entries = groupBy(allExceptions(exceptions), ({ owner }) => ownerName(teams, owner));
+      const entries = Map.groupBy(allExceptions(exceptions), ({ owner }) => ownerName(teams, owner));
       const ending = new Set([...exceptions.expired, ...exceptions.expiring]);
       const owners = [...new Set([...byOwner.keys(), ...entries.keys()])].map((owner): OwnerSummary => {
         const own: ExceptionRow[] = entries.get(owner) ?? [];

@@ -1,5 +1,5 @@
 import { isNamedBy } from '../../guardrails/kyverno.ts';
-import { compareText, groupBy, sortedSet } from '../../rbac/collections.ts';
+import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { type PolicyFailures, type PolicyReports, partItems } from '../../rbac/guardrail-parts.ts';
 import type { Snapshot } from '../../rbac/snapshot.ts';
 import { type JsonObject, objectAt, objectsAt, textAt, validate } from '../fields.ts';
@@ -86,7 +86,7 @@ export const POLICY_REPORTS: PartReader<'policyReports', PolicyReports> = {
   reduce,
   assemble(reports) {
     const failures = reports.flatMap((report) => report.failures);
-    const groups = groupBy(failures, ({ namespace, policy }) => `${namespace ?? ''}/${policy}`);
+    const groups = Map.groupBy(failures, ({ namespace, policy }) => `${namespace ?? ''}/${policy}`);
     return {
       reported: sortedSet(reports.flatMap(({ reported }) => reported)),
       failures: [...groups].sort(([a], [b]) => compareText(a, b)).map(([, same]) => mergeFailures(same)),

@@ -74,7 +74,7 @@ function assemble(candidates: OwnedWorkload[]): Workload[] {
 
   function ownerChain(candidate: OwnedWorkload): Workload[] {
     const chain: Workload[] = [];
-    for (let { owner } = candidate; owner; ) {
+    for (let { owner } = candidate; owner;) {
       const parent = listed.get(`${candidate.workload.namespace}/${owner.kind}/${owner.name}`);
       if (!parent || parent.uid !== owner.uid) break;
       if (chain.push(parent.workload) > MAX_OWNER_CHAIN) return [];

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 
 /** Random choices that a seed repeats. */
 export function newDice(seed) {
