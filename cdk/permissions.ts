@@ -17,7 +17,7 @@ export interface Statement {
 
 export function allow(role: Role, needs: Statement[]): void {
   for (const { why, ...statement } of needs.filter(({ resources }) => resources.length > 0)) {
-    role.addToPolicy(new PolicyStatement(statement));
+    role.addToPrincipalPolicy(new PolicyStatement(statement));
     if (!why) continue;
     for (const resource of statement.resources.filter((each) => each.includes('*')))
       Validations.of(role).acknowledge({ id: `AwsSolutions-IAM5[Resource::${resource}]`, reason: why });

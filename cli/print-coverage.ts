@@ -1,4 +1,5 @@
 import { joinPresent } from '../shared/queries/describe-changes.ts';
+import { clustersBySentence } from '../shared/rbac/collections.ts';
 import { formatCount, formatList } from '../shared/rbac/describe.ts';
 import type { Coverage } from '../shared/records/coverage.ts';
 import { canVouch, coverageWarning, describeSnapshot } from '../shared/timeline/coverage.ts';
@@ -39,10 +40,8 @@ function describeGaps({ notCollected, checksNotRun }: Coverage, checks: boolean)
 
 /** Each remark once, with the clusters that it is about. */
 function remarks(coverage: Coverage[], remarkOn: (each: Coverage) => string): string[] {
-  return [...Map.groupBy(coverage, remarkOn)].flatMap(([remark, about]) => {
-    const names = about.map(({ cluster }) => cluster);
-    return remark ? `In ${formatList(names, 3)}, ${remark}` : [];
-  });
+  const said = clustersBySentence(coverage, (each) => [remarkOn(each)]);
+  return said.flatMap(([remark, names]) => (remark ? `In ${formatList(names, 3)}, ${remark}` : []));
 }
 
 function summarise({ coverage, policy }: View): string {

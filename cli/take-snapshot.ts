@@ -126,8 +126,7 @@ export async function takeSnapshot(
     },
   });
   const view = await openView(ledger, { now: terminal.now(), policy: async () => policy });
-  const changes: ClusterChanges[] = [];
-  for await (const each of changesInRun(view, entry)) changes.push(each);
+  const changes = await Array.fromAsync(changesInRun(view, entry));
   for (const result of entry.event.clusters) {
     if (result.status !== 'unreadable') continue;
     terminal.note(`error: ${result.name} is unreadable: ${result.reason}`);

@@ -85,10 +85,9 @@ async function recheckChanges(taken: SnapshotResult, request: RecheckRequest): P
   const since = toWhen(request.since);
   const read = new Set(entry.event.clusters.map(({ name }) => name));
   if (!since) return changes.filter(({ cluster }) => read.has(cluster));
-  const all: ClusterChanges[] = [];
+
   const expected = view.expected.filter(({ name }) => read.has(name));
-  for await (const each of changesSince(selecting(view, expected), since)) all.push(each);
-  return all;
+  return Array.fromAsync(changesSince(selecting(view, expected), since));
 }
 
 /** Runs one recheck on this machine. It prints what it found, and returns the same for --json. */

@@ -149,7 +149,7 @@ export async function verify(store: Store, options: VerifyOptions = {}): Promise
     ...(await pMap(wanted, ([file, digests]) => fileProblems(store, file, digests), { concurrency: 16 })).flat(),
     ...(await versionProblems(store, (key) => listed.has(key) || parseEntryKey(key) !== undefined)),
   ].sort((a, b) => compareText(a.file, b.file));
-  const uncovered = [...stored].filter((file) => !listed.has(file));
+  const uncovered = [...stored.difference(listed)];
   const counts = { anchor: anchored?.seq ?? null, changesAfter, entries: keys.length, files: wanted.length };
   return { ok: problems.length === 0, head, ...counts, signatures, problems, uncovered };
 }

@@ -36,17 +36,10 @@ export interface PackFacts {
 export type Listener = (facts: PackFacts) => void;
 
 function* populationFiles({ grants, changes }: PackTables, members: MemberInterval[]): Generator<PackFile> {
-  const heldBy =
-    (holder: ReviewRow['holder']) =>
-    (row: GrantInterval): boolean =>
-      row.end !== 'changed' && holderKind(row.subject) === holder;
-  yield csvFile('grants/people.csv', sheets.GRANT_COLUMNS, unpackRows(grants.table), heldBy('people'));
-  yield csvFile(
-    'grants/service-accounts.csv',
-    sheets.GRANT_COLUMNS,
-    unpackRows(grants.table),
-    heldBy('serviceAccounts'),
-  );
+  const heldBy = (holder: ReviewRow['holder']): Iterable<GrantInterval> =>
+    unpackRows(grants.table).filter((row) => row.end !== 'changed' && holderKind(row.subject) === holder);
+  yield csvFile('grants/people.csv', sheets.GRANT_COLUMNS, heldBy('people'));
+  yield csvFile('grants/service-accounts.csv', sheets.GRANT_COLUMNS, heldBy('serviceAccounts'));
   yield csvFile('grants/group-members.csv', sheets.MEMBER_COLUMNS, members);
   yield csvFile('changes.csv', sheets.CHANGE_COLUMNS, unpackRows(changes.table));
 }

@@ -20,17 +20,11 @@ export function safeName(name: string): string {
 
 const ROWS_AT_ONCE = 2000;
 
-export function csvFile<Row>(
-  path: string,
-  columns: Column<Row>[],
-  rows: Iterable<Row> | AsyncIterable<Row>,
-  wanted?: (row: Row) => boolean,
-): PackFile {
+export function csvFile<Row>(path: string, columns: Column<Row>[], rows: Iterable<Row> | AsyncIterable<Row>): PackFile {
   async function* content(): AsyncGenerator<string> {
     yield csvHeader(columns);
     const batch: Row[] = [];
-    for await (const row of rows)
-      if ((!wanted || wanted(row)) && batch.push(row) === ROWS_AT_ONCE) yield csvRows(columns, batch.splice(0));
+    for await (const row of rows) if (batch.push(row) === ROWS_AT_ONCE) yield csvRows(columns, batch.splice(0));
     yield csvRows(columns, batch);
   }
   return { path, content: content() };

@@ -26,10 +26,10 @@ export const RUN_COLUMNS: Column<RunRow>[] = [
 ];
 
 export async function runRows({ view, clusters }: Timeline, start: string): Promise<RunRow[]> {
-  const rows: RunRow[] = [];
-  for await (const run of runsIn(selecting(view, clusters), start))
-    for (const result of run.clusters) rows.push({ ...run, result, taken: 'reason' in result ? undefined : result });
-  return rows;
+  const runs = await Array.fromAsync(runsIn(selecting(view, clusters), start));
+  return runs.flatMap((run) =>
+    run.clusters.map((result) => ({ ...run, result, taken: 'reason' in result ? undefined : result })),
+  );
 }
 
 export function describeReading(origin: Origin): string {

@@ -58,3 +58,13 @@ export function minText(a: string, b: string): string {
 export function maxText(a: string, b: string): string {
   return compareText(a, b) > 0 ? a : b;
 }
+
+/** Each distinct sentence, with the clusters that it applies to. */
+export function clustersBySentence<Row extends { cluster: string }>(
+  rows: Row[],
+  describe: (row: Row) => string[],
+): [sentence: string, clusters: string[]][] {
+  const clusters = new Map<string, string[]>();
+  for (const row of rows) for (const sentence of describe(row)) addTo(clusters, sentence, row.cluster);
+  return [...clusters];
+}

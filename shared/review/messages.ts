@@ -7,7 +7,7 @@ import { formatTime } from '../input/dates.ts';
 import { sha256 } from '../ledger/format.ts';
 import { formatCount } from '../rbac/describe.ts';
 import type { ReviewHeader } from '../records/review.ts';
-import { canVouch } from '../timeline/coverage.ts';
+import { canVouch, describeCoverageState } from '../timeline/coverage.ts';
 import type { SheetOutcome } from './import.ts';
 import { countRows } from './result.ts';
 import type { ReturnedFile } from './returned.ts';
@@ -27,7 +27,7 @@ function sheetEmail(review: ReviewHeader, { owner, name, rows }: OwnerSheet, ret
     const { cluster, status, takenAt } = each;
     if (!clusters.has(cluster) || !takenAt || canVouch(each)) return [];
     return status === 'current'
-      ? `${cluster} was checked only in part, so some of its access or risks may be missing.`
+      ? `${cluster} was ${describeCoverageState(each)}, so some of its access or risks may be missing.`
       : `${cluster} was last read on ${formatTime(takenAt, timeZone)}, so access granted there since is missing.`;
   });
   const steps = [

@@ -137,8 +137,7 @@ export async function changesDuring(timeline: Timeline, cluster: ClusterRecord, 
       failure?.reason ?? 'No snapshot was taken in this time.',
     );
 
-  const steps: SnapshotStep[] = [];
-  for await (const step of snapshotSteps(timeline, cluster)) steps.push(step);
+  const steps = await Array.fromAsync(snapshotSteps(timeline, cluster));
   const { changes, ends } = await compareSnapshots(ledger, first.manifest, closing, kept);
   const status = failure ? 'unreadable' : second ? 'compared' : 'baseline';
   return {

@@ -56,6 +56,7 @@ export function CoverageNotice({ model, query, day }: Omit<TabProps, 'change'> &
   const warnings = rows.flatMap(({ warning }) => warning ?? []);
   const notes = [...searchCautions(model, query, unlisted), ...warnings, ...summariseLimits(rows)];
   const [oldest] = rows.flatMap(({ takenAt }) => takenAt ?? []).sort();
+  const searched = rows.map(({ cluster }) => cluster);
   const chosen = clustersIn(model, query);
   const others = model.clusters.flatMap(({ name }) => (chosen.has(name) ? [] : name));
   const seen = rows.length - warnings.length;
@@ -67,14 +68,8 @@ export function CoverageNotice({ model, query, day }: Omit<TabProps, 'change'> &
           {whole ? '' : 'May be incomplete: '}
           {seen} of {formatCount(rows.length, 'cluster')} had a whole, current snapshot.
         </strong>{' '}
-        Searched:{' '}
-        {printable(
-          formatList(
-            rows.map(({ cluster }) => cluster),
-            8,
-          ),
-        )}
-        . {others.length > 0 && `Not searched: ${printable(formatList(others, 8))}. `}
+        Searched: {printable(formatList(searched, 8))}.{' '}
+        {others.length > 0 && `Not searched: ${printable(formatList(others, 8))}. `}
         {oldest && `Oldest snapshot: ${model.time(oldest)}. `}
         <a href={linkTo(query, { tab: 'proof' })}>How do I know that this is complete and unedited?</a>
       </p>

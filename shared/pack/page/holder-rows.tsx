@@ -1,4 +1,5 @@
 import type { VNode } from 'preact';
+import { clustersBySentence } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
 import { ALL_SERVICE_ACCOUNTS, AUTHENTICATED, type Subject, subjectKind, UNAUTHENTICATED } from '../../rbac/subject.ts';
 import type { MemberInterval } from '../../timeline/people.ts';
@@ -67,17 +68,9 @@ function describeScopes(held: Held[]): string {
 }
 
 function describePlaces(held: Held[]): string[] {
-  const byScope = Map.groupBy(
-    Map.groupBy(held, ({ grant }) => grant.cluster),
-    ([, own]) => describeScopes(own),
-  );
-  return [...byScope].map(
-    ([scope, same]) =>
-      `${scope} ${formatList(
-        same.map(([cluster]) => cluster),
-        12,
-      )}`,
-  );
+  const byCluster = [...Map.groupBy(held, ({ grant }) => grant.cluster)].map(([cluster, own]) => ({ cluster, own }));
+  const byScope = clustersBySentence(byCluster, ({ own }) => [describeScopes(own)]);
+  return byScope.map(([scope, clusters]) => `${scope} ${formatList(clusters, 12)}`);
 }
 
 /** What the question itself does not already say of a grant. */
@@ -123,14 +116,14 @@ export function holderRows({ subject, held }: Holder, on: OnDay): VNode[] {
         )}
         <td>
           <Some items={describePlaces(same)} most={4} draw={(place) => <Text>{place}</Text>} />
-          <Text more={describeTiming(same[0], model, day)}>{null}</Text>
+          <Text more={describeTiming(same[0], model, day)} />
         </td>
         <td>
           <Text more={describeReach(same[0], on)}>{grant.role}</Text>
         </td>
         <td>
           <ApprovalBadge approval={approval} />
-          <Text more={isUnapproved(approval) && grant.claim}>{null}</Text>
+          <Text more={isUnapproved(approval) && grant.claim} />
         </td>
       </tr>
     );

@@ -22,11 +22,26 @@ export function SubjectLink({ subject, query, bare }: { subject: Subject; query:
 }
 
 /** Text from a cluster or a user, with a second line in small print. */
-export function Text({ children, more }: { children: string | null; more?: string | null | false }): VNode {
+type TextProps = { children?: string; more?: string | null | false };
+
+export function Text({ children = '', more }: TextProps): VNode {
   return (
     <>
-      {printable(children ?? '')}
+      {printable(children)}
       {more && <small>{printable(more)}</small>}
+    </>
+  );
+}
+
+export function Time(props: TextProps): VNode {
+  return <time>{Text(props)}</time>;
+}
+
+export function Badge({ tone, children, more }: TextProps & { tone: 'bad' | 'good' | 'plain' }): VNode {
+  return (
+    <>
+      <span class={`badge ${tone}`}>{children}</span>
+      <Text more={more} />
     </>
   );
 }
@@ -35,22 +50,19 @@ export function ApprovalBadge({ approval, brief }: { approval: Approval | undefi
   if (!approval) return <small>No risk that needs approval</small>;
   const tone = isUnapproved(approval) ? 'bad' : approval.kind === 'excepted' ? 'good' : 'plain';
   return (
-    <>
-      <span class={`badge ${tone}`}>{APPROVAL_LABELS[approval.kind]}</span>
-      {!brief && <small>{printable(explainApproval(approval))}</small>}
-    </>
+    <Badge tone={tone} more={!brief && explainApproval(approval)}>
+      {APPROVAL_LABELS[approval.kind]}
+    </Badge>
   );
 }
 
-export function Download<Row>({
-  name,
-  columns,
-  rows,
-}: {
+interface DownloadProps<Row> {
   name: string;
   columns: Column<Row>[];
-  rows: () => Row[];
-}): VNode {
+  rows(): Row[];
+}
+
+export function Download<Row>({ name, columns, rows }: DownloadProps<Row>): VNode {
   function save(): void {
     const csv = toCsv(columns, rows());
     const link = document.createElement('a');
@@ -127,26 +139,34 @@ export function Paged<Row>({ label, noun, headings, rows, draw, children }: Page
   );
 }
 
-export function Row({ cells }: { cells: ComponentChildren[] }): VNode {
-  return (
+interface ListProps<Row> {
+  label: string;
+  noun: string;
+  rows: Row[];
+  shown: Column<Row, ComponentChildren>[];
+  downloaded: Column<Row>[];
+}
+
+/** A table with one line for each row, and its CSV. */
+export function List<Row>({ label, noun, rows, shown, downloaded }: ListProps<Row>): VNode {
+  const draw = (row: Row): VNode => (
     <tr>
-      {cells.map((cell) => (
-        <td>{cell}</td>
+      {shown.map(([, cell]) => (
+        <td>{cell(row)}</td>
       ))}
     </tr>
   );
+  return (
+    <Paged label={label} noun={noun} headings={shown.map(([heading]) => heading)} rows={rows} draw={draw}>
+      <Download name={label.toLowerCase()} columns={downloaded} rows={() => rows} />
+    </Paged>
+  );
 }
 
+type SomeProps<Item> = { items: Item[]; most: number; draw(item: Item): ComponentChildren };
+
 /** The first few of a list, and a button for the rest. */
-export function Some<Item>({
-  items,
-  most,
-  draw,
-}: {
-  items: Item[];
-  most: number;
-  draw(item: Item): ComponentChildren;
-}): VNode {
+export function Some<Item>({ items, most, draw }: SomeProps<Item>): VNode {
   const [all, showAll] = useState(false);
   return (
     <ul class="some">

@@ -26,18 +26,9 @@ export const SECRETS = 'secrets-read';
 export const INDIRECT = 'secrets-indirect';
 
 /** Ways to a secret that need no permission on secrets. */
-export const INDIRECT_CHECKS = [
-  ...['workload-write', 'pod-exec', 'node-proxy', 'pod-steal', 'volume-create', 'admission-write'],
-  ...[
-    'impersonate',
-    'token-create',
-    'csr-approve',
-    'rbac-escalate',
-    'rbac-bind',
-    'secrets-write',
-    'system-config-write',
-  ],
-];
+const THROUGH_WORKLOADS = ['workload-write', 'pod-exec', 'node-proxy', 'pod-steal', 'volume-create', 'admission-write'];
+const THROUGH_IDENTITIES = ['impersonate', 'token-create', 'csr-approve', 'secrets-write', 'system-config-write'];
+export const INDIRECT_CHECKS = [...THROUGH_WORKLOADS, ...THROUGH_IDENTITIES, 'rbac-escalate', 'rbac-bind'];
 
 export function parseQuery(hash: string, { days, clusters, checks }: Model): Query {
   const given = new URLSearchParams(hash.slice(1));

@@ -1,4 +1,4 @@
-import { sortedSet } from '../../rbac/collections.ts';
+import { clustersBySentence, sortedSet } from '../../rbac/collections.ts';
 import { describeScope } from '../../rbac/describe.ts';
 import { type Column, fieldColumns } from '../../tables/columns.ts';
 import { registerColumns, TERMS_HEADINGS } from '../../tables/register.ts';
@@ -98,8 +98,6 @@ export const COVERAGE_COLUMNS: Column<DayCoverage>[] = [
 ];
 
 export function summariseLimits(coverage: DayCoverage[]): string[] {
-  const pairs = coverage.flatMap(({ cluster, limits }) => limits.map((limit) => ({ cluster, limit })));
-  return [...Map.groupBy(pairs, ({ limit }) => limit)].map(
-    ([limit, where]) => `${sortedSet(where.map(({ cluster }) => cluster)).join(', ')}: ${limit}`,
-  );
+  const limited = clustersBySentence(coverage, ({ limits }) => limits);
+  return limited.map(([limit, clusters]) => `${sortedSet(clusters).join(', ')}: ${limit}`);
 }

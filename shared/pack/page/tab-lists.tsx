@@ -4,64 +4,48 @@ import { compareSeverity } from '../../checks/finding.ts';
 import { fitsAny } from '../../input/pattern.ts';
 import { compareText } from '../../rbac/collections.ts';
 import { describeScope } from '../../rbac/describe.ts';
-import { fieldColumns } from '../../tables/columns.ts';
+import { type Column, fieldColumns } from '../../tables/columns.ts';
 import type { TimelineDay } from '../../timeline/states.ts';
 import { CoverageNotice, Gaps } from './coverage-notice.tsx';
 import type { FindingRow, PackChange, PackException } from './data.ts';
 import { dayName } from './filters.tsx';
-import { Download, Paged, Row, SubjectLink, Text } from './parts.tsx';
-import { clustersIn, type TabProps } from './query.ts';
+import { Badge, List, SubjectLink, Text, Time } from './parts.tsx';
+import { clustersIn, type Query, type TabProps } from './query.ts';
 import { matcher, wholeTime } from './select.ts';
 import { CHANGE_COLUMNS, EXCEPTION_COLUMNS } from './sheets.ts';
+
+function whoAndWhere(query: Query): Column<PackChange | FindingRow, VNode>[] {
+  return [
+    ['Who', (row) => <SubjectLink subject={row.subject} query={query} />],
+    ['Where', (row) => <Text more={describeScope(row.namespace)}>{row.cluster}</Text>],
+  ];
+}
 
 export function ChangesTab({ model, query }: TabProps): VNode {
   const rows = useMemo(() => {
     const matches = matcher(model, query, wholeTime(model));
     return model.changes.filter((row) => matches(row, true)).sort((a, b) => compareText(b.seenAt, a.seenAt));
   }, [model, query]);
-  const draw = (row: PackChange): VNode => (
-    <Row
-      cells={[
-        <time>
-          <Text more={`after ${model.time(row.previousAt)}`}>{model.time(row.seenAt)}</Text>
-        </time>,
-        <span class="badge plain">{row.change}</span>,
-        <SubjectLink subject={row.subject} query={query} />,
-        <Text more={describeScope(row.namespace)}>{row.cluster}</Text>,
-        <Text more={row.detail}>{row.role}</Text>,
-        <Text more={row.managers && `made by ${row.managers}`}>{row.bindings}</Text>,
-      ]}
-    />
-  );
+  const shown: Column<PackChange, VNode>[] = [
+    ['Seen', (row) => <Time more={`after ${model.time(row.previousAt)}`}>{model.time(row.seenAt)}</Time>],
+    ['Change', (row) => <Badge tone="plain">{row.change}</Badge>],
+    ...whoAndWhere(query),
+    ['Role', (row) => <Text more={row.detail}>{row.role}</Text>],
+    ['Binding', (row) => <Text more={row.managers && `made by ${row.managers}`}>{row.bindings}</Text>],
+  ];
   return (
     <>
       <h2>Changes in {model.title}, newest first</h2>
       <Gaps model={model} query={query} />
-      <Paged
-        label="Changes"
-        noun="change"
-        headings={['Seen', 'Change', 'Who', 'Where', 'Role', 'Binding']}
-        rows={rows}
-        draw={draw}
-      >
-        <Download name="changes" columns={CHANGE_COLUMNS} rows={() => rows} />
-      </Paged>
+      <List label="Changes" noun="change" rows={rows} shown={shown} downloaded={CHANGE_COLUMNS} />
     </>
   );
 }
 
-const FINDING_COLUMNS = fieldColumns(
-  'severity',
-  'check',
-  'status',
-  'cluster',
-  'subject',
-  'namespace',
-  'owner',
-  'due',
-  'exception',
-  'detail',
-);
+const FINDING_COLUMNS: Column<FindingRow>[] = [
+  ...fieldColumns('severity', 'check', 'status', 'cluster', 'subject', 'namespace'),
+  ...fieldColumns('owner', 'due', 'exception', 'detail'),
+];
 
 function describeStatus({ status, due, exception }: FindingRow): string {
   if (status === 'excepted') return `Approved in ${exception}`;
@@ -75,17 +59,12 @@ export function FindingsTab({ model, query }: TabProps): VNode {
     return wanted.sort((a, b) => compareSeverity(a.severity, b.severity));
   }, [model, query]);
   const lastDay = model.days.at(-1) as TimelineDay;
-  const draw = (row: FindingRow): VNode => (
-    <Row
-      cells={[
-        <span class={`badge ${row.severity === 'critical' ? 'bad' : 'plain'}`}>{row.severity}</span>,
-        <Text more={row.detail}>{model.titleOf(row.check)}</Text>,
-        <SubjectLink subject={row.subject} query={query} />,
-        <Text more={describeScope(row.namespace)}>{row.cluster}</Text>,
-        <Text more={`Owner: ${row.owner ?? 'none'}`}>{describeStatus(row)}</Text>,
-      ]}
-    />
-  );
+  const shown: Column<FindingRow, VNode>[] = [
+    ['Severity', (row) => <Badge tone={row.severity === 'critical' ? 'bad' : 'plain'}>{row.severity}</Badge>],
+    ['Risk', (row) => <Text more={row.detail}>{model.titleOf(row.check)}</Text>],
+    ...whoAndWhere(query),
+    ['Status', (row) => <Text more={`Owner: ${row.owner ?? 'none'}`}>{describeStatus(row)}</Text>],
+  ];
   return (
     <>
       <h2>Open and approved findings at the end of this pack, {dayName(lastDay.day)}</h2>
@@ -94,15 +73,7 @@ export function FindingsTab({ model, query }: TabProps): VNode {
         all that it includes. To see everyone who had some access, use "Who could".
       </p>
       <CoverageNotice model={model} query={query} day={lastDay} />
-      <Paged
-        label="Findings"
-        noun="finding"
-        headings={['Severity', 'Risk', 'Who', 'Where', 'Status']}
-        rows={rows}
-        draw={draw}
-      >
-        <Download name="findings" columns={FINDING_COLUMNS} rows={() => rows} />
-      </Paged>
+      <List label="Findings" noun="finding" rows={rows} shown={shown} downloaded={FINDING_COLUMNS} />
     </>
   );
 }
@@ -119,27 +90,25 @@ export function ExceptionsTab({ model, query }: TabProps): VNode {
       );
     });
   }, [model, query]);
-  const draw = (row: PackException): VNode => (
-    <Row
-      cells={[
-        <Text more={row.ticket}>{row.id}</Text>,
-        <>
-          <span class={`badge ${row.state === 'invalid' || row.state === 'expired' ? 'bad' : 'plain'}`}>
-            {row.state}
-          </span>
-          <Text more={row.notes}>{null}</Text>
-        </>,
-        <Text more={`${row.clusters.join(', ')}: ${row.namespaces.join(', ') || describeScope(null)}`}>
-          {row.subject}
-        </Text>,
-        <Text more={row.reason}>{row.checks.map(model.titleOf).join(', ')}</Text>,
-        <Text more={`Owner: ${row.owner}`}>{row.approvers.join(', ')}</Text>,
-        <time>
-          <Text more={`until ${row.expires}`}>{row.approved}</Text>
-        </time>,
-      ]}
-    />
-  );
+  const tone = ({ state }: PackException): 'bad' | 'plain' =>
+    state === 'invalid' || state === 'expired' ? 'bad' : 'plain';
+  const scope = (row: PackException): string =>
+    `${row.clusters.join(', ')}: ${row.namespaces.join(', ') || describeScope(null)}`;
+  const shown: Column<PackException, VNode>[] = [
+    ['Id', (row) => <Text more={row.ticket}>{row.id}</Text>],
+    [
+      'State',
+      (row) => (
+        <Badge tone={tone(row)} more={row.notes}>
+          {row.state}
+        </Badge>
+      ),
+    ],
+    ['Who and where', (row) => <Text more={scope(row)}>{row.subject}</Text>],
+    ['What and why', (row) => <Text more={row.reason}>{row.checks.map(model.titleOf).join(', ')}</Text>],
+    ['Approver', (row) => <Text more={`Owner: ${row.owner}`}>{row.approvers.join(', ')}</Text>],
+    ['Approved', (row) => <Time more={`until ${row.expires}`}>{row.approved}</Time>],
+  ];
   return (
     <>
       <h2>The register of exceptions</h2>
@@ -147,15 +116,7 @@ export function ExceptionsTab({ model, query }: TabProps): VNode {
         States are those at the end of this pack. An invalid entry approves nothing, an unused one matches no finding
         here, and one that was renewed, amended or withdrawn is an earlier version from this time.
       </p>
-      <Paged
-        label="Exceptions"
-        noun="exception"
-        headings={['Id', 'State', 'Who and where', 'What and why', 'Approver', 'Approved']}
-        rows={rows}
-        draw={draw}
-      >
-        <Download name="exceptions" columns={EXCEPTION_COLUMNS} rows={() => rows} />
-      </Paged>
+      <List label="Exceptions" noun="exception" rows={rows} shown={shown} downloaded={EXCEPTION_COLUMNS} />
     </>
   );
 }

@@ -80,7 +80,7 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
       return (
         <td>
           {what} <ApprovalBadge approval={approval} brief />
-          <Text more={more}>{null}</Text>
+          <Text more={more} />
         </td>
       );
     };
@@ -88,7 +88,7 @@ export function MatrixTab({ model, query, day }: OnDay): VNode {
       <tr>
         <th scope="row">
           <SubjectLink subject={subject} query={query} />
-          <Text more={names.some((name) => name !== subject) && `as ${names.join(', ')}`}>{null}</Text>
+          <Text more={names.some((name) => name !== subject) && `as ${names.join(', ')}`} />
         </th>
         {clusters.map(cell)}
       </tr>

@@ -9,13 +9,8 @@ import { Download, Some } from './parts.tsx';
 import type { TabProps } from './query.ts';
 import { COVERAGE_COLUMNS } from './sheets.ts';
 
-function Outcome({
-  model,
-  check: { problems, files, anchor, changedSince },
-}: {
-  model: Model;
-  check: FolderCheck;
-}): VNode {
+function Outcome({ model, check }: { model: Model; check: FolderCheck }): VNode {
+  const { problems, files, anchor, changedSince } = check;
   if (problems.length > 0) {
     return (
       <div class="notice bad">
@@ -48,10 +43,7 @@ function FolderChecker({ model }: { model: Model }): VNode {
     setCheck(undefined);
     if (files.length > 0 && !malformed) {
       checkFolder(files, model.head.hash, known)
-        .catch((error: unknown) => ({
-          problems: [`A file could not be read: ${errorMessage(error)}`],
-          files: 0,
-        }))
+        .catch((error: unknown) => ({ problems: [`A file could not be read: ${errorMessage(error)}`], files: 0 }))
         .then((result) => wanted && setCheck(result));
     }
     return () => {

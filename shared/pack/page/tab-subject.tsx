@@ -1,10 +1,10 @@
-import type { VNode } from 'preact';
+import type { ComponentChildren, VNode } from 'preact';
 import { useMemo } from 'preact/hooks';
 import { printable } from '../../input/printable.ts';
 import type { Subject } from '../../rbac/subject.ts';
 import { type Column, fieldColumns } from '../../tables/columns.ts';
 import { Gaps } from './coverage-notice.tsx';
-import { ApprovalBadge, Download, Paged, Row, SubjectLink, Text } from './parts.tsx';
+import { ApprovalBadge, List, SubjectLink, Text, Time } from './parts.tsx';
 import type { TabProps } from './query.ts';
 import { peopleBehind, wholeTime } from './select.ts';
 import { APPROVAL_LABELS, explainApproval } from './sheets.ts';
@@ -21,32 +21,20 @@ function Timeline({ model, query, subject }: TabProps & { subject: Subject }): V
     ...fieldColumns('cluster', 'about', 'through', 'detail'),
     ['approval', ({ approval }) => approval && `${APPROVAL_LABELS[approval.kind]}. ${explainApproval(approval)}`],
   ];
-  const draw = ({ at, what, cluster, about, through, detail, approval }: SubjectEvent): VNode => (
-    <Row
-      cells={[
-        <time>{at ? model.time(at) : AT_FIRST}</time>,
-        <strong>{what}</strong>,
-        <Text>{cluster}</Text>,
-        <Text more={detail}>{about}</Text>,
-        through && <SubjectLink subject={through} query={query} />,
-        approval && <ApprovalBadge approval={approval} />,
-      ]}
-    />
-  );
+  const shown: Column<SubjectEvent, ComponentChildren>[] = [
+    ['Seen', ({ at }) => <Time>{at ? model.time(at) : AT_FIRST}</Time>],
+    ['Event', ({ what }) => <strong>{what}</strong>],
+    ['Cluster', ({ cluster }) => <Text>{cluster}</Text>],
+    ['What', ({ about, detail }) => <Text more={detail}>{about}</Text>],
+    ['Through', ({ through }) => through && <SubjectLink subject={through} query={query} />],
+    ['Approval', ({ approval }) => approval && <ApprovalBadge approval={approval} />],
+  ];
   return (
     <>
       <h2>Timeline of {printable(subject)}</h2>
       <p>Times are those of the snapshot that first showed each event. It happened after the snapshot before.</p>
       <Gaps model={model} query={{ ...query, clusters: '' }} />
-      <Paged
-        label="Timeline"
-        noun="event"
-        headings={['Seen', 'Event', 'Cluster', 'What', 'Through', 'Approval']}
-        rows={events}
-        draw={draw}
-      >
-        <Download name="timeline" columns={columns} rows={() => events} />
-      </Paged>
+      <List label="Timeline" noun="event" rows={events} shown={shown} downloaded={columns} />
     </>
   );
 }
@@ -60,13 +48,11 @@ export function SubjectTab(props: TabProps): VNode {
   }, [model, query.subject]);
   const people = new Set(found.flatMap((subject) => peopleBehind(model, subject, wholeTime(model))));
   if (found[0] && (found.length === 1 || people.size === 1)) return <Timeline {...props} subject={found[0]} />;
-  const draw = (subject: Subject): VNode => <Row cells={[<SubjectLink subject={subject} query={query} />]} />;
+  const shown: Column<Subject, VNode>[] = [['Who', (subject) => <SubjectLink subject={subject} query={query} />]];
   return (
     <>
       <h2>Whose timeline?</h2>
-      <Paged label="Subjects" noun="subject" headings={['Who']} rows={found} draw={draw}>
-        <Download name="subjects" columns={[['subject', (subject: Subject) => subject]]} rows={() => found} />
-      </Paged>
+      <List label="Subjects" noun="subject" rows={found} shown={shown} downloaded={[['subject', String]]} />
     </>
   );
 }

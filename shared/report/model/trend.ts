@@ -58,8 +58,8 @@ function movementSince(opening: Sample, closing: OpenCases, now: BySeverity): Tr
   return {
     since: opening.day,
     change: { critical: change('critical'), high: change('high'), medium: change('medium'), low: change('low') },
-    opened: [...closing.keys()].filter((key) => !opening.cases.has(key)).length,
-    closed: [...opening.cases.keys()].filter((key) => !closing.has(key)).length,
+    opened: new Set(closing.keys()).difference(opening.cases).size,
+    closed: new Set(opening.cases.keys()).difference(closing).size,
   };
 }
 

@@ -6,7 +6,6 @@ import { UNOWNED } from '../../governance/owners.ts';
 import type { Exception } from '../../governance/register.ts';
 import type { ExceptionStatus } from '../../governance/triage.ts';
 import { toDay } from '../../input/dates.ts';
-import { addTo } from '../../rbac/collections.ts';
 import { describeScope, formatCount, formatList } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { CaseRow, TemporaryGrant } from '../../records/report-cases.ts';
@@ -37,16 +36,6 @@ export function noneIn(report: Report, what: string): string {
 /** Puts first the clusters that cannot be vouched for, so that no row cap hides one. */
 export function uncoveredFirst({ coverage }: Report): Report['coverage'] {
   return coverage.toSorted((a, b) => Number(canVouch(a)) - Number(canVouch(b)));
-}
-
-/** Each distinct sentence, with the clusters that it applies to. */
-export function clustersBySentence<Row extends { cluster: string }>(
-  rows: Row[],
-  describe: (row: Row) => string[],
-): [sentence: string, clusters: string[]][] {
-  const clusters = new Map<string, string[]>();
-  for (const row of rows) for (const sentence of describe(row)) addTo(clusters, sentence, row.cluster);
-  return [...clusters];
 }
 
 type RoleHolder = { subject: string; role: string; checks?: string[] };

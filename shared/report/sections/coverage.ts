@@ -2,12 +2,13 @@ import { type Blocks, type Chart, capitalised, list, type RichCell, section, und
 import { NOT_MEASURED, numeric, type TableColumn, table } from '../../documents/table.ts';
 import { joinPresent } from '../../documents/text.ts';
 import { formatTime } from '../../input/dates.ts';
+import { clustersBySentence } from '../../rbac/collections.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import type { CoverageRow } from '../../records/coverage.ts';
 import type { Report } from '../../records/report.ts';
 import { canVouch, describeAge, describeCoverageState, describePart } from '../../timeline/coverage.ts';
 import { dayRanges } from '../../timeline/coverage-history.ts';
-import { clustersBySentence, csvName, formatDay, uncoveredFirst } from './cells.ts';
+import { csvName, formatDay, uncoveredFirst } from './cells.ts';
 
 function statusCell(row: CoverageRow): RichCell {
   if (!canVouch(row)) return { text: capitalised(describeCoverageState(row)), tone: 'critical', bold: true };

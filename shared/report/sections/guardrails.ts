@@ -1,10 +1,11 @@
 import { type Blocks, section, under } from '../../documents/blocks.ts';
 import { NOT_MEASURED, numeric, type TableCell, type TableColumn, table } from '../../documents/table.ts';
+import { clustersBySentence } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { GuardrailRow, GuardrailSummary, Measure } from '../../records/report-access.ts';
 import { markedName } from '../../timeline/coverage.ts';
-import { clustersBySentence, csvName, uncoveredFirst } from './cells.ts';
+import { csvName, uncoveredFirst } from './cells.ts';
 
 const MEASURES = [
   ['Namespaces', 'namespaces'],
