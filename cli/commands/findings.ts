@@ -16,7 +16,7 @@ import type { Coverage } from '../../shared/records/coverage.ts';
 import type { Column } from '../../shared/tables/columns.ts';
 import { csvHeader, csvRows } from '../../shared/tables/csv.ts';
 import { canVouch, coverageState } from '../../shared/timeline/coverage.ts';
-import { type Findings, findingsByCluster, findingsIn } from '../../shared/timeline/findings.ts';
+import { findingsByCluster, findingsIn, type ViewFindings } from '../../shared/timeline/findings.ts';
 import { checkOwners, withFilter, withStates } from '../finding-filter.ts';
 import { type Define, query, repeated, wholeNumber } from '../options.ts';
 import { coverageLines, noteCoverageWarnings } from '../print-coverage.ts';
@@ -41,7 +41,7 @@ interface Batch {
   record(triaged: TriagedFinding): FindingRecord;
 }
 
-type Format = (terminal: Terminal, batches: AsyncIterable<Batch>, all: Findings, options: Options) => Promise<void>;
+type Format = (terminal: Terminal, batches: AsyncIterable<Batch>, all: ViewFindings, options: Options) => Promise<void>;
 
 function describeTotals(counts: Map<Status, number>, noun: string): string {
   const open = [...counts].reduce((sum, [status, count]) => sum + (isOpen({ status }) ? count : 0), 0);
@@ -113,7 +113,7 @@ const sarif: Format = async (terminal, batches, { view }) => {
 const FORMATS = { table, json, csv, sarif };
 const FAIL_ON = 'exit 1 on an open finding this severe, and 3 if a cluster cannot be vouched for';
 
-async function list(terminal: Terminal, findings: Findings, options: Options): Promise<void> {
+async function list(terminal: Terminal, findings: ViewFindings, options: Options): Promise<void> {
   const { view } = findings;
   const { failOn, state } = options;
   const filter = { ...options, ownedBy: options.ownedBy ?? options.owner };

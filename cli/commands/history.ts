@@ -6,7 +6,7 @@ import { type GrantEvent, subjectHistory } from '../../shared/queries/subject-hi
 import { compareText } from '../../shared/rbac/collections.ts';
 import { formatList } from '../../shared/rbac/describe.ts';
 import type { Counts } from '../../shared/rbac/diff.ts';
-import { parseSubject, type Subject } from '../../shared/rbac/subject.ts';
+import { parseSubject, type Subject, subjectKind } from '../../shared/rbac/subject.ts';
 import { type Cell, type Column, fieldColumns } from '../../shared/tables/columns.ts';
 import { checkRunNumber, narrowed, type View } from '../../shared/timeline/view.ts';
 import { type Define, query } from '../options.ts';
@@ -57,10 +57,11 @@ async function printRuns(terminal: Terminal, view: View, since: string, someClus
 
 function describeEvent(event: GrantEvent, zone: string): string {
   const { subject, run, previousAt, change } = event;
+  const [began, ended] = subjectKind(subject) === 'group' ? ['joined', 'left'] : ['given the name', 'lost the name'];
   return joinPresent([
     change === 'baseline' && 'already there in the first snapshot',
     change === 'retired' && 'held until the cluster was retired',
-    change !== 'retired' && run === null && (change === 'added' ? `joined ${subject}` : `left ${subject}`),
+    change !== 'retired' && run === null && `${change === 'added' ? began : ended} ${subject}`,
     describeChange({ ...event, change: 'kept' }),
     previousAt && `after ${formatTime(previousAt, zone)}`,
   ]);

@@ -17,7 +17,7 @@ import type { Since } from '../../shared/records/events.ts';
 import { configuredTargets, selectTargets } from '../../shared/run/targets.ts';
 import { changesSince } from '../../shared/timeline/changes.ts';
 import type { ClusterChanges } from '../../shared/timeline/cluster-changes.ts';
-import { checkRunNumber, selecting } from '../../shared/timeline/view.ts';
+import { checkRunNumber, selectClusters } from '../../shared/timeline/view.ts';
 import { type Define, repeated, withExamples } from '../options.ts';
 import { openPublisher, type Publish, type PublishOptions, reportLines, withPublishing } from '../publish.ts';
 import {
@@ -87,7 +87,7 @@ async function recheckChanges(taken: SnapshotResult, request: RecheckRequest): P
   if (!since) return changes.filter(({ cluster }) => read.has(cluster));
 
   const expected = view.expected.filter(({ name }) => read.has(name));
-  return Array.fromAsync(changesSince(selecting(view, expected), since));
+  return Array.fromAsync(changesSince(selectClusters(view, expected), since));
 }
 
 /** Runs one recheck on this machine. It prints what it found, and returns the same for --json. */

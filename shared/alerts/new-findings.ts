@@ -7,7 +7,7 @@ import type { CaseRow } from '../records/report-cases.ts';
 import { findingsKey, getClusterFindings } from '../records/stored-findings.ts';
 import { caseRows } from '../report/model/cases.ts';
 import { findingsByCluster, findingsIn } from '../timeline/findings.ts';
-import { selecting, type View } from '../timeline/view.ts';
+import { selectClusters, type View } from '../timeline/view.ts';
 
 export interface NewFindings {
   newCritical: CaseRow[];
@@ -45,7 +45,7 @@ export async function newFindings(view: View, later?: Fleet): Promise<NewFinding
   const changed = view.clusters.filter((each) => findingsKey(each) !== findingsKey(before.get(each.id)));
   const [fresh, gone, first] = [new Map<string, Case>(), new Map<string, Case>(), new Map<string, Case>()];
   const clusters: string[] = [];
-  for await (const { cluster, findings } of findingsByCluster(await findingsIn(selecting(view, changed)))) {
+  for await (const { cluster, findings } of findingsByCluster(await findingsIn(selectClusters(view, changed)))) {
     const was = before.get(cluster.id);
     const open = findings.filter(isOpen);
     if (!was?.snapshot) {

@@ -32,6 +32,8 @@ export interface Check extends CheckInfo {
   run(cluster: IndexedCluster): Hit[];
   /** Whether a finding that no longer fires stays open, because the access remains and only its labels have changed. */
   lingers?(gone: Finding, cluster: IndexedCluster): boolean;
+  /** For a check that fires when a date passes: that instant. */
+  firesAt?(finding: Finding, cluster: IndexedCluster): string | undefined;
 }
 
 /** True is a hit on the whole holding. An object adds to the hit, and is no hit if it leaves no grants. */

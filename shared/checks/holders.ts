@@ -127,6 +127,7 @@ const DEPARTED_USER: Check = {
   consequence: 'A former colleague, or whoever gets their login next, still has this access.',
   fix: 'Remove the user from the binding or group. If they still work here, correct the roster.',
   uses: ['groups'],
+  firesAt: ({ subject }, { identities }) => identities.personBehind(subject)?.leftAt,
   run(cluster) {
     if (!cluster.setting.roster) return [];
     // An OpenShift Group object goes on listing a leaver, whereas the directory's groups drop a closed account.

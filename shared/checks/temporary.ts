@@ -47,6 +47,14 @@ const OVERDUE: Check = {
     hitsWhere(cluster, ({ expires }) =>
       expires && cluster.setting.hasPassed(expires) ? `expired at ${formatTime(expires, 'utc')}` : undefined,
     ),
+  firesAt({ subject, namespace }, { access }) {
+    const bindings =
+      access.bySubject
+        .get(subject)
+        ?.get(namespace)
+        ?.flatMap((grant) => grant.bindings) ?? [];
+    return bindings.flatMap((binding) => asTemporary(binding)?.expires ?? []).sort()[0];
+  },
   lingers: ({ subject, namespace, via }, { access }) =>
     (access.bySubject.get(subject)?.get(namespace) ?? [])
       .flatMap((grant) => grant.bindings)

@@ -1,5 +1,5 @@
 import { bySubjectAndScope, type Finding } from '../checks/finding.ts';
-import { minText } from '../rbac/collections.ts';
+import { maxText, minText } from '../rbac/collections.ts';
 import { covers, identical } from '../rbac/rules.ts';
 
 /** `superseded`: full control now stands in for it. `policy`: the access is still there, and the rules changed. */
@@ -32,17 +32,20 @@ function isSame(a: Finding, b: Finding): boolean {
 export interface Sighting {
   at: string;
   recorded: string;
+  /** When a finding that was not open before began, where that is not `at`. */
+  beganAt?(finding: Finding): string | undefined;
 }
 
-function continued(was: TrackedFinding, now: Finding, { at, recorded }: Sighting): TrackedFinding {
+function continued(was: TrackedFinding, now: Finding, { at, recorded, beganAt }: Sighting): TrackedFinding {
   const { rules, extent } = was;
   // A change of policy is dated when it is recorded, and a dump that is imported afterwards may be older than that.
   const closed = was.closed && was.closed.at < at ? was.closed : undefined;
-  const firstSeen = minText(was.firstSeen, at);
+  const firstSeen = was.firstSeen > at ? minText(was.firstSeen, beganAt?.(now) ?? at) : was.firstSeen;
   const same = !closed && identical(rules, now.rules) && extent?.join('\n') === now.extent?.join('\n');
+  const reopened = closed ? maxText(beganAt?.(now) ?? at, closed.at) : was.reopened;
   const former = { until: closed?.at ?? at, recorded, how: closed?.how, rules, extent };
   const earlier = same || now.accepted ? was.earlier : [...(was.earlier ?? []), former];
-  return { ...now, firstSeen, recorded: was.recorded, reopened: closed ? at : was.reopened, earlier };
+  return { ...now, firstSeen, recorded: was.recorded, reopened, earlier };
 }
 
 /**
@@ -60,7 +63,7 @@ export function track(
   const left = new Set(before);
   const tracked = found.map((finding): TrackedFinding => {
     const was = earlierOf(finding.subject, finding.namespace)?.find((each) => isSame(each, finding));
-    if (!was) return { ...finding, firstSeen: at, recorded };
+    if (!was) return { ...finding, firstSeen: seen.beganAt?.(finding) ?? at, recorded };
     left.delete(was);
     return continued(was, finding, seen);
   });

@@ -9,7 +9,7 @@ import { type Counts, noCounts } from '../rbac/diff.ts';
 import { ACCESS_PARTS, buildAccess } from '../rbac/grants.ts';
 import type { Part } from '../rbac/snapshot.ts';
 import type { ClusterRecord } from '../records/fleet.ts';
-import { followFindings, type SpanFinding } from '../timeline/finding-history.ts';
+import { followFindings, type PastFindings } from '../timeline/finding-history.ts';
 import { type LoadedState, loadStates } from '../timeline/load-states.ts';
 import type { ClusterState, EvaluatedTimeline } from '../timeline/states.ts';
 import { snapshotSteps } from '../timeline/steps.ts';
@@ -26,8 +26,8 @@ export interface PackTables {
   grants: Packer<GrantInterval>;
   changes: Packer<PackChange>;
   clusters: ClusterSummary[];
-  /** By cluster id, the findings that closed within the pack's time. */
-  closed: Map<string, SpanFinding[]>;
+  /** By cluster id. */
+  past: Map<string, PastFindings>;
 }
 
 /** Workloads change daily, and bear on who may do what only through the findings. */
@@ -129,7 +129,7 @@ export function clusterWriter(
       opening ??= access.grants.length;
       before = { ...state, indexed, key };
     }
-    tables.closed.set(cluster.id, history.closed());
+    tables.past.set(cluster.id, history.finish());
     const { formerNames, retired, snapshot: last } = cluster;
     intervals.finish(retired?.at ?? null);
     const { added, removed, changed } = await addChanges(timeline, cluster, tables.changes);

@@ -15,8 +15,9 @@ import { clusterWriter, type PackTables } from './cluster.ts';
 import { endStateFiles, reportFiles, reviewFiles } from './documents.ts';
 import { csvFile, type PackFile } from './file.ts';
 import { findingRecords, registerRows } from './findings.ts';
+import { lastIntervals } from './grant-intervals.ts';
 import { pageAssets } from './page/assets.ts';
-import type { FindingRow, GrantInterval, PackSummary, PageData } from './page/data.ts';
+import type { FindingRow, LastInterval, PackSummary, PageData } from './page/data.ts';
 import { pageHtml } from './page/html.ts';
 import { PAGE } from './page/layout.ts';
 import { packer, packRows, unpackRows } from './page/packed.ts';
@@ -35,9 +36,13 @@ export interface PackFacts {
 /** Is called with what the pack says of itself, once that is known. */
 export type Listener = (facts: PackFacts) => void;
 
-function* populationFiles({ grants, changes }: PackTables, members: MemberInterval[]): Generator<PackFile> {
-  const heldBy = (holder: ReviewRow['holder']): Iterable<GrantInterval> =>
-    unpackRows(grants.table).filter((row) => row.end !== 'changed' && holderKind(row.subject) === holder);
+function* populationFiles(
+  { grants, changes }: PackTables,
+  members: MemberInterval[],
+  scope: PackScope,
+): Generator<PackFile> {
+  const heldBy = (holder: ReviewRow['holder']): Iterable<LastInterval> =>
+    lastIntervals(grants.table, scope).filter(({ subject }) => holderKind(subject) === holder);
   yield csvFile('grants/people.csv', sheets.GRANT_COLUMNS, heldBy('people'));
   yield csvFile('grants/service-accounts.csv', sheets.GRANT_COLUMNS, heldBy('serviceAccounts'));
   yield csvFile('grants/group-members.csv', sheets.MEMBER_COLUMNS, members);
@@ -46,14 +51,14 @@ function* populationFiles({ grants, changes }: PackTables, members: MemberInterv
 
 /** Whose name each subject of the pack was, where a roster says. */
 function nameRows(
-  { names, holdersOf }: PeopleHistory,
+  { names, peopleCalled }: PeopleHistory,
   { grants }: PackTables,
   members: MemberInterval[],
 ): NameInterval[] {
   const subjects = new Set([...names, ...members.map(({ member }) => member)]);
   for (const { subject } of unpackRows(grants.table)) subjects.add(subject);
   const onRoster = new Set(names);
-  return [...subjects].flatMap(holdersOf).filter(({ person }) => onRoster.has(person));
+  return [...subjects].flatMap(peopleCalled).filter(({ person }) => onRoster.has(person));
 }
 
 function summarisePack(
@@ -94,20 +99,20 @@ export async function* derivedFiles(
     zone,
     isolated: !wholeFleet,
   });
-  const tables: PackTables = { grants: packer(), changes: packer(), clusters: [], closed: new Map() };
+  const tables: PackTables = { grants: packer(), changes: packer(), clusters: [], past: new Map() };
   const people = await peopleHistory(timeline);
   const clusterFiles = clusterWriter(timeline, tables);
   for (const cluster of timeline.clusters) yield* clusterFiles(cluster);
   const inClusters = await pMap(timeline.clusters, people.clusterMembers, { concurrency: 2 });
   const members = [...inClusters.flat(), ...people.rosterMembers];
-  yield* populationFiles(tables, members);
+  yield* populationFiles(tables, members, scope);
 
   const { daily, coverageGaps: gaps } = await coverageHistory(timeline, request.period !== undefined);
   yield csvFile('coverage.csv', sheets.COVERAGE_COLUMNS, daily);
   const runs = await runRows(timeline, start);
   yield csvFile('runs.csv', RUN_COLUMNS, runs);
   const findings = packer<FindingRow>();
-  yield csvFile('findings.csv', findingColumns(), findingRecords(timeline, tables.closed, findings));
+  yield csvFile('findings.csv', findingColumns(), findingRecords(timeline, tables.past, findings));
   const exceptions = await registerRows(timeline, wholeFleet);
   yield csvFile('exceptions.csv', sheets.EXCEPTION_COLUMNS, exceptions);
   yield* endStateFiles({ ...scope, view: timeline.view });

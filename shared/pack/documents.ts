@@ -1,4 +1,5 @@
 import { pMapIterable } from 'p-map';
+import { periodAt } from '../governance/period.ts';
 import { printable } from '../input/printable.ts';
 import { readRequired } from '../ledger/objects.ts';
 import { describeSources, GUARDRAIL_COLUMNS, type NamespaceRow, namespaceRows } from '../queries/guardrail-status.ts';
@@ -61,10 +62,14 @@ export async function* reportFiles(scope: PackScope): AsyncGenerator<PackFile> {
 export async function* reviewFiles(scope: PackScope): AsyncGenerator<PackFile> {
   const { ledger, head, time: now } = scope.view;
   const index = await requireIndex(ledger);
+  const quarter = periodAt('quarter', now, scope.view.policy).name;
   for (const record of await reviewsSince(ledger, head)) {
     const { start, imports, signOffs } = record;
     const period = await findPeriod(index, start.event.period, { now });
-    if (!touches(scope, period)) continue;
+    if (!touches(scope, period) && period.name !== quarter) continue;
+    // If a change of fiscal year used the name again, this may be the review of the earlier quarter.
+    const { asOf } = await ledger.get(start.event.population);
+    if (asOf < period.start ? scope.start >= period.start : !touches(scope, period)) continue;
     const { summary, rows } = await reviewStatus(ledger, head, record);
     const folder = `reviews/${period.name}`;
     const paragraphs = [...describeReview(summary), ...signOffs.map(({ event }) => event.statement)];

@@ -4,6 +4,7 @@ import { hasSnapshot } from '../records/fleet.ts';
 import type { ExceptionEvent } from '../records/report-cases.ts';
 import { getClusterFindings } from '../records/stored-findings.ts';
 import { exceptionNotes } from '../tables/register.ts';
+import { type PastFindings, spanFindings } from '../timeline/finding-history.ts';
 import { describeLapse, registerHistory } from '../timeline/register.ts';
 import type { EvaluatedTimeline } from '../timeline/states.ts';
 import type { PackTables } from './cluster.ts';
@@ -13,14 +14,14 @@ import type { Packer } from './page/packed.ts';
 /** The findings at the pack's end, and those that closed within it. Open and excepted ones go to the page's table too. */
 export async function* findingRecords(
   timeline: EvaluatedTimeline,
-  closed: PackTables['closed'],
+  past: PackTables['past'],
   table: Packer<FindingRow>,
 ): AsyncGenerator<FindingRecord> {
-  const { evaluator, triageOpen, view } = timeline.findings;
+  const { evaluator, view } = timeline.findings;
   const nearest = nearestTemplateIn(view.policy);
   for (const each of timeline.clusters.filter(hasSnapshot)) {
-    const open = (await getClusterFindings(evaluator.objects, each)).filter((finding) => !finding.closed);
-    for (const triaged of [...triageOpen(each, open), ...(closed.get(each.id) ?? [])]) {
+    const atEnd = await getClusterFindings(evaluator.objects, each);
+    for (const triaged of spanFindings(timeline, each, atEnd, past.get(each.id) as PastFindings)) {
       const record = findingRecord(triaged, each.snapshot.takenAt, nearest);
       yield record;
       if (record.closedAt || triaged.finding.accepted) continue;

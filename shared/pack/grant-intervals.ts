@@ -1,12 +1,15 @@
 import { isDeepStrictEqual } from 'node:util';
 import { asTemporary } from '../guardrails/temporary.ts';
+import { toDay } from '../input/dates.ts';
 import { describeBinding } from '../queries/finding-record.ts';
-import { memo } from '../rbac/collections.ts';
+import { maxText, memo, remembered } from '../rbac/collections.ts';
 import { describeRules } from '../rbac/describe.ts';
 import { type Grant, grantKey, type Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
-import type { GrantInterval, Risk } from './page/data.ts';
-import type { Packer } from './page/packed.ts';
+import type { GrantInterval, LastInterval, Risk } from './page/data.ts';
+import { type Packed, type Packer, unpackRows } from './page/packed.ts';
+import { isUnapproved, worstApproval } from './page/select.ts';
+import type { PackScope } from './scope.ts';
 
 export function describeBindings(via: Via[]): string {
   return via.map(describeBinding).join('; ');
@@ -93,4 +96,17 @@ export function grantIntervals(cluster: string, table: Packer<GrantInterval>): G
     open = next;
   }
   return { advance, finish: (retiredAt) => close(retiredAt, retiredAt ? 'retired' : null) };
+}
+
+/** The last interval of each holding. An approval that is recorded later on the same day counts for that day. */
+export function* lastIntervals(table: Packed<GrantInterval>, { start, zone }: PackScope): Generator<LastInterval> {
+  const day = remembered((instant: string) => toDay(maxText(instant, start), zone));
+  const unapprovedOn = new Map<string, string>();
+  for (const row of unpackRows(table)) {
+    const key = `${row.holding} ${row.cluster}`;
+    const isApproved = !isUnapproved(worstApproval(row.risks));
+    if (row.end !== 'changed')
+      yield isApproved && unapprovedOn.has(key) ? { ...row, unapprovedOn: unapprovedOn.get(key) } : row;
+    else if (!isApproved && day(row.from) < day(row.until ?? '')) memo(unapprovedOn, key, () => day(row.from));
+  }
 }

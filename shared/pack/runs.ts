@@ -3,7 +3,7 @@ import type { RunCluster, Taken } from '../records/events.ts';
 import type { Origin } from '../sources/source.ts';
 import { type Column, fieldColumns } from '../tables/columns.ts';
 import type { Timeline } from '../timeline/timeline.ts';
-import { selecting } from '../timeline/view.ts';
+import { selectClusters } from '../timeline/view.ts';
 
 /** One cluster in one run. */
 export type RunRow = RunSummary & { result: RunCluster; taken?: Taken };
@@ -26,7 +26,7 @@ export const RUN_COLUMNS: Column<RunRow>[] = [
 ];
 
 export async function runRows({ view, clusters }: Timeline, start: string): Promise<RunRow[]> {
-  const runs = await Array.fromAsync(runsIn(selecting(view, clusters), start));
+  const runs = await Array.fromAsync(runsIn(selectClusters(view, clusters), start));
   return runs.flatMap((run) =>
     run.clusters.map((result) => ({ ...run, result, taken: 'reason' in result ? undefined : result })),
   );

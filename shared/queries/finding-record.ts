@@ -55,7 +55,7 @@ export function findingDetail({ finding, exception, lapse, unapprovedOn }: SpanF
     finding.detail,
     lapse === 'expired' && `${exception?.id} expired on ${exception?.expires}.`,
     lapse === 'widened' && `It has widened since ${exception?.id} was approved on ${exception?.approved}.`,
-    exception && !lapse && unapprovedOn && `No exception covered it on ${unapprovedOn}.`,
+    unapprovedOn && (!finding.closed || (exception && !lapse)) && `No exception covered it on ${unapprovedOn}.`,
     finding.unconfirmed && 'The last snapshot does not prove that it is fixed.',
   ];
   return joinPresent(sentences, ' ') || null;

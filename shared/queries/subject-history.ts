@@ -78,12 +78,12 @@ function during(events: GrantEvent[], { from, until }: Interval): GrantEvent[] {
 /** When each grant that a subject held appeared, changed and went, in the view's clusters and up to its time. */
 export async function subjectHistory(view: View, subject: Subject): Promise<SubjectHistory> {
   const timeline = await openTimeline(view, BEGINNING);
-  const { holdersOf, rosterMembers, clusterMembers } = await peopleHistory(timeline);
-  const fromRoster = linksFrom(subject, holdersOf, rosterMembers).memberships;
+  const { peopleCalled, rosterMembers, clusterMembers } = await peopleHistory(timeline);
+  const fromRoster = linksFrom(subject, peopleCalled, rosterMembers).memberships;
   const byCluster = await pMap(
     timeline.clusters,
     async (cluster) => {
-      const { to, memberships } = linksFrom(subject, holdersOf, [...fromRoster, ...(await clusterMembers(cluster))]);
+      const { to, memberships } = linksFrom(subject, peopleCalled, [...fromRoster, ...(await clusterMembers(cluster))]);
       const intervals = remembered((bound: Subject) => to(bound, distinctName(timeline, cluster)));
       const grants = await grantEvents(timeline, cluster, (grant) => intervals(grant.subject).length > 0);
       const events = grants.flatMap((own) =>

@@ -7,7 +7,7 @@ import { findingId } from '../governance/triage.ts';
 import { buildAccess } from '../rbac/grants.ts';
 import type { Subject } from '../rbac/subject.ts';
 import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
-import { type Findings, findingsByCluster } from '../timeline/findings.ts';
+import { findingsByCluster, type ViewFindings } from '../timeline/findings.ts';
 import type { View } from '../timeline/view.ts';
 import { type FindingRecord, findingRecord, nearestTemplateIn } from './finding-record.ts';
 
@@ -27,7 +27,7 @@ export async function loadCluster({ ledger, policy, time }: View, cluster: ReadC
 }
 
 /** What a subject holds and can become, in each cluster that knows of it. */
-export async function explainAcross(all: Findings, subject: Subject): Promise<SubjectInCluster[]> {
+export async function explainAcross(all: ViewFindings, subject: Subject): Promise<SubjectInCluster[]> {
   const { view } = all;
   const nearest = nearestTemplateIn(view.policy);
   const explained = await pMap(

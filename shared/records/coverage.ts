@@ -34,8 +34,8 @@ export interface CoverageRow extends Coverage {
 
 export interface CoverageSummary {
   coverage: CoverageRow[];
-  /** Those retired in the span, with how many grants each last had. */
-  retired: { cluster: string; at: string; reason: string; grants: number }[];
+  /** Those retired in the span, with how many grants each last had. Their `gaps` go up to the retirement. */
+  retired: { cluster: string; at: string; reason: string; grants: number; gaps?: CoverageRow['gaps'] }[];
   /** Each day from the first on record, with how many clusters were read, and how many were tried in vain. */
   days: { day: string; read: number; failed: number }[];
   /** Whole days on which no cluster was read or tried, though some cluster is expected daily. */

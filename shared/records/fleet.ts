@@ -59,8 +59,8 @@ export interface ClusterRecord extends ClusterIdentity {
   snapshot: SnapshotRecord | null;
   /** Its findings from the checks across the fleet. */
   fleetFindings: Ref<'findings'> | null;
-  /** Set while its last reading failed. */
-  failure: { since: string; at: string; runs: number; reason: string } | null;
+  /** Set while its last reading failed. `live`: the cluster itself was tried, and not only a file. */
+  failure: { since: string; at: string; runs: number; reason: string; live?: true } | null;
   retired: { at: string; reason: string } | null;
 }
 
@@ -148,8 +148,6 @@ export interface HashedPolicy {
   policy: Policy;
   hash: Ref<'policy'>;
   checksHash: string;
-  /** The last of its roster's leaving dates that has passed. */
-  since?: string;
 }
 
 export function hashPolicy(policy: Policy, hash = objectHash('policy', policy)): HashedPolicy {

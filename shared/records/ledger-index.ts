@@ -38,7 +38,7 @@ export async function openLedgerIndex(ledger: Ledger, head: Entry): Promise<Ledg
   });
   const policies = remembered(async (hash: Ref<'policy'>) => {
     const stored = await ledger.get(hash);
-    const asOf = remembered((since: string) => ({ ...hashPolicy(policyAsOf(stored, since), hash), since }));
+    const asOf = remembered((since: string) => hashPolicy(policyAsOf(stored, since), hash));
     return { dates: leavingDates(stored), asOf };
   });
   const late: LedgerIndex['late'] = new Map();

@@ -49,6 +49,8 @@ export interface CaseSummary {
   closedOtherwise: Record<Exclude<Closure, 'resolved'>, number>;
   /** Critical cases that were open when their cluster was retired. */
   abandoned: CaseRow[];
+  /** The other cases that were critical with no exception for only part of the span. Reports stored by 0.1.0 lack it. */
+  unapproved?: (CaseRow & { unapprovedOn: string })[];
 }
 
 export interface ExceptionEvent {

@@ -24,10 +24,10 @@ export function orderSnapshots<T extends Ordered>(snapshots: T[]): T[] {
 }
 
 /**
- * The last snapshot taken by an instant, of those that came in their turn. Along the ledger the time of a cluster's
+ * The last snapshot taken by an instant, of those that were not late. Along the ledger the time of a cluster's
  * newest snapshot never falls, so it is found by bisection. `seq` is the last entry recorded by the instant.
  */
-async function lastInTurn(
+async function lastOnTime(
   index: LedgerIndex,
   cluster: ClusterRecord,
   instant: string,
@@ -64,7 +64,7 @@ export async function snapshotAt(
   seq: number,
 ): Promise<SnapshotRecord | null> {
   const cluster = (await index.fleetAfter(index.head.seq)).byId.get(id);
-  const inTurn = cluster && (await lastInTurn(index, cluster, instant, seq));
+  const onTime = cluster && (await lastOnTime(index, cluster, instant, seq));
   const late = index.late.get(id)?.filter(({ takenAt }) => takenAt <= instant) ?? [];
-  return orderSnapshots([...(inTurn ? [inTurn] : []), ...late]).at(-1) ?? null;
+  return orderSnapshots([...(onTime ? [onTime] : []), ...late]).at(-1) ?? null;
 }

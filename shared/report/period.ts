@@ -20,11 +20,12 @@ import { loadReport, type MadeReport, storedReports, storeReport } from './store
 
 export type Clock = Required<Pick<ViewOptions, 'now' | 'policy'>>;
 
-async function periodInput(view: View, { name, kind, start, end }: Period, soFar: boolean): Promise<ReportInput> {
+async function periodInput(view: View, period: Period, soFar: boolean): Promise<ReportInput> {
+  const { name, kind, start, end } = period;
   return {
     heading: { name, type: kind, soFar, start, end, amendment: 0 },
     timeline: await openTimeline(view, justBefore(start)),
-    review: await loadReviewSummary(view.ledger, view.head, name),
+    review: await loadReviewSummary(view.ledger, view.head, period),
   };
 }
 
@@ -43,17 +44,18 @@ function evidenceDigest({ heading: { start, end }, timeline, review }: ReportInp
   return sha256(JSON.stringify([start, end, snapshots.sort(), review]));
 }
 
-/** What a reader acts on or signs for, without its wording. Two versions that agree on this made the same report. */
+/** What a reader acts on or signs for. Two versions that agree on this made the same report. */
 function conclusions(report: Report): string {
   const { start, end, verdict, coverage, cases, changes, trend, exceptions, holders, review } = report;
   const privileged = holders.subjects.filter(isPrivileged);
   const listed = (rows: CaseRow[]): string[] =>
     rows.map(({ subject, status, checks, clusters }) => `${subject} ${status} ${checks.toSorted()} ${clusters}`).sort();
   return JSON.stringify([
-    [start, end, verdict.level, changes.counts, trend.movement, review],
+    [start, end, verdict.level, verdict.complete, verdict.brief, changes.counts, trend.movement, review],
     coverage.map(({ cluster, manifest, snapshots }) => [cluster, manifest, snapshots]),
     [openCases(cases), cases.excepted, cases.resolved, cases.abandoned].map(listed),
     exceptions.expiring.map(({ id }) => id),
+    exceptions.events.map(({ event, day, entry }) => [event, day, entry.id]),
     privileged.map(({ subject, clusters }) => [subject, clusters]).sort(),
   ]);
 }

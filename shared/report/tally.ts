@@ -9,7 +9,7 @@ import type { GuardrailRow } from '../records/report-access.ts';
 import type { Column } from '../tables/columns.ts';
 import { changesDuring } from '../timeline/changes.ts';
 import type { ClusterChanges } from '../timeline/cluster-changes.ts';
-import { followFindings } from '../timeline/finding-history.ts';
+import { followFindings, spanFindings } from '../timeline/finding-history.ts';
 import { type LoadedState, loadStates } from '../timeline/load-states.ts';
 import type { EvaluatedTimeline } from '../timeline/states.ts';
 import type { View } from '../timeline/view.ts';
@@ -94,7 +94,7 @@ export async function tallyFleet(
     if (last) changes.addRisks(cluster.name, last, 'end');
     for (const state of sampled.values()) trend.add(state);
 
-    const findings = history.finish();
+    const findings = spanFindings(timeline, cluster, last?.findings ?? [], history.finish());
     for (const triaged of findings) {
       cases.add(triaged);
       owners.add(triaged);

@@ -8,7 +8,7 @@ import { subjectKind } from '../rbac/subject.ts';
 import { loadAccess, type ReadCluster } from '../records/fleet.ts';
 import type { RecordedDecision, Review, ReviewRow } from '../records/review.ts';
 import { findingsByCluster, findingsIn } from '../timeline/findings.ts';
-import { selecting, type View } from '../timeline/view.ts';
+import { selectClusters, type View } from '../timeline/view.ts';
 import { findingsByGrant } from './findings.ts';
 import type { DecisionEvidence } from './result.ts';
 
@@ -102,7 +102,7 @@ export async function evidenceFor(
 
   const withExceptions = view.expected.filter(({ id }) => decided.except.has(id));
   if (withExceptions.length === 0) return evidence;
-  for await (const { cluster, findings } of findingsByCluster(await findingsIn(selecting(view, withExceptions)))) {
+  for await (const { cluster, findings } of findingsByCluster(await findingsIn(selectClusters(view, withExceptions)))) {
     const findingsOn = findingsByGrant(await loadAccess(view.ledger, cluster.snapshot.manifest), findings);
     for (const { row, grants } of decided.except.get(cluster.id) ?? [])
       addTo(evidence, row.id, exceptionEvidence(cluster, grants.flatMap(findingsOn)));

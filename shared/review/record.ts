@@ -1,4 +1,4 @@
-import { parsePeriod } from '../governance/period.ts';
+import { type Period, parsePeriod } from '../governance/period.ts';
 import { InputError } from '../input/errors.ts';
 import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -16,25 +16,39 @@ export interface ReviewRecord {
 /** The calendar in which periods start earliest. A search from such a start misses no review, whatever the config was. */
 const EARLIEST_CALENDAR = { timeZone: 'UTC+14', fiscalYearStart: 1 };
 
+/** A change of fiscal year can use a quarter's name twice. Decisions and sign-offs go to the later review. */
+export function lastReview(records: ReviewRecord[], name: string): ReviewRecord | undefined {
+  return records.findLast(({ start }) => start.event.period === name);
+}
+
 /** The reviews started since a period began, in that order. With no period, it reads the whole ledger. */
 export async function reviewsSince(ledger: Ledger, head: Entry | null, period?: string): Promise<ReviewRecord[]> {
   const since = period ? parsePeriod(period, EARLIEST_CALENDAR).start : new Date(0).toISOString();
-  const records = new Map<string, ReviewRecord>();
+  const records: ReviewRecord[] = [];
   for await (const entry of entriesSince(ledger, head, since)) {
-    if (isEntryOf(entry, 'review-start')) records.set(entry.event.period, { start: entry, imports: [], signOffs: [] });
-    else if (isEntryOf(entry, 'review-import')) records.get(entry.event.period)?.imports.push(entry);
-    else if (isEntryOf(entry, 'review-sign-off')) records.get(entry.event.period)?.signOffs.push(entry);
+    if (isEntryOf(entry, 'review-start')) records.push({ start: entry, imports: [], signOffs: [] });
+    else if (isEntryOf(entry, 'review-import')) lastReview(records, entry.event.period)?.imports.push(entry);
+    else if (isEntryOf(entry, 'review-sign-off')) lastReview(records, entry.event.period)?.signOffs.push(entry);
   }
-  return [...records.values()];
+  return records;
 }
 
-export async function findReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord | null> {
-  const { name } = parsePeriod(period, EARLIEST_CALENDAR);
-  return (await reviewsSince(ledger, head, period)).find(({ start }) => start.event.period === name) ?? null;
+/** The review that has a period's name, and froze the access of some time in it. */
+export async function findReview(
+  ledger: Ledger,
+  head: Entry | null,
+  { name, start, end }: Period,
+): Promise<ReviewRecord | null> {
+  for (const record of await reviewsSince(ledger, head, name)) {
+    const { period, population } = record.start.event;
+    const frozen = period === name && (await ledger.get(population)).asOf;
+    if (frozen && frozen >= start && frozen < end) return record;
+  }
+  return null;
 }
 
 export async function requireReview(ledger: Ledger, head: Entry | null, period: string): Promise<ReviewRecord> {
-  const record = await findReview(ledger, head, period);
+  const record = lastReview(await reviewsSince(ledger, head, period), parsePeriod(period, EARLIEST_CALENDAR).name);
   if (record) return record;
   throw new InputError(
     `There is no review of ${period}. Start it with \`rbac-ledger review start --period ${period}\`.`,
@@ -49,7 +63,9 @@ export function isUnderWay({ imports, signOffs }: ReviewRecord): boolean {
 
 /** The only review that is under way or, when all are signed off, the last one. */
 export function obviousReview(records: ReviewRecord[]): ReviewRecord {
-  const open = records.filter(isUnderWay);
+  const open = records.filter(
+    (record) => isUnderWay(record) && record === lastReview(records, record.start.event.period),
+  );
   if (open.length > 1) {
     const periods = open.map(({ start }) => start.event.period);
     throw new InputError(`Several reviews are under way: ${formatList(periods)}. Choose one with --period.`);

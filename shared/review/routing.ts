@@ -1,7 +1,7 @@
 import { InputError } from '../input/errors.ts';
 import { type Entry, sha256 } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { isUnderWay, obviousReview, type ReviewRecord, reviewsSince } from './record.ts';
+import { isUnderWay, lastReview, obviousReview, type ReviewRecord, reviewsSince } from './record.ts';
 import { type ReturnedSheet, refusalAt } from './returned.ts';
 
 export function findFirstImport({ imports }: ReviewRecord, sheet: ReturnedSheet): Entry | undefined {
@@ -34,6 +34,10 @@ export function reviewFor(sheet: ReturnedSheet, records: ReviewRecord[], chosen:
     const wanted = chosen ? `not to ${records[0]?.start.event.id}` : 'which is not in this store';
     throw refuse(`this sheet belongs to ${id}, ${wanted}. Get this review's sheet with \`review start\`.`);
   }
+  if (record !== lastReview(records, record.start.event.period))
+    throw refuse(
+      `this sheet belongs to ${id}, and since the fiscal year changed a later review has that period's name.`,
+    );
   const latest = records.at(-1) ?? record;
   if (latest !== record && !isUnderWay(record)) {
     const { period } = record.start.event;

@@ -97,7 +97,7 @@ export async function startReview(ledger: Ledger, start: ReviewStart): Promise<S
   let review: Review | undefined;
   let isNew = false;
   const entry = await ledger.append<ReviewStartEvent, Entry<ReviewStartEvent>>(start.now, async ({ head }) => {
-    const existing = await findReview(ledger, head, period.name);
+    const existing = await findReview(ledger, head, period);
     isNew = !existing;
     if (existing) return existing.start;
     // The population names the snapshots that it rests on, so it holds whatever else has landed meanwhile.

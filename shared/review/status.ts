@@ -1,3 +1,4 @@
+import type { Period } from '../governance/period.ts';
 import type { Policy } from '../governance/policy.ts';
 import type { Entry, Ref } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -110,7 +111,7 @@ export async function reviewStatus(
 export async function loadReviewSummary(
   ledger: Ledger,
   head: Entry | null,
-  period: string,
+  period: Period,
 ): Promise<ReviewSummary | null> {
   const record = await findReview(ledger, head, period);
   return head && record && (await reviewStatus(ledger, head, record)).summary;

@@ -23,7 +23,7 @@ import { type Assessed, assess } from './assess.ts';
 import type { Outcome } from './collect.ts';
 import { holdsAt, reevaluate } from './evaluate.ts';
 import { evaluateFleet, fleetClosures } from './evaluate-fleet.ts';
-import { clusterRead, type Plan, type Run, type Task } from './plan.ts';
+import { clusterRead, type Plan, type Run, type Target, type Task } from './plan.ts';
 
 interface CloseInput {
   ledger: Ledger;
@@ -53,9 +53,10 @@ async function settleOutcome(
     : assess({ ...closing, before: current, collected: outcome.collected });
 }
 
-function withFailure(cluster: ClusterRecord, reason: string, at: string): ClusterRecord {
-  const { since = at, runs = 0 } = cluster.failure ?? {};
-  return { ...cluster, failure: { since, at, runs: runs + 1, reason } };
+function withFailure(cluster: ClusterRecord, target: Target, reason: string, at: string): ClusterRecord {
+  const { since = at, runs = 0, live } = cluster.failure ?? {};
+  const isImport = 'source' in target && ['files', 'inbox'].includes(target.source.kind);
+  return { ...cluster, failure: { since, at, runs: runs + 1, reason, live: isImport ? live : true } };
 }
 
 /** A change of policy or of the clock counts on every cluster, so those that this run did not read are checked again. */
@@ -97,11 +98,13 @@ async function draftEntry(
       const snapshot = { run: slot.seq, ...result.record };
       const uid = current.uid ?? collected?.uid ?? null;
       const { firstTakenAt = snapshot.takenAt } = current;
-      if (result.taken.status !== 'late')
-        states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure: null });
+      // A dump from before an outage does not end it. A corrected file does end the failure to import it.
+      const isOlderDump = snapshot.origin.kind === 'import' && snapshot.takenAt < (current.failure?.at ?? '');
+      const failure = isOlderDump && current.failure?.live ? current.failure : null;
+      if (result.taken.status !== 'late') states.set(current.id, { ...current, uid, firstTakenAt, snapshot, failure });
       else if (!result.isReadAgain) late.push({ cluster: current.id, snapshot });
     } else if (result.status === 'unreadable')
-      states.set(current.id, withFailure(current, result.reason, slot.recordedAt));
+      states.set(current.id, withFailure(current, task.target, result.reason, slot.recordedAt));
   }
 
   const policy = await objects.put('policy', run.policy, [before.policy]);

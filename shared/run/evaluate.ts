@@ -58,7 +58,7 @@ export interface EvaluationInput {
   cluster: Named;
   snapshot: Snapshot;
   access: Access;
-  record: Pick<SnapshotRecord, 'manifest' | 'carried' | 'memory'>;
+  record: Pick<SnapshotRecord, 'takenAt' | 'manifest' | 'carried' | 'memory'>;
   /** The record whose findings these follow. It is the same snapshot when only the policy or the clock has moved. */
   before: SnapshotRecord | null;
   policy: HashedPolicy;
@@ -102,10 +102,10 @@ function tryProfile(indexed: IndexedCluster): { profile: Profile | null; skipped
 }
 
 /** Returns why a finding no longer fires, or nothing if its absence proves nothing. */
-function closureReasons(
+function whyNotFiring(
   { record, before }: EvaluationInput,
   results: ClusterResults,
-  underFormerPolicy: () => Finding[],
+  firesUnderFormerPolicy: (finding: Finding) => boolean,
 ): (gone: TrackedFinding) => Closure | undefined {
   const isCarried = (part: Part): boolean => part in record.carried;
   const lackingInput = new Set([
@@ -114,15 +114,14 @@ function closureReasons(
   ]);
   const iamIsCarried = isCarried('accessEntries') || isCarried('awsAuth');
   let isSuperseded: ((finding: Finding) => boolean) | undefined;
-  let formerlyOpen: Set<string> | undefined;
+
   return (gone) => {
     isSuperseded ??= supersededByFullControl(results.findings);
     if (isSuperseded(gone)) return 'superseded';
     if (lackingInput.has(gone.check) || (iamIsCarried && gone.subject.startsWith('iam:'))) return undefined;
     if (CLUSTER_CHECKS.find(({ id }) => id === gone.check)?.lingers?.(gone, results.indexed)) return undefined;
     if (record.manifest === before?.manifest && !gone.unconfirmed) return 'policy';
-    formerlyOpen ??= new Set(underFormerPolicy().flatMap((each) => (each.accepted ? [] : findingKey(each))));
-    return formerlyOpen.has(findingKey(gone)) ? 'policy' : 'resolved';
+    return firesUnderFormerPolicy(gone) ? 'policy' : 'resolved';
   };
 }
 
@@ -135,14 +134,21 @@ export async function evaluateSnapshot(objects: Objects, input: EvaluationInput)
   const formerPolicy = last && last.basis !== basis ? policyAsOf(await objects.get(last.policy), now) : null;
   const results = checkCluster(input, memory, policy.policy.checks);
   const { profile, skipped } = tryProfile(results.indexed);
-  const tracked = track(
-    await getFindings(objects, last?.findings),
-    results.findings,
-    { at, recorded: now },
-    closureReasons(input, results, () =>
-      formerPolicy ? checkCluster(input, memory, formerPolicy.checks).findings : [],
-    ),
-  );
+  let formerKeys: Set<string> | undefined;
+  function firesUnderFormerPolicy(finding: Finding): boolean {
+    const check = (): Finding[] => (formerPolicy ? checkCluster(input, memory, formerPolicy.checks).findings : []);
+    formerKeys ??= new Set(check().flatMap((each) => (each.accepted ? [] : findingKey(each))));
+    return formerKeys.has(findingKey(finding));
+  }
+  // An expiry or a leaving date counts from its own time, though not from before the policy that has it.
+  function beganAt(finding: Finding): string | undefined {
+    const date = CLUSTER_CHECKS.find(({ id }) => id === finding.check)?.firesAt?.(finding, results.indexed);
+    if (!date || date > now || input.before?.takenAt !== record.takenAt) return undefined;
+    return maxText(date, !formerPolicy || firesUnderFormerPolicy(finding) ? record.takenAt : at);
+  }
+  const earlier = await getFindings(objects, last?.findings);
+  const whyGone = whyNotFiring(input, results, firesUnderFormerPolicy);
+  const tracked = track(earlier, results.findings, { at, recorded: now, beganAt }, whyGone);
   return {
     findings: await putFindings(objects, tracked, last?.findings),
     profile: profile && (await objects.put('profile', profile, [last?.profile])),
@@ -175,7 +181,7 @@ export async function reevaluate(
   cluster: ReadCluster,
   policy: HashedPolicy,
   now: string,
-  policySince = '',
+  policySince: string,
 ): Promise<SnapshotRecord> {
   const record = cluster.snapshot;
   const { basis, holdsUntil } = record.judgement;

@@ -71,11 +71,20 @@ function attemptsDuring(timeline: Timeline): Attempt[] {
   return [...snapshots, ...failures];
 }
 
+/** The intervals longer than a cluster's `maxAge` from one snapshot to the next, or to its retirement. */
+function unreadIntervals({ view: { policy }, snapshots }: Timeline, cluster: ClusterRecord): CoverageRow['gaps'] {
+  const times = [...(snapshots.get(cluster.id) ?? []).map(({ takenAt }) => takenAt), cluster.retired?.at ?? []].flat();
+  const maxAge = parseSpan(clusterMaxAge(policy, cluster)).toMillis();
+  return times.slice(1).flatMap((to, at) => {
+    const from = times[at] ?? to;
+    const isLong = Date.parse(to) - Date.parse(from) > maxAge;
+    return isLong ? { from: toDay(from, policy.timeZone), to: toDay(to, policy.timeZone) } : [];
+  });
+}
+
 function coverageRow(timeline: Timeline, cluster: ClusterRecord, attempts: Attempt[] = []): CoverageRow {
   const { policy, time } = timeline.view;
-  const day = (instant: string): string => toDay(instant, policy.timeZone);
-  const times = (timeline.snapshots.get(cluster.id) ?? []).map(({ takenAt }) => takenAt);
-  const maxAge = parseSpan(clusterMaxAge(policy, cluster)).toMillis();
+  const [first] = timeline.snapshots.get(cluster.id) ?? [];
   const failures = attempts.filter(({ failed }) => failed).length;
   return {
     ...clusterCoverage(cluster, policy, time),
@@ -85,11 +94,8 @@ function coverageRow(timeline: Timeline, cluster: ClusterRecord, attempts: Attem
     manifest: cluster.snapshot?.manifest ?? null,
     snapshots: attempts.length - failures,
     failures,
-    firstRead: times[0] && !openingRecord(timeline, cluster)?.snapshot ? day(times[0]) : null,
-    gaps: times.slice(1).flatMap((to, at) => {
-      const from = times[at] ?? to;
-      return Date.parse(to) - Date.parse(from) > maxAge ? { from: day(from), to: day(to) } : [];
-    }),
+    firstRead: first && !openingRecord(timeline, cluster)?.snapshot ? toDay(first.takenAt, policy.timeZone) : null,
+    gaps: unreadIntervals(timeline, cluster),
   };
 }
 
@@ -175,9 +181,12 @@ export async function coverageHistory(timeline: EvaluatedTimeline, isPeriod = tr
   );
   const history = {
     coverage: view.expected.map((cluster) => coverageRow(timeline, cluster, byCluster.get(cluster.id))),
-    retired: clusters.flatMap(({ name, retired, snapshot }) =>
-      retired ? { cluster: name, ...retired, grants: snapshot?.grants ?? 0 } : [],
-    ),
+    retired: clusters.flatMap((cluster) => {
+      const { name, retired, snapshot } = cluster;
+      return retired
+        ? { cluster: name, ...retired, grants: snapshot?.grants ?? 0, gaps: unreadIntervals(timeline, cluster) }
+        : [];
+    }),
     days: onRecord.map(({ day }) => {
       const read = count(day, ({ failed }) => !failed);
       return { day, read, failed: count(day, () => true) - read };

@@ -1,7 +1,7 @@
 import { findingKey } from '../checks/finding.ts';
 import { FLEET_CHECKS } from '../checks/fleet.ts';
 import type { Closure, TrackedFinding } from '../governance/tracking.ts';
-import type { ClusterIdentity, TriagedFinding } from '../governance/triage.ts';
+import { type ClusterIdentity, isOpen, type TriagedFinding } from '../governance/triage.ts';
 import { toDay } from '../input/dates.ts';
 import type { Objects } from '../ledger/objects.ts';
 import type { ClusterRecord } from '../records/fleet.ts';
@@ -12,19 +12,24 @@ import type { LoadedState } from './load-states.ts';
 import type { EvaluatedTimeline } from './states.ts';
 
 export interface SpanFinding extends TriagedFinding {
-  /** For one that came and went within the span: the first day on which it was critical and no exception covered it. */
+  /** The first day of the span on which it turned critical with no exception, unless it is still so at the end. */
   unapprovedOn?: string;
   /** The clusters whose retirement closed it. For a check across the fleet, those may be others than its own. */
   retiredWith?: ClusterIdentity[];
 }
 
+/** What a cluster's findings at the end of a span do not show of it. */
+export interface PastFindings {
+  /** Those that closed within the span, and are not open at its end. */
+  closed: SpanFinding[];
+  /** By finding key, the first day on which each turned critical with no exception. */
+  unapproved: Map<string, { day: string }>;
+}
+
 /** Follows one cluster's findings through its states. */
 export interface FindingHistory {
   add(state: LoadedState): Promise<void>;
-  /** The findings that closed within the span, and are not open at its end. */
-  closed(): SpanFinding[];
-  /** The findings of the last state, then those that closed within the span. Call it once. */
-  finish(): SpanFinding[];
+  finish(): PastFindings;
 }
 
 function closuresIn(findings: TrackedFinding[], since: string): Map<string, Closure | undefined> {
@@ -65,10 +70,10 @@ function closureReasons(
 export function followFindings({ findings, clusters }: EvaluatedTimeline, cluster: ClusterRecord): FindingHistory {
   let last: LoadedState | undefined;
   let open = new Map<string, TrackedFinding>();
-  /** The keys of the findings that have been open without a break since before the span. */
-  const older = new Set<string>();
-  let newCritical: [string, TrackedFinding][] = [];
-  const unapprovedOn = new Map<string, string>();
+  let critical: [string, TrackedFinding][] = [];
+  /** Critical with no exception ever since before the span, so that the report before has listed them. */
+  let alreadyReported = new Set<string>();
+  const unapproved = new Map<string, { day: string; policy: string }>();
   const ended = new Map<string, SpanFinding>();
 
   async function moveTo(state: LoadedState): Promise<void> {
@@ -81,43 +86,55 @@ export function followFindings({ findings, clusters }: EvaluatedTimeline, cluste
         ? [cluster]
         : clusters.filter(({ retired }) => retired?.at === state.from);
       for (const [key, finding] of gone) {
-        const closure = { at: state.from, how: await whyClosed(finding) };
-        ended.set(key, {
-          ...findings.triageClosed(cluster, { ...finding, unconfirmed: undefined, closed: closure }, last),
-          retiredWith,
-        });
-        older.delete(key);
+        const closed = {
+          ...finding,
+          unconfirmed: undefined,
+          closed: { at: state.from, how: await whyClosed(finding) },
+        };
+        ended.set(key, { ...findings.triageClosed(cluster, closed, last), retiredWith });
       }
     }
-    if (!state.day) for (const key of next.keys()) older.add(key);
     open = next;
-    newCritical = [...open].filter(([key, { severity }]) => severity === 'critical' && !older.has(key));
+    critical = [...open].filter(([, { severity }]) => severity === 'critical');
   }
 
-  /** An approval that is recorded later on the same day counts for that day. */
-  function checkApprovals({ cluster: then, policy, asOf }: LoadedState): void {
-    if (newCritical.length === 0) return;
-    const day = toDay(asOf, policy.policy.timeZone);
-    newCritical = newCritical.filter(([key]) => (unapprovedOn.get(key) ?? day) === day);
-    for (const [key, finding] of newCritical) {
-      if (findings.triage(policy).isExcepted(then, finding, day)) unapprovedOn.delete(key);
-      else unapprovedOn.set(key, day);
+  function checkApprovals({ cluster: then, policy, asOf, day }: LoadedState): void {
+    const [triage, policyDay] = [findings.triage(policy), toDay(asOf, policy.policy.timeZone)];
+    const stillReported = new Set<string>();
+    for (const [key, finding] of critical) {
+      const first = unapproved.get(key);
+      if (first && first.day !== day?.day) continue;
+      if (triage.isExcepted(then, finding, policyDay)) {
+        // An approval that is recorded later on the same day counts for that day.
+        if (first?.policy !== policy.hash) unapproved.delete(key);
+      } else if (!day || alreadyReported.has(key)) stillReported.add(key);
+      else unapproved.set(key, { day: day.day, policy: policy.hash });
     }
+    alreadyReported = stillReported;
   }
 
-  const closed = (): SpanFinding[] =>
-    [...ended].flatMap(([key, triaged]) => (open.has(key) ? [] : { ...triaged, unapprovedOn: unapprovedOn.get(key) }));
   return {
-    closed,
     async add(state) {
-      if (state.findings !== last?.findings || state.cluster.retired)
-        await moveTo(state.cluster.retired ? { ...state, findings: [] } : state);
-      checkApprovals(state);
+      const hasMoved = state.findings !== last?.findings || state.cluster.retired;
+      if (hasMoved) await moveTo(state.cluster.retired ? { ...state, findings: [] } : state);
+      if (hasMoved || state.day !== last?.day || state.policy !== last.policy) checkApprovals(state);
       last = state;
     },
-    finish() {
-      const current = cluster.retired ? [] : (last?.findings.filter(({ closed }) => !closed) ?? []);
-      return [...findings.triageOpen(cluster, current), ...closed()];
-    },
+    finish: () => ({ closed: [...ended].flatMap(([key, triaged]) => (open.has(key) ? [] : triaged)), unapproved }),
   };
+}
+
+/** A cluster's findings at the end of a timeline, then those that closed within it. Call it once a cluster. */
+export function spanFindings(
+  { findings }: EvaluatedTimeline,
+  cluster: ClusterRecord,
+  atEnd: TrackedFinding[],
+  { closed, unapproved }: PastFindings,
+): SpanFinding[] {
+  const open = cluster.retired ? [] : atEnd.filter((finding) => !finding.closed);
+  return [...findings.triageOpen(cluster, open), ...closed].map((triaged) => {
+    const isStillSo = !triaged.finding.closed && triaged.finding.severity === 'critical' && isOpen(triaged);
+    const first = unapproved.size > 0 && !isStillSo && unapproved.get(findingKey(triaged.finding));
+    return first ? { ...triaged, unapprovedOn: first.day } : triaged;
+  });
 }

@@ -15,10 +15,10 @@ import { type ClusterRecord, type HashedPolicy, hasSnapshot, type ReadCluster } 
 import { getClusterFindings } from '../records/stored-findings.ts';
 import { type Evaluator, openEvaluator } from './evaluator.ts';
 import { policyAt } from './fleet-state.ts';
-import { selectedClusters, selecting, type View } from './view.ts';
+import { selectClusters, selectedClusters, type View } from './view.ts';
 
 /** The findings of a view: those of the snapshots in force, under its policy and clock. */
-export interface Findings {
+export interface ViewFindings {
   /** The view, with the coverage of the checks as they ran for it. */
   view: View;
   evaluator: Evaluator;
@@ -38,8 +38,8 @@ export interface LastHeld {
   asOf: string;
 }
 
-export async function findingsIn(given: View, evaluator = openEvaluator(given.index)): Promise<Findings> {
-  const view = selecting(
+export async function findingsIn(given: View, evaluator = openEvaluator(given.index)): Promise<ViewFindings> {
+  const view = selectClusters(
     { ...given, fleet: await evaluator.fleet(given.fleet, !given.historic) },
     selectedClusters(given),
   );
@@ -87,7 +87,7 @@ function lastInstantHeld({ closed, firstSeen, reopened = firstSeen }: TrackedFin
  * record. A retired cluster has only closed ones.
  */
 export function findingsByCluster(
-  { view, evaluator, triageOpen, triageClosed }: Findings,
+  { view, evaluator, triageOpen, triageClosed }: ViewFindings,
   closed?: 'recent' | 'all',
 ): AsyncIterable<{ cluster: ReadCluster; findings: TriagedFinding[] }> {
   const clusters = [...view.clusters, ...(closed === 'all' ? view.retired.filter(hasSnapshot) : [])];
@@ -109,7 +109,7 @@ export function findingsByCluster(
 }
 
 /** The register, for a caller that has no other use for the findings. */
-export async function readRegister(findings: Findings): Promise<ExceptionStatus[]> {
+export async function readRegister(findings: ViewFindings): Promise<ExceptionStatus[]> {
   for await (const _ of findingsByCluster(findings));
   return findings.exceptions();
 }

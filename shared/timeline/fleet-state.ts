@@ -49,7 +49,7 @@ export async function fleetAt(index: LedgerIndex, time: Date): Promise<FleetStat
   for (const { id } of latest.clusters) snapshots.set(id, await snapshotAt(index, id, instant, seq));
   const lastRun = Math.max(then.lastRun, ...[...snapshots.values()].map((snapshot) => snapshot?.run ?? 0));
 
-  // The findings across the fleet that were stored with the last of those snapshots are the nearest to the truth.
+  // Findings across the fleet are taken from the first entry that had all these snapshots. The evaluator corrects them.
   const nearest = await index.fleetAfter(Math.max(seq, lastRun));
   const clusters: ClusterRecord[] = [];
   for (const { id, fleetFindings } of nearest.clusters) {

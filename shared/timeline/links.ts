@@ -20,12 +20,12 @@ function union(intervals: Interval[]): Interval[] {
  */
 export function linksFrom(
   subject: Subject,
-  holdersOf: PeopleHistory['holdersOf'],
+  peopleCalled: PeopleHistory['peopleCalled'],
   members: MemberInterval[],
 ): { memberships: MemberInterval[]; to(bound: Subject, cluster: string): Interval[] } {
-  const own = holdersOf(subject);
+  const own = peopleCalled(subject);
   const asName = (name: Subject): Interval[] =>
-    holdersOf(name).flatMap((other) =>
+    peopleCalled(name).flatMap((other) =>
       own.flatMap((each) => (each.person === other.person && within(other, each)) || []),
     );
   const memberships = members.flatMap((member) =>

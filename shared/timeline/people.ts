@@ -26,10 +26,10 @@ export interface NameInterval extends Interval {
 /** Who was who, and in which groups, over a timeline. */
 export interface PeopleHistory {
   /**
-   * Whose name a subject was. A roster often learns of a name late, or drops one early, so its first holder counts from
-   * the start and its last to the end. A subject that no roster knows stands for itself.
+   * Whose name a subject was. A roster often learns of a name late, or drops one early, so the first person counts from
+   * the start and the last to the end. A subject that no roster knows stands for itself.
    */
-  holdersOf(subject: Subject): NameInterval[];
+  peopleCalled(subject: Subject): NameInterval[];
   /** Every name that a roster gave. */
   names: Subject[];
   rosterMembers: MemberInterval[];
@@ -70,13 +70,22 @@ export async function peopleHistory(timeline: Timeline): Promise<PeopleHistory> 
   const people = policies.flatMap(({ policy }) => policy.policy.checks.roster ?? []);
   const toSubject = (name: string): Subject => (name.startsWith('arn:') ? `iam:${name}` : userSubject(name));
 
-  function holdersOf(subject: Subject): NameInterval[] {
-    const known = rosters.filter(({ identities }) => identities.personBehind(subject));
-    const steps = known.map(({ from, identities }, at) => ({
-      from: at > 0 ? from : start,
-      items: [{ subject, person: identities.canonical(subject) }],
-    }));
-    return known.length > 0 ? toIntervals(steps) : [{ subject, person: subject, from: start, until: null }];
+  /** The last name under which the rosters, one after another, list a person. A new one keeps the old as an alias. */
+  function latestName(subject: Subject, position: number): Subject {
+    let name = subject;
+    for (const { identities } of rosters.slice(position)) {
+      if (!identities.personBehind(name)) break;
+      name = identities.canonical(name);
+    }
+    return name;
+  }
+
+  function peopleCalled(subject: Subject): NameInterval[] {
+    const steps = rosters.flatMap(({ from, identities }, at) =>
+      identities.personBehind(subject) ? { from, items: [{ subject, person: latestName(subject, at) }] } : [],
+    );
+    const [first = { items: [{ subject, person: subject }] }, ...later] = steps;
+    return toIntervals([{ ...first, from: start }, ...later]);
   }
 
   async function clusterMembers(record: ClusterRecord): Promise<MemberInterval[]> {
@@ -108,7 +117,7 @@ export async function peopleHistory(timeline: Timeline): Promise<PeopleHistory> 
   }
 
   return {
-    holdersOf: remembered(holdersOf),
+    peopleCalled: remembered(peopleCalled),
     names: sortedSet(people.flatMap(({ user, aliases }) => [userSubject(user), ...aliases.map(toSubject)])),
     rosterMembers: toIntervals(
       rosters.map(({ from, identities }) => ({ from, items: memberships(null, identities, identities) })),

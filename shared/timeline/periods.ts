@@ -1,4 +1,5 @@
 import { type Calendar, type Period, parsePeriod } from '../governance/period.ts';
+import { InputError } from '../input/errors.ts';
 import { maxText } from '../rbac/collections.ts';
 import type { LedgerIndex } from '../records/ledger-index.ts';
 import { policyAt } from './fleet-state.ts';
@@ -43,13 +44,17 @@ async function monthBoundary(
  * A period ends by the time zone and the fiscal year that were in force at its end, and starts where the one before it
  * ended. So no time falls between two periods, or in both, when either setting changes.
  */
-async function resolvePeriod(index: LedgerIndex, name: string, today?: Calendar): Promise<Period> {
+async function resolvePeriod(index: LedgerIndex, text: string, today?: Calendar): Promise<Period> {
+  // A change of fiscal year can use a quarter's name twice. Its last month, as in 2026-Q3@2026-09, tells them apart.
+  const [name = '', lastMonth] = text.split('@');
   const latest = today ??
     (await policyAt(index, index.head.recordedAt))?.policy ?? { timeZone: 'UTC', fiscalYearStart: 1 };
   const calendars = { index, fallback: latest, today };
-  const guess = await monthBoundary(calendars, monthNumber(parsePeriod(name, latest).end));
+  const guess = await monthBoundary(calendars, monthNumber(parsePeriod(lastMonth ?? name, latest).end));
   const period = parsePeriod(name, guess.calendar);
   const last = monthNumber(period.end);
+  if (lastMonth && last !== monthNumber(guess.at))
+    throw new InputError(`${period.name} did not end with ${lastMonth}.`);
   const end = await monthBoundary(calendars, last);
   for (let month = last - 1; ; month--) {
     const { at, calendar } = await monthBoundary({ ...calendars, fallback: end.calendar }, month);

@@ -51,7 +51,7 @@ function withLapse(event: ExceptionEvent): ExceptionEvent {
 }
 
 /**
- * The one history of the register: what happened to it over a timeline, oldest first. What the first register held may
+ * What happened to the register over a timeline, oldest first. What the first register held may
  * be far older than the ledger, so there only its approval dates can tell when an entry came.
  */
 export async function registerHistory(timeline: EvaluatedTimeline): Promise<ExceptionEvent[]> {

@@ -1,8 +1,8 @@
 import { addToDay, daysBetween, endOfDay, startOfDay, toDay } from '../input/dates.ts';
 import { maxText, minText, sortedSet } from '../rbac/collections.ts';
-import type { ClusterRecord } from '../records/fleet.ts';
+import type { ClusterRecord, HashedPolicy } from '../records/fleet.ts';
 import { type Evaluator, openEvaluator } from './evaluator.ts';
-import { type Findings, findingsIn, type LastHeld } from './findings.ts';
+import { findingsIn, type ViewFindings } from './findings.ts';
 import { type FleetState, fleetAt, withExpectedClusters } from './fleet-state.ts';
 import { loadRecord, newSnapshots, policyHistory, type Timeline } from './timeline.ts';
 import { selectedClusters } from './view.ts';
@@ -15,8 +15,11 @@ export interface TimelineDay {
 }
 
 /** One cluster from an instant until its next state: what was in force, with its findings under that policy and clock. */
-export interface ClusterState extends LastHeld {
+export interface ClusterState {
   cluster: ClusterRecord;
+  policy: HashedPolicy;
+  /** The instant at which it was looked at. Its snapshot may have come into force a little earlier, at `from`. */
+  asOf: string;
   from: string;
   /** Null for the state at the opening, which lies just before the span. */
   day: TimelineDay | null;
@@ -27,7 +30,7 @@ export interface EvaluatedTimeline extends Timeline {
   zone: string;
   days: TimelineDay[];
   /** At its end. */
-  findings: Findings;
+  findings: ViewFindings;
   states(cluster: ClusterRecord): Promise<ClusterState[]>;
 }
 
@@ -67,7 +70,7 @@ async function checkpointTimes(timeline: Timeline, days: TimelineDay[]): Promise
 async function takeCheckpoints(
   timeline: Timeline,
   days: TimelineDay[],
-  { view, evaluator }: Findings,
+  { view, evaluator }: ViewFindings,
 ): Promise<Checkpoint[]> {
   const toCheckpoint = (state: FleetState, day: TimelineDay | null = null): Checkpoint => ({
     ...state,
@@ -109,6 +112,7 @@ async function clusterStates(
         retired: null,
         fleetFindings: states.at(-1)?.cluster.fleetFindings ?? null,
       };
+      // With `seq` 0 it counts as recorded later than this instant, as an import is.
       const evaluated = await evaluator.cluster(replaced, { time: new Date(from), seq: 0, policy });
       states.push({ cluster: evaluated, policy, from, asOf: from, day });
     }

@@ -47,7 +47,7 @@ export async function openTimeline(view: View, since: When): Promise<Timeline> {
 
   // No snapshot is recorded before it is taken, so those of this time are in the entries after the opening.
   const entries: Entry[] = [];
-  const inTurn = new Map<string, TimelineSnapshot[]>();
+  const onTime = new Map<string, TimelineSnapshot[]>();
   const seqs = Array.from(
     { length: Math.max(fleet.seq, fleet.lastRun) - opening.seq },
     (_, at) => opening.seq + at + 1,
@@ -57,7 +57,7 @@ export async function openTimeline(view: View, since: When): Promise<Timeline> {
     for (const result of isEntryOf(entry, 'run') ? entry.event.clusters : []) {
       if ('reason' in result || result.status === 'late') continue;
       const { id, takenAt, manifest } = result;
-      addTo(inTurn, id, { run: entry.seq, takenAt, manifest, late: false, recorded: result });
+      addTo(onTime, id, { run: entry.seq, takenAt, manifest, late: false, recorded: result });
     }
   }
 
@@ -80,7 +80,7 @@ export async function openTimeline(view: View, since: When): Promise<Timeline> {
             },
           ]
         : []),
-      ...[...(inTurn.get(id) ?? []), ...late].filter(
+      ...[...(onTime.get(id) ?? []), ...late].filter(
         ({ run, takenAt }) =>
           !first || takenAt > first.takenAt || (takenAt === first.takenAt && run > first.run && 'run' in since),
       ),

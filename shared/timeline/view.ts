@@ -62,7 +62,7 @@ function calledBy(pattern: string, clusters: ClusterRecord[], latest: Fleet): Cl
 type Unselected = Omit<View, 'expected' | 'clusters' | 'retired' | 'coverage'>;
 
 /** A view of some of the fleet's clusters. */
-export function selecting(view: Unselected, chosen: { id: string }[]): View {
+export function selectClusters(view: Unselected, chosen: { id: string }[]): View {
   const ids = new Set(chosen.map(({ id }) => id));
   const all = view.fleet.clusters.filter(({ id }) => ids.has(id));
   const expected = all.filter(({ retired }) => !retired).sort((a, b) => compareText(a.name, b.name));
@@ -82,7 +82,7 @@ export function selectedClusters({ expected, retired }: View): ClusterRecord[] {
 /** Narrows a view by patterns. Unlike a query on one moment, a look at the past may name only retired clusters. */
 export function narrowed(view: View, patterns: string[] = []): View {
   if (patterns.length === 0) return view;
-  return selecting(
+  return selectClusters(
     view,
     patterns.flatMap((pattern) => calledBy(pattern, selectedClusters(view), view.latest)),
   );
@@ -138,7 +138,7 @@ export async function openView(source: Ledger | LedgerIndex, options: ViewOption
   const ended = patterns.find((pattern) => calledBy(pattern, fleet.clusters, latest).every(({ retired }) => retired));
   if (ended) throw new InputError(`${ended} is retired. Ask about its past with --at.`);
   const view = { ledger, head, index, fleet, time, policy: policy.policy, historic: at !== undefined, latest };
-  return narrowed(selecting(view, fleet.clusters), patterns);
+  return narrowed(selectClusters(view, fleet.clusters), patterns);
 }
 
 /** The fleet as a run left it, under that run's policy and clock. */

@@ -138,7 +138,7 @@ describe('what a pack holds', () => {
     await own.at('2026-11-02T09:00:00Z').snapshot({ old: [bind('user:ana', 'cluster-admin')] });
     await own.at('2026-11-03T09:00:00Z').run('cluster', 'rename', 'old', 'prod-eu');
     expect(readCsv(join(await exported(own, '--period', '2026-11'), 'grants/people.csv'))).toMatchObject([
-      { 'risks and approval': 'cluster-admin: Approved (EX-1, a@example.com)' },
+      { 'risks and approval': 'cluster-admin: Approved (EX-1, a@example.com); not approved on 2026-11-02' },
     ]);
   });
 

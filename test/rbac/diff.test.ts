@@ -50,8 +50,8 @@ const allowedBy = (rules, request) => rules.some((each) => allows(each, request)
 const diff = (before, after) => diffAccess(buildAccess({ rbac: before }), buildAccess({ rbac: after }), true);
 
 describe('rule algebra', () => {
-  test('subtract leaves all that only the first allows, and nothing that the second covers', () => {
-    fc.assert(
+  test('subtract leaves all that only the first allows, and nothing that the second covers', async () => {
+    await fc.assert(
       fc.property(anyRules, anyRules, (a, b) => {
         const left = subtract(a, b);
         const only = REQUESTS.filter((request) => allowedBy(a, request) && !allowedBy(b, request));
@@ -63,8 +63,8 @@ describe('rule algebra', () => {
     );
   });
 
-  test('intersect allows exactly what both do', () => {
-    fc.assert(
+  test('intersect allows exactly what both do', async () => {
+    await fc.assert(
       fc.property(anyRules, anyRule, (rules, question) => {
         const both = intersect(rules, question);
         expect(
@@ -93,8 +93,8 @@ describe('the diff', () => {
     ],
   ];
 
-  test('is empty after a rewrite that keeps the meaning, in either direction', () => {
-    fc.assert(
+  test('is empty after a rewrite that keeps the meaning, in either direction', async () => {
+    await fc.assert(
       fc.property(anyRbac, fc.array(fc.constantFrom(...REWRITES), { maxLength: 4 }), (rbac, rewrites) => {
         const rewritten = {
           roles: rbac.roles.map((role) => ({
@@ -119,8 +119,8 @@ describe('the diff', () => {
     );
   });
 
-  test('shows every change that the authorizer can see, and its counts add up', () => {
-    fc.assert(
+  test('shows every change that the authorizer can see, and its counts add up', async () => {
+    await fc.assert(
       fc.property(anyRbac, anyRbac, fc.constantFrom('roles', 'bindings'), (before, other, part) => {
         const after = { ...before, [part]: other[part] };
         const { counts, grants } = diff(before, after);

@@ -42,7 +42,7 @@ function changesIn(snapshots) {
   return [diffAccess(before, after).grants, diffExpiries(before, after)];
 }
 
-test('leaving out the namespaces that did not change leaves the same changes', () => {
+test('leaving out the namespaces that did not change leaves the same changes', async () => {
   const pair = fc.record({
     roles: fc.array(role, { minLength: 3 }).map(placed),
     bindings: fc.array(binding, { minLength: 3 }).map(placed),
@@ -51,7 +51,7 @@ test('leaving out the namespaces that did not change leaves the same changes', (
     awsAuth,
     laterAwsAuth: fc.option(awsAuth, { freq: 2 }),
   });
-  fc.assert(
+  await fc.assert(
     fc.property(pair, ({ roles, bindings, roleEdits, bindingEdits, awsAuth, laterAwsAuth }) => {
       const before = { rbac: { roles, bindings }, awsAuth };
       const rbac = { roles: roleEdits ? edited(roles, roleEdits) : roles, bindings: edited(bindings, bindingEdits) };

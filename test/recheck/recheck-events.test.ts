@@ -63,8 +63,8 @@ test.each([
   expect(() => hear(recheckEvent(detail))).toThrow(words);
 });
 
-test('wherever a burst of up to a window starts, it is over before its recheck', () => {
-  fc.assert(
+test('wherever a burst of up to a window starts, it is over before its recheck', async () => {
+  await fc.assert(
     fc.property(fc.integer({ min: 0, max: 2e12 }), (start) => {
       const wait = Date.parse(burstEnd(start, '3m')) - start;
       return wait > 180_000 && wait <= 360_000;

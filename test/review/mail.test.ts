@@ -46,7 +46,7 @@ test('a cluster that was read in part is one doubt, and its owner is told', asyn
   const [prod, staging] = started.review.coverage;
   const review = { ...started.review, coverage: [{ ...prod, notCollected: [withheld] }, staging] };
   expect(reviewWarnings(review)).toEqual([expect.stringMatching(/^prod was read only in part/)]);
-  expect(reviewMessages({ ...started, review }, config)[0].text).toContain('prod was checked only in part');
+  expect(reviewMessages({ ...started, review }, config)[0].text).toContain('prod was read only in part');
 });
 
 test('the coordinators hear what was refused of a sheet that came as bytes', async () => {

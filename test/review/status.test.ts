@@ -24,7 +24,8 @@ async function revokingAna() {
 }
 
 const signOff = (review, ...args) => review.run('review', 'sign-off', '--by', 'ciso@example.com', ...args);
-const summaryOf = async ({ ledger }) => loadReviewSummary(ledger, await ledger.head(), '2026-Q4');
+const Q4 = { name: '2026-Q4', start: '2026-10-01T00:00:00.000Z', end: '2027-01-01T00:00:00.000Z' };
+const summaryOf = async ({ ledger }) => loadReviewSummary(ledger, await ledger.head(), Q4);
 
 test('the totals add up, in rows and in grants', async () => {
   const review = await startedReview();

@@ -1,6 +1,7 @@
 import { DateTime } from 'luxon';
 import { describe, expect, test } from 'vitest';
 import { reportOn, rowsOf } from '../support/reports.ts';
+import { freePort } from '../support/servers/process.ts';
 import { CONFIG, newFleet, QUIET, withAdmins } from './support.ts';
 
 const NOVEMBER = Array.from({ length: 30 }, (_, index) => `11-${String(index + 1).padStart(2, '0')}`);
@@ -147,4 +148,48 @@ describe('a renamed cluster in a pack', () => {
   test('is not production for a name that it had lost before the pack begins', async () => {
     expect(await environmentIn('2026-12', 'prod-b', 'shop-b')).not.toBe('production');
   });
+});
+
+describe('a dump from before a failure', () => {
+  async function afterFailure(fail) {
+    const fleet = newFleet();
+    await fleet.on('10-30').snapshot({ prod: QUIET });
+    await fail(fleet.on('11-10'));
+    await fleet.on('11-29').snapshot({ prod: QUIET }, '--taken-at', '2026-11-02T09:00:00Z');
+    return fleet.on('12-02');
+  }
+  const gate = async (fleet) => (await fleet.run('findings', '--fail-on', 'high')).code;
+
+  test('does not end an outage of the cluster', async () => {
+    const fleet = await afterFailure(async ({ run, write }) => {
+      const file = write('kubeconfig', {
+        clusters: [{ name: 'prod', cluster: { server: `https://127.0.0.1:${await freePort()}` } }],
+        users: [{ name: 'prod', user: { token: 'unused' } }],
+        contexts: [{ name: 'prod', context: { cluster: 'prod', user: 'prod' } }],
+      });
+      expect((await run('snapshot', '--kubeconfig', file, '--context', 'prod', '--timeout', '1s')).code).toBe(3);
+    });
+    expect(await gate(fleet)).toBe(3);
+    expect((await reportOn(fleet, '2026-11')).verdict.level).toBe('incomplete');
+    await fleet.snapshot({ prod: QUIET });
+    expect(await gate(fleet)).toBe(0);
+  });
+
+  test('ends the failure to import a broken file', async () => {
+    const fleet = await afterFailure(async ({ run, write, configure }) => {
+      configure({ ...CONFIG, clusters: [{ name: 'prod', from: write('prod.json', '{"cut') }] });
+      expect((await run('snapshot')).code).toBe(3);
+    });
+    expect(await gate(fleet)).toBe(0);
+  });
+});
+
+test('retiring a cluster that has long gone unread does not make the month clear', async () => {
+  const fleet = newFleet({ maxAge: '20d' });
+  await fleet.on('10-01').snapshot({ prod: QUIET, edge: QUIET });
+  for (const day of ['10-18', '11-01', '11-15', '11-29']) await fleet.on(day).snapshot({ prod: QUIET });
+  await fleet.on('11-30').run('cluster', 'retire', 'edge');
+  const { verdict, actions } = await reportOn(fleet.on('12-02'), '2026-11');
+  expect(verdict).toMatchObject({ level: 'act', brief: 'edge went unread for a time' });
+  expect(actions).toMatchObject([{ what: 'Find out why edge went unread', why: '2026-10-01 to 2026-11-30' }]);
 });

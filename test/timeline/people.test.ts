@@ -155,3 +155,15 @@ test('people with like names stay apart', async () => {
   const { events, groups } = await fleet.json('history', ANA);
   expect([subjectsOf(events), groups]).toEqual([[ANA], []]);
 });
+
+test('a person whose main name changes keeps their past under both names', async () => {
+  const fleet = newFleet();
+  fleet.roster('ana@example.com,,admins,no');
+  await fleet.on('11-01').snapshot({ prod: withAdmins('group:admins') });
+  fleet.roster('ana.silva@example.com,ana@example.com,admins,no');
+  await fleet.on('11-20').snapshot({ prod: withAdmins('group:admins') });
+  for (const name of [ANA, 'user:ana.silva@example.com'])
+    expect(await throughGroups(fleet, name)).toEqual([
+      ['2026-11-01', 'baseline', 'group:admins', 'ClusterRole/cluster-admin'],
+    ]);
+});

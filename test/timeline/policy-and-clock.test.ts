@@ -121,3 +121,27 @@ test('a change of the roster does not reach back into a month that has ended', a
   await fleet.on('12-02').snapshot({ prod: QUIET });
   expect((await reportOn(fleet, '2026-11')).cases.fixNow).toEqual([]);
 });
+
+test('each leaving date and each expiry dates its own finding, whenever one asks', async () => {
+  const fleet = newFleet();
+  fleet.roster('lee@example.com,,,2026-11-05', 'max@example.com,,,2026-11-20', 'nobody@example.com,,,2026-11-27');
+  const until = (name, expires) =>
+    bind(`group:${name}`, 'pod-reader', 'shop', { annotations: leeHoldsUntil(expires).at(-1).metadata.annotations });
+  const [early, late] = [until('early', '2026-11-03T12:00:00Z'), until('late', '2026-11-25T12:00:00Z')];
+
+  await fleet.on('11-01').snapshot({ prod: [...leeHolds(), bind('user:max@example.com', 'pod-reader'), early, late] });
+  const right = {
+    'group:early': '2026-11-03',
+    [LEE]: '2026-11-06',
+    'user:max@example.com': '2026-11-21',
+    'group:late': '2026-11-25',
+  };
+  const dates = (rows) => Object.fromEntries(rows.map(({ subject, firstSeen }) => [subject, dayOf(firstSeen)]));
+  const critical = (...args) => fleet.findings('--severity', 'critical', ...args);
+  fleet.on('12-02');
+  expect(dates(await critical('--at', '2026-11-30'))).toEqual(right);
+  expect(dates(await critical())).toEqual(right);
+  expect(dates((await reportOn(fleet, '2026-11')).cases.fixNow)).toEqual(right);
+  await fleet.snapshot({ other: QUIET });
+  expect(dates(await critical())).toEqual(right);
+});

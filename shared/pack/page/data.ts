@@ -56,6 +56,9 @@ export interface GrantInterval extends GrantId, Interval {
   risks: Risk[];
 }
 
+/** A grant as it last stood. If nothing in it is unapproved then, `unapprovedOn` is the first day on which something was. */
+export type LastInterval = GrantInterval & { unapprovedOn?: string };
+
 export interface PackChange extends GrantId {
   cluster: string;
   change: GrantChange['change'];

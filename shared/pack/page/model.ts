@@ -13,7 +13,7 @@ export interface Model extends Omit<PageData, Tables> {
   grants: GrantInterval[];
   members: MemberInterval[];
   names: NameInterval[];
-  holdersOf: PeopleHistory['holdersOf'];
+  peopleCalled: PeopleHistory['peopleCalled'];
   changes: PackChange[];
   findings: FindingRow[];
   coverage: DayCoverage[];
@@ -35,7 +35,7 @@ export function unpackModel(data: PageData): Model {
     grants,
     members,
     names,
-    holdersOf: (subject) => bySubject.get(subject) ?? [{ subject, person: subject, from: '', until: null }],
+    peopleCalled: (subject) => bySubject.get(subject) ?? [{ subject, person: subject, from: '', until: null }],
     changes: [...unpackRows(data.changes)],
     findings: [...unpackRows(data.findings)],
     coverage: [...unpackRows(data.coverage)],

@@ -15,7 +15,7 @@ export type TimeRange = Pick<TimelineDay, 'start' | 'end'>;
 
 /** Who held a name at some time, the latest last. */
 export function peopleBehind(model: Model, subject: Subject, when: TimeRange): Subject[] {
-  return model.holdersOf(subject).flatMap((name) => (overlaps(name, when) ? name.person : []));
+  return model.peopleCalled(subject).flatMap((name) => (overlaps(name, when) ? name.person : []));
 }
 
 export function wholeTime({ days }: Model): TimeRange {

@@ -4,7 +4,7 @@ import { type Column, fieldColumns } from '../../tables/columns.ts';
 import { registerColumns, TERMS_HEADINGS } from '../../tables/register.ts';
 import type { DayCoverage } from '../../timeline/coverage-history.ts';
 import type { MemberInterval } from '../../timeline/people.ts';
-import type { Approval, GrantInterval, PackChange, PackException, Risk } from './data.ts';
+import type { Approval, LastInterval, PackChange, PackException, Risk } from './data.ts';
 
 /** Worst first. */
 export const APPROVAL_LABELS: Record<Approval['kind'], string> = {
@@ -53,7 +53,11 @@ export function describeApprovals(risks: Risk[]): string {
 
 // The pack's files and the page's downloads share these columns.
 
-export const GRANT_COLUMNS: Column<GrantInterval>[] = [
+function describeHoldingApprovals({ risks, unapprovedOn }: LastInterval): string {
+  return [describeApprovals(risks), unapprovedOn && `not approved on ${unapprovedOn}`].filter(Boolean).join('; ');
+}
+
+export const GRANT_COLUMNS: Column<LastInterval>[] = [
   ...fieldColumns('cluster', 'subject', 'role'),
   ['scope', (row) => describeScope(row.namespace)],
   ['at end', (row) => (row.end === 'changed' ? 'held, changed later' : (row.end ?? 'held'))],
@@ -63,7 +67,7 @@ export const GRANT_COLUMNS: Column<GrantInterval>[] = [
   ['made by', (row) => row.managers],
   ['binding created', (row) => row.created],
   ['allows', (row) => row.allows],
-  ['risks and approval', (row) => describeApprovals(row.risks)],
+  ['risks and approval', describeHoldingApprovals],
 ];
 
 export const MEMBER_COLUMNS: Column<MemberInterval>[] = [

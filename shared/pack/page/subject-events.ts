@@ -84,7 +84,7 @@ function memberEvents(intervals: MemberInterval[], start: string): SubjectEvent[
 /** What happened to a subject's grants under any name, to its memberships, and to its groups' grants while it was in them. */
 export function subjectEvents(model: Model, subject: Subject): SubjectEvent[] {
   const { start } = wholeTime(model);
-  const { to, memberships } = linksFrom(subject, model.holdersOf, model.members);
+  const { to, memberships } = linksFrom(subject, model.peopleCalled, model.members);
   const known = new Map<string, Interval[]>();
   const implicit = implicitGroups(subject);
   function linksTo(row: GrantInterval | PackChange): Interval[] {

@@ -2,7 +2,7 @@ import { UNOWNED } from '../../governance/owners.ts';
 import { compareText, sortedSet } from '../../rbac/collections.ts';
 import { formatCount, formatList } from '../../rbac/describe.ts';
 import type { ReportAction, ReportFacts } from '../../records/report.ts';
-import type { CaseRow, ResolvedRow } from '../../records/report-cases.ts';
+import type { CaseRow } from '../../records/report-cases.ts';
 import { canVouch } from '../../timeline/coverage.ts';
 import { dayRanges } from '../../timeline/coverage-history.ts';
 import { describeRisks, guardrailName, transientCases } from './cases.ts';
@@ -26,11 +26,11 @@ function caseAction({ subject, role, checks, place, severity, owners, status, du
 /** An action about a case that is no longer open, but still needs an explanation. */
 function closedCaseAction(row: CaseRow & { unapprovedOn?: string }, what: string): ReportAction {
   const base = caseAction(row);
-  const unapproved = row.status === 'excepted' ? `Not approved on ${row.unapprovedOn}: ` : '';
+  const unapproved = row.status === 'excepted' && row.unapprovedOn ? `Not approved on ${row.unapprovedOn}: ` : '';
   return { ...base, what, why: unapproved + base.why, by: null };
 }
 
-function transientAction(row: ResolvedRow): ReportAction {
+function transientAction(row: CaseRow): ReportAction {
   const guardrail = guardrailName(row);
   const event = guardrail ? `${guardrail} was weakened` : `${row.subject} held ${row.role}`;
   return closedCaseAction(row, `Find out why ${event}`);
@@ -64,12 +64,12 @@ export function rankActions(facts: ReportFacts): ReportAction[] {
     uncovered.length > 0 ? restore : [],
     problems.slice(0, 1).map((problem) => action('Mend the policy', problem)),
     cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
-    transientCases(facts).map(transientAction),
+    [...transientCases(facts), ...(cases.unapproved ?? [])].map(transientAction),
     cases.abandoned.map(abandonedAction),
     dated.sort((a, b) => compareText(a.by, b.by)),
     exceptions.invalid.map((entry) => action(`Correct ${entry.id}`, entry.problems.join('; '), entry.owner || UNOWNED)),
     missedDays.length > 0 ? action(missed, formatList(dayRanges(missedDays), 3)) : [],
-    unreadForLong(facts).map(({ cluster, gaps, owner }) => {
+    unreadForLong(facts).map(({ cluster, gaps = [], owner }) => {
       const intervals = gaps.map(({ from, to }) => `${from} to ${to}`);
       return action(`Find out why ${cluster} went unread`, formatList(intervals, 3), owner ?? UNOWNED);
     }),

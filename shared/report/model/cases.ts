@@ -6,7 +6,7 @@ import { UNOWNED } from '../../governance/owners.ts';
 import { isOpen } from '../../governance/triage.ts';
 import { daysBetween, toDay } from '../../input/dates.ts';
 import { describePlace, findingDetail } from '../../queries/finding-record.ts';
-import { compareText, maxText, memo, minText, sortedSet } from '../../rbac/collections.ts';
+import { addTo, compareText, maxText, memo, minText, sortedSet } from '../../rbac/collections.ts';
 import { formatList } from '../../rbac/describe.ts';
 import type { ReportFacts } from '../../records/report.ts';
 import type { CaseRow, CaseSummary, ResolvedRow } from '../../records/report-cases.ts';
@@ -66,6 +66,8 @@ export function caseTally(): CaseTally {
   const excepted = new Map<string, Case>();
   const resolved = new Map<string, Case>();
   const abandoned = new Map<string, Case>();
+  const unapproved = new Map<string, Case>();
+  const unapprovedDays = new Map<string, string[]>();
   // For each resolved case, from when the first of its findings opened to when the last closed.
   const intervals = new Map<string, { from: string; to: string; unapprovedOn?: string }>();
   const closedOtherwise = { superseded: new Set<string>(), policy: new Set<string>(), retired: new Set<string>() };
@@ -99,6 +101,10 @@ export function caseTally(): CaseTally {
       else if (triaged.status === 'excepted') addToCases(excepted, triaged);
       if (closed?.how === 'retired' && severity === 'critical' && isOpen(triaged))
         for (const cluster of triaged.retiredWith ?? []) addToCases(abandoned, { ...triaged, cluster });
+      else if (triaged.unapprovedOn && closed?.how !== 'resolved') {
+        addToCases(unapproved, triaged);
+        addTo(unapprovedDays, caseKey(triaged), triaged.unapprovedOn);
+      }
     },
     open: () => new Map([...open].map(([key, { severity }]) => [key, severity])),
     summarise(opening, zone) {
@@ -116,6 +122,10 @@ export function caseTally(): CaseTally {
         speed: resolutionSpeed(resolvedRows),
         closedOtherwise: { superseded: superseded.size, policy: policy.size, retired: retired.size },
         abandoned: caseRows(abandoned.values()),
+        unapproved: rankCases(unapproved.values()).map((each) => {
+          const [unapprovedOn = ''] = unapprovedDays.get(caseKey(each.worst))?.sort() ?? [];
+          return { ...caseRow(each), unapprovedOn };
+        }),
       };
     },
   };

@@ -40,9 +40,15 @@ export function summariseWarnings(coverage: CoverageRow[]): string[] {
   );
 }
 
-/** Clusters that are covered now, but went unread for longer than their `maxAge`, and not only because runs were missed. */
-export function unreadForLong({ coverage, missedDays }: CoverageSummary): CoverageRow[] {
-  return coverage.filter(
+export function retiredUnread({ retired }: CoverageSummary): CoverageSummary['retired'] {
+  return retired.filter(({ gaps }) => gaps?.length);
+}
+
+/** Clusters that are covered or retired now, but went unread for longer than their `maxAge`, and not only because runs were missed. */
+export function unreadForLong(summary: CoverageSummary): ({ cluster: string } & Partial<CoverageRow>)[] {
+  const { coverage, missedDays } = summary;
+  const covered = coverage.filter(
     (row) => !isUncovered(row) && row.gaps.length > 0 && (row.failures > 0 || missedDays.length === 0),
   );
+  return [...covered, ...retiredUnread(summary).map(({ cluster, gaps }) => ({ cluster, gaps }))];
 }

@@ -11,6 +11,7 @@ import {
   isCoveredAtEnd,
   isUncovered,
   nameClusters,
+  retiredUnread,
   summariseWarnings,
   unreadForLong,
 } from './coverage-warnings.ts';
@@ -43,7 +44,10 @@ function describeRetired({ retired, cases: { abandoned } }: ReportFacts): string
 function describeCaveats(facts: ReportFacts): string {
   const { coverage, missedDays, problems } = facts;
   const lacking = coverage.filter(({ checksNotRun }) => checksNotRun.some(({ why }) => why !== 'failed'));
-  const interrupted = coverage.filter((row) => !isUncovered(row) && row.failures + row.gaps.length > 0);
+  const interrupted = [
+    ...coverage.filter((row) => !isUncovered(row) && row.failures + row.gaps.length > 0),
+    ...retiredUnread(facts),
+  ];
   return joinWithAnd([
     problems.length > 0 && `${formatCount(problems.length, 'policy file')} could not be read`,
     ...lateStarts(facts),
@@ -100,20 +104,25 @@ function decideVerdict(facts: ReportFacts): Verdict {
     expiring > 0 ? `; ${formatCount(expiring, 'exception is', 'exceptions are')} about to expire` : '';
   const transient = transientCases(facts).length;
   const cameAndWent = transient > 0 && `${formatCount(transient, 'critical case')} came and went`;
+  const { length: partly } = cases.unapproved ?? [];
+  const unapproved = partly > 0 && `${formatCount(partly, 'critical case')} had no approval for a time`;
   // A recheck answers for the whole of the time that it was asked about.
   const unseen = recheck ? [...lateStarts(facts), ...oldDumps(facts)] : [];
   const unread = unreadForLong(facts);
-  const toFollowUp = later + expiring + transient + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
+  const toFollowUp =
+    later + expiring + transient + partly + [...missedDays, ...cases.abandoned, ...unseen, ...unread].length;
   const pending = toFollowUp > 0 ? 'act' : 'clear';
   const news = describeRecheck(facts);
   const leftOut = recheck?.leftOut ?? 0;
   const others = leftOut > 0 && `${formatCount(leftOut, 'other cluster was', 'other clusters were')} not rechecked`;
-  const clauses = [news, describeWork(facts, complete) + aboutToExpire, cameAndWent, describeCoverage(facts), others];
+  const work = describeWork(facts, complete) + aboutToExpire;
+  const clauses = [news, work, cameAndWent, unapproved, describeCoverage(facts), others];
   const brief = [
     news,
     now > 0 && `${formatCount(now, 'case')} to fix now`,
     now === 0 && later > 0 && `${formatCount(later, 'case')} to fix`,
     cameAndWent,
+    unapproved,
     cases.abandoned.length > 0 && describeRetired(facts),
     !complete && 'coverage incomplete',
     ...(facts.changes.touched === 0 ? unseen : []),

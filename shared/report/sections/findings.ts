@@ -6,7 +6,7 @@ import { toDay } from '../../input/dates.ts';
 import { formatCount } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { CaseRow, OwnerSummary, ResolvedRow } from '../../records/report-cases.ts';
-import { describeRisks } from '../model/cases.ts';
+import { describeRisks, transientCases } from '../model/cases.ts';
 import { CASE_TABLE_COLUMNS, csvName, holderColumn, noneIn, openCaseTable, PLACE_COLUMN } from './cells.ts';
 
 export function fixNowSection(report: Report): Blocks {
@@ -71,7 +71,16 @@ const RESOLVED_COLUMNS: TableColumn<ResolvedRow>[] = [
 
 export function resolvedSection(report: Report): Blocks {
   const resolved = table(report.cases.resolved, RESOLVED_COLUMNS, { cap: [25, csvName(report, 'cases')] });
-  return section('What was resolved', describeResolution(report), resolved);
+  const columns: TableColumn<CaseRow & { unapprovedOn?: string }>[] = [
+    ...CASE_TABLE_COLUMNS,
+    ['From', (row) => row.unapprovedOn ?? '', 52],
+  ];
+  const rows = [...transientCases(report), ...(report.cases.unapproved ?? [])];
+  const unapproved = under(
+    'Critical, with no approval for a time',
+    table(rows, columns, { cap: [25, csvName(report, 'findings')] }),
+  );
+  return section('What was resolved', describeResolution(report), resolved, unapproved);
 }
 
 const OWNER_COLUMNS: TableColumn<OwnerSummary>[] = [

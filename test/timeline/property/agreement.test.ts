@@ -40,7 +40,7 @@ async function compareEverything(history, check) {
 }
 
 test.each(seeds(Number(TEST_SEED), Number(TEST_HISTORIES)))('every account of history %i agrees', async (seed) => {
-  const history = generateHistory(seed, TEST_STEPS?.split(','));
+  const history = await generateHistory(seed, TEST_STEPS?.split(','));
   const check = newComparison();
   const found = check.disagreements;
   await compareEverything(history, check).catch((error) => found.unshift(error.stack));
@@ -54,9 +54,11 @@ test.each(seeds(Number(TEST_SEED), Number(TEST_HISTORIES)))('every account of hi
   );
 });
 
-test('the default histories have every kind of step, and reach every kind of state', () => {
+test('the default histories have every kind of step, and reach every kind of state', async () => {
   const seen = new Set();
-  for (const history of seeds(DEFAULT_SEED, DEFAULT_HISTORIES).map((seed) => generateHistory(seed))) {
+  for (const history of await Promise.all(
+    seeds(DEFAULT_SEED, DEFAULT_HISTORIES).map((seed) => generateHistory(seed)),
+  )) {
     const snapshots = allSnapshots(history);
     const pairs = snapshots.flatMap((one, index) =>
       snapshots.slice(index + 1).flatMap((next) => (next.cluster === one.cluster ? [[one, next]] : [])),

@@ -91,17 +91,15 @@ function compareChanges({ history, check }, month, report) {
   check.same(`${what}, grants.csv`, rowsOf(report, 'grants').map(grantLine), month.atEnd.grants.map(grantLine));
 }
 
-function compareVerdict({ check }, month, { verdict, actions }) {
+function compareVerdict({ check }, month, { verdict, actions, cases }) {
   const what = `report ${month.name}, verdict "${verdict.brief}"`;
   const [one, other] = month.closures.map(({ cameAndWent }) => cameAndWent);
   const surely = one.surely.filter((key) => other.surely.includes(key));
   const perhaps = unique([...one.perhaps, ...other.perhaps]);
 
-  const count = Number(/(\d+) critical cases? (?:that )?came and went/.exec(verdict.brief)?.[1] ?? 0);
-  check.holds(
-    `${what}: came and went should count [${surely}], and at most [${perhaps}]`,
-    surely.length <= count && count <= perhaps.length,
-  );
+  const listed = [...cases.resolved, ...cases.unapproved].filter(({ unapprovedOn }) => unapprovedOn);
+  check.within(`${what}, unapproved for a time`, unique(listed.map(caseLine)), surely, perhaps);
+  check.holds(`${what}: names them`, /came and went|no approval for a time/.test(verdict.brief) === listed.length > 0);
   // Only the first few actions are listed, so none is required.
   const asked = actions.flatMap(
     (action) => /^Find out why (\S+) held (\S+)$/.exec(action.what)?.slice(1).join(' ') ?? [],

@@ -111,8 +111,8 @@ function tryStep(story, kind) {
   return true;
 }
 
-function newStory(seed, allowed) {
-  const dice = newDice(seed);
+async function newStory(seed, allowed) {
+  const dice = await newDice(seed);
   const clusters = CLUSTERS.slice(0, dice.between(2, 3));
   // Few findings and no stale snapshot, so that a verdict can be clear.
   const calm = seed % 3 === 0;
@@ -141,8 +141,8 @@ function newStory(seed, allowed) {
 }
 
 /** 12 to 20 days around the end of November 2026, with the `allowed` kinds of step and traits. */
-export function generateHistory(seed, allowed = [...STEP_KINDS, ...TRAITS]) {
-  const story = newStory(seed, allowed);
+export async function generateHistory(seed, allowed = [...STEP_KINDS, ...TRAITS]) {
+  const story = await newStory(seed, allowed);
   const { dice } = story;
   const [firstDay, lastDay] = [-dice.between(7, 11), dice.between(4, 8)];
 

@@ -126,32 +126,27 @@ function closedFindings(states) {
 }
 
 /**
- * What closed in a month, and the critical cases that came and went. The rules leave some of these open, so `surely`
+ * What closed in a month, and the cases that turned critical with no approval but did not end so. The rules leave some of these open, so `surely`
  * has those that count on any reading, and `perhaps` those that count on some.
  */
 export function monthClosures(history, month, withFleeting) {
   const states = statesDuring(history, month, withFleeting);
   const closed = closedFindings(states);
   const resolved = closed.filter(({ state }) => state === 'resolved');
-  const heldIn = (state, key) => state.findings.filter((finding) => caseKey(finding) === key);
-
-  function wasOpenAllOfADay(key) {
-    const held = states.flatMap((state) =>
-      heldIn(state, key).map((finding) => ({ ...finding, day: dayAt(state.instant, month.zone) })),
-    );
-    const onDayOf = (finding) => held.filter((it) => it.day === finding.day && findingKey(it) === findingKey(finding));
-    const criticalKeys = resolved.filter((it) => caseKey(it) === key && it.severity === 'critical').map(findingKey);
-    return held.some(
-      (it) => criticalKeys.includes(findingKey(it)) && onDayOf(it).every(({ status }) => status === 'open'),
-    );
+  const isUnapproved = (finding) => finding?.severity === 'critical' && finding.status === 'open';
+  const dayOf = ({ instant }) => dayAt(instant, month.zone);
+  const [surely, perhaps] = [new Set(), new Set()];
+  for (const key of new Set(states.flatMap(({ findings }) => findings.filter(isUnapproved).map(findingKey)))) {
+    const held = states.map(({ findings }) => findings.find((finding) => findingKey(finding) === key));
+    const firstBreak = held.findIndex((finding) => !isUnapproved(finding));
+    const turned = states.filter((_, at) => firstBreak >= 0 && at > firstBreak && isUnapproved(held[at]));
+    if (turned.length === 0 || isUnapproved(held.at(-1))) continue;
+    for (const finding of held) if (finding) perhaps.add(caseKey(finding));
+    const lastHeld = held.findLast(Boolean);
+    const isAbandoned = isUnapproved(lastHeld) && closed.some((it) => findingKey(it) === key && it.state === 'retired');
+    const wasNeverApprovedOn = (day) =>
+      states.every((state, at) => dayOf(state) !== day || held[at]?.status !== 'excepted');
+    if (!isAbandoned && turned.map(dayOf).some(wasNeverApprovedOn)) surely.add(caseKey(lastHeld));
   }
-
-  const perhaps = [...new Set(resolved.map(caseKey))].filter((key) => {
-    const held = states.flatMap((state) => heldIn(state, key));
-    return held.some(({ severity }) => severity === 'critical') && held.some(({ status }) => status === 'open');
-  });
-  const surely = perhaps.filter(
-    (key) => heldIn(states[0], key).length === 0 && heldIn(states.at(-1), key).length === 0 && wasOpenAllOfADay(key),
-  );
-  return { closed, resolved, cameAndWent: { surely, perhaps } };
+  return { closed, resolved, cameAndWent: { surely: [...surely], perhaps: [...perhaps] } };
 }
