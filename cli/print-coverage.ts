@@ -1,6 +1,5 @@
-import { joinPresent } from '../shared/queries/describe-changes.ts';
 import { clustersBySentence } from '../shared/rbac/collections.ts';
-import { formatCount, formatList } from '../shared/rbac/describe.ts';
+import { formatCount, formatList, joinPresent } from '../shared/rbac/describe.ts';
 import type { Coverage } from '../shared/records/coverage.ts';
 import { canVouch, coverageWarning, describeSnapshot } from '../shared/timeline/coverage.ts';
 import type { View } from '../shared/timeline/view.ts';

@@ -3,9 +3,8 @@ import { type Case, rankedChecks } from '../shared/governance/cases.ts';
 import { UNOWNED } from '../shared/governance/owners.ts';
 import type { Status } from '../shared/governance/triage.ts';
 import { toDay } from '../shared/input/dates.ts';
-import { joinPresent } from '../shared/queries/describe-changes.ts';
 import { describePlace, describeVia, type FindingRecord } from '../shared/queries/finding-record.ts';
-import { describeRules, describeScope, formatCount, formatList } from '../shared/rbac/describe.ts';
+import { describeRules, describeScope, formatCount, formatList, joinPresent } from '../shared/rbac/describe.ts';
 import { wrapText } from './table.ts';
 import { type Lines, layOut } from './terminal.ts';
 

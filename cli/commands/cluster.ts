@@ -1,6 +1,6 @@
 import { clusterEnvironment } from '../../shared/governance/policy.ts';
 import { toDay } from '../../shared/input/dates.ts';
-import { joinPresent } from '../../shared/queries/describe-changes.ts';
+import { joinPresent } from '../../shared/rbac/describe.ts';
 import type { Coverage } from '../../shared/records/coverage.ts';
 import type { ClusterRecord } from '../../shared/records/fleet.ts';
 import { recordClusterEvent } from '../../shared/run/cluster-records.ts';

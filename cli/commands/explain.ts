@@ -5,10 +5,9 @@ import { type HeldRole, minimalRoles, type RuleRow } from '../../shared/governan
 import { InputError } from '../../shared/input/errors.ts';
 import { onlyCluster } from '../../shared/queries/access.ts';
 import { SCOPE_COLUMN } from '../../shared/queries/columns.ts';
-import { joinPresent } from '../../shared/queries/describe-changes.ts';
 import { describeBinding, type FindingRecord } from '../../shared/queries/finding-record.ts';
 import { explainAcross, loadCluster, type SubjectInCluster } from '../../shared/queries/subject.ts';
-import { describeResource, describeScope, formatList } from '../../shared/rbac/describe.ts';
+import { describeResource, describeScope, formatList, joinPresent } from '../../shared/rbac/describe.ts';
 import { parseSubject, type Subject, subjectKind, subjectName } from '../../shared/rbac/subject.ts';
 import { type Column, fieldColumns } from '../../shared/tables/columns.ts';
 import { findingsIn } from '../../shared/timeline/findings.ts';

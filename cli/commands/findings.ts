@@ -3,7 +3,6 @@ import { compareSeverity, SEVERITIES, type Severity } from '../../shared/checks/
 import { addToCases, type Case, compareUrgency, rankCases } from '../../shared/governance/cases.ts';
 import { type Filter, LIFECYCLES, passes } from '../../shared/governance/filter.ts';
 import { isOpen, STATUSES, type Status, type TriagedFinding } from '../../shared/governance/triage.ts';
-import { joinPresent } from '../../shared/queries/describe-changes.ts';
 import {
   type FindingRecord,
   findingColumns,
@@ -11,7 +10,7 @@ import {
   nearestTemplateIn,
 } from '../../shared/queries/finding-record.ts';
 import { sarifLog } from '../../shared/queries/sarif.ts';
-import { formatCount } from '../../shared/rbac/describe.ts';
+import { formatCount, joinPresent } from '../../shared/rbac/describe.ts';
 import type { Coverage } from '../../shared/records/coverage.ts';
 import type { Column } from '../../shared/tables/columns.ts';
 import { csvHeader, csvRows } from '../../shared/tables/csv.ts';

@@ -1,10 +1,10 @@
 import { formatTime } from '../../shared/input/dates.ts';
 import { InputError } from '../../shared/input/errors.ts';
-import { describeChange, joinPresent } from '../../shared/queries/describe-changes.ts';
+import { describeChange } from '../../shared/queries/describe-changes.ts';
 import { otherEntries, type RunSummary, runsIn } from '../../shared/queries/runs.ts';
 import { type GrantEvent, subjectHistory } from '../../shared/queries/subject-history.ts';
 import { compareText } from '../../shared/rbac/collections.ts';
-import { formatList } from '../../shared/rbac/describe.ts';
+import { formatList, joinPresent } from '../../shared/rbac/describe.ts';
 import type { Counts } from '../../shared/rbac/diff.ts';
 import { parseSubject, type Subject, subjectKind } from '../../shared/rbac/subject.ts';
 import { type Cell, type Column, fieldColumns } from '../../shared/tables/columns.ts';

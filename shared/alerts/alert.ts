@@ -1,13 +1,12 @@
 import type { MailConfig } from '../config/mail.ts';
 import { mailLog } from '../delivery/deliver.ts';
 import type { Message } from '../delivery/message.ts';
-import { capitalised, list, paragraph, under } from '../documents/blocks.ts';
+import { list, paragraph, under } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
-import { joinPresent } from '../documents/text.ts';
 import { formatTime } from '../input/dates.ts';
 import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { formatCount, formatList } from '../rbac/describe.ts';
+import { capitalised, formatCount, formatList, joinPresent } from '../rbac/describe.ts';
 import type { RunEvent } from '../records/events.ts';
 import { fleetAfter } from '../records/fleet.ts';
 import { entriesSince } from '../records/ledger-index.ts';

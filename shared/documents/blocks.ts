@@ -81,10 +81,6 @@ export function list(items: string[]): Blocks {
   return items.length > 0 && { kind: 'list', items };
 }
 
-export function capitalised(text: string): string {
-  return text.charAt(0).toUpperCase() + text.slice(1);
-}
-
 /** Blocks under a heading, or nothing if there are none. */
 export function under(text: string, ...content: Blocks[]): Blocks {
   return flatten(content).length > 0 && [{ kind: 'heading', text }, content];

@@ -1,8 +1,9 @@
 import type { ComponentChild } from 'preact';
 import { render } from 'preact-render-to-string';
 import { printable } from '../input/printable.ts';
+import { figure } from '../rbac/describe.ts';
 import { type Block, type Blocks, type Chart, COLOURS, FILLS, flatten, sum, type Table, type Tiles } from './blocks.ts';
-import { clipped, figure } from './text.ts';
+import { clipped } from './table.ts';
 
 /** The same words as HTML and as plain text. */
 export interface EmailContent {

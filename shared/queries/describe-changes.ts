@@ -1,11 +1,6 @@
-import { describeRules } from '../rbac/describe.ts';
+import { describeRules, joinPresent } from '../rbac/describe.ts';
 import type { GrantChange } from '../rbac/diff.ts';
 import type { Transient } from '../timeline/cluster-changes.ts';
-
-/** Joins the parts that apply. The others are false, null or empty. */
-export function joinPresent(parts: (string | false | null | undefined)[], separator = '; '): string {
-  return parts.filter(Boolean).join(separator);
-}
 
 /** What a reader needs to know of a change beyond its subject, role and scope. */
 export function describeChange({ gained = [], lost = [], redundant }: Partial<GrantChange>): string {

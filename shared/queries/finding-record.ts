@@ -7,7 +7,7 @@ import { clusterEnvironment, type Policy } from '../governance/policy.ts';
 import { type Nearest, nearestTemplates } from '../governance/templates.ts';
 import { findingId, isOpen, type Status, type TriagedFinding } from '../governance/triage.ts';
 import { memo, remembered } from '../rbac/collections.ts';
-import { describeRules, describeScope, formatCount } from '../rbac/describe.ts';
+import { describeRules, describeScope, formatCount, joinPresent } from '../rbac/describe.ts';
 import type { Via } from '../rbac/grants.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import type { Subject } from '../rbac/subject.ts';
@@ -15,7 +15,6 @@ import { type Column, fieldColumns } from '../tables/columns.ts';
 import type { SpanFinding } from '../timeline/finding-history.ts';
 import type { ScopedVia } from './access.ts';
 import { OWNER_COLUMN } from './columns.ts';
-import { joinPresent } from './describe-changes.ts';
 
 /** A finding as JSON, CSV and SARIF give it. */
 export interface FindingRecord {

@@ -1,4 +1,3 @@
-import { capitalised } from '../documents/blocks.ts';
 import {
   describeLimitRange,
   describeNetworkPolicy,
@@ -8,9 +7,8 @@ import {
 import { actionIn, isNamedBy, type LocalAction } from '../guardrails/kyverno.ts';
 import type { PodSecurityLevel } from '../guardrails/pod-security.ts';
 import type { NamespaceGuardrails, PolicyStatus } from '../guardrails/survey.ts';
-import { formatCount, formatList } from '../rbac/describe.ts';
+import { capitalised, formatCount, formatList, joinPresent } from '../rbac/describe.ts';
 import type { GuardrailPart, PolicyFailures, PolicyRule } from '../rbac/guardrail-parts.ts';
-import { joinPresent } from './describe-changes.ts';
 import { type ClusterGuardrails, describeSource, PART_NAMES } from './guardrail-status.ts';
 
 /** A line that starts with a space belongs to the one before. */

@@ -1,13 +1,11 @@
-import { capitalised } from '../documents/blocks.ts';
 import { describeActions } from '../guardrails/describe.ts';
 import { actionIn, mayExemptIn, policyName } from '../guardrails/kyverno.ts';
 import { failingIn, type GuardrailSurvey, type NamespaceGuardrails, type PolicyStatus } from '../guardrails/survey.ts';
 import { toDay } from '../input/dates.ts';
-import { formatCount } from '../rbac/describe.ts';
+import { capitalised, formatCount, joinPresent } from '../rbac/describe.ts';
 import type { GuardrailPart } from '../rbac/guardrail-parts.ts';
 import type { Column } from '../tables/columns.ts';
 import { SCOPE_COLUMN } from './columns.ts';
-import { joinPresent } from './describe-changes.ts';
 
 export interface GuardrailSource {
   status: 'found' | 'none-found' | 'not-installed' | 'not-permitted' | 'not-collected';

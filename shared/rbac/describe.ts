@@ -44,3 +44,27 @@ export function describeRequest(request: Request): string {
   const where = request.namespace === null ? 'cluster-wide' : `in namespace ${request.namespace}`;
   return `${request.verb} ${describeResource(request.group, request.resource)}${named} ${where}`;
 }
+
+/** Joins the parts that apply. The others are false, null or empty. */
+export function joinPresent(parts: (string | false | null | undefined)[], separator = '; '): string {
+  return parts.filter(Boolean).join(separator);
+}
+
+export function joinSentences(parts: Parameters<typeof joinPresent>[0]): string {
+  return joinPresent(parts, ' ');
+}
+
+/** "a, b and c", of the parts that apply. */
+export function joinWithAnd(parts: (string | false)[]): string {
+  const present = parts.filter(Boolean);
+  return joinPresent([present.slice(0, -1).join(', '), present.at(-1)], ' and ');
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** A number with thousands separators. */
+export function figure(count: number): string {
+  return formatCount(count, '').replace(/ s?$/, '');
+}

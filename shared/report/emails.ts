@@ -1,8 +1,7 @@
-import { type Blocks, capitalised, list, paragraph, under } from '../documents/blocks.ts';
+import { type Blocks, list, paragraph, under } from '../documents/blocks.ts';
 import { type EmailContent, renderEmail } from '../documents/email.tsx';
-import { severityCell, type TableColumn, table } from '../documents/table.ts';
-import { clipped } from '../documents/text.ts';
-import { formatCount } from '../rbac/describe.ts';
+import { clipped, severityCell, type TableColumn, table } from '../documents/table.ts';
+import { capitalised, formatCount } from '../rbac/describe.ts';
 import type { Provenance, Report, ReportAction } from '../records/report.ts';
 import type { ChangeRow } from '../records/report-access.ts';
 import type { CaseRow, OwnerSummary } from '../records/report-cases.ts';

@@ -1,6 +1,5 @@
-import { joinWithAnd } from '../documents/text.ts';
 import { memo } from '../rbac/collections.ts';
-import { formatList } from '../rbac/describe.ts';
+import { formatList, joinWithAnd } from '../rbac/describe.ts';
 import { ALL_RESOURCES, covers } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 

@@ -1,6 +1,5 @@
-import { joinPresent } from '../documents/text.ts';
 import { formatTime } from '../input/dates.ts';
-import { formatCount, formatList } from '../rbac/describe.ts';
+import { formatCount, formatList, joinSentences } from '../rbac/describe.ts';
 import type { ReviewHeader, ReviewSummary, RowState, Totals } from '../records/review.ts';
 import { canVouch, coverageWarning } from '../timeline/coverage.ts';
 
@@ -22,7 +21,7 @@ export function describePopulation(review: ReviewHeader & { arrivedLate?: string
   const { asOf, timeZone, grants, defaults, coverage, periodWasOpen, arrivedLate = [] } = review;
   const read = coverage.filter(({ takenAt }) => takenAt !== null).length;
   const names = coverage.flatMap((each) => (canVouch(each) ? [] : each.cluster));
-  return joinPresent([
+  return joinSentences([
     `${formatCount(grants, 'grant')} in ${read} of ${formatCount(coverage.length, 'cluster')} as of ${formatTime(asOf, timeZone)}` +
       `${periodWasOpen ? ', before the period ended' : ''}: ${formatCount(grants - defaults, 'grant')} in ` +
       `${formatCount(rows, 'row')} to decide, and ${formatCount(defaults, 'unchanged Kubernetes default')}.`,
@@ -46,7 +45,7 @@ export function describeSignOff({ signOffs, timeZone }: ReviewSummary): string {
   const { by, at, matches, settledSince, reopenedSince } = signOff;
   const signed = `${by} on ${formatTime(at, timeZone)}`;
   if (!matches) return `The sign-off by ${signed} no longer matches: decisions have changed since. Sign it off again.`;
-  return joinPresent([
+  return joinSentences([
     `Signed off by ${signed}.`,
     settledSince > 0 && `Settled since: ${formatCount(settledSince, 'row')}.`,
     reopenedSince > 0 && `Outstanding again since: ${formatCount(reopenedSince, 'row')}.`,

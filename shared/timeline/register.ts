@@ -10,16 +10,8 @@ function isRenewal(was: Exception, now: Exception): boolean {
   return was.expires !== '' && now.expires > was.expires;
 }
 
-function approvalTerms({
-  clusters,
-  subject,
-  namespaces,
-  checks,
-  owner,
-  approvers,
-  approved,
-  expires,
-}: Exception): string {
+function approvalTerms(entry: Exception): string {
+  const { clusters, subject, namespaces, checks, owner, approvers, approved, expires } = entry;
   return JSON.stringify([clusters, subject, namespaces, checks, owner, approvers, approved, expires]);
 }
 

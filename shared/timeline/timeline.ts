@@ -62,29 +62,12 @@ export async function openTimeline(view: View, since: When): Promise<Timeline> {
   }
 
   function orderedSnapshots({ id, snapshot: last }: ClusterRecord): TimelineSnapshot[] {
-    const late = (index.late.get(id) ?? []).map(({ run, takenAt, manifest }) => ({
-      run,
-      takenAt,
-      manifest,
-      late: true,
-    }));
+    const late = (index.late.get(id) ?? []).map((record) => ({ ...record, late: true }));
     const first = opened.get(id)?.snapshot;
-    const all = orderSnapshots([
-      ...(first
-        ? [
-            {
-              run: first.run,
-              takenAt: first.takenAt,
-              manifest: first.manifest,
-              late: late.some(({ run }) => run === first.run),
-            },
-          ]
-        : []),
-      ...[...(onTime.get(id) ?? []), ...late].filter(
-        ({ run, takenAt }) =>
-          !first || takenAt > first.takenAt || (takenAt === first.takenAt && run > first.run && 'run' in since),
-      ),
-    ]);
+    const isAfterOpening = ({ run, takenAt }: TimelineSnapshot): boolean =>
+      !first || takenAt > first.takenAt || (takenAt === first.takenAt && run > first.run && 'run' in since);
+    const atOpening = first ? [{ ...first, late: late.some(({ run }) => run === first.run) }] : [];
+    const all = orderSnapshots([...atOpening, ...[...(onTime.get(id) ?? []), ...late].filter(isAfterOpening)]);
     return all.filter(({ takenAt }, at) => takenAt <= (last?.takenAt ?? '') || (first && at === 0));
   }
   return {

@@ -28,13 +28,8 @@ export async function transientGrants(
   // One role may have 20,000 holders, so each pair of lists is compared once.
   const excesses = new Map<string, Rule[]>();
   const keyOf = remembered(rulesKey);
-  for (const [
-    index,
-    {
-      after: { takenAt, manifest },
-      grants,
-    },
-  ] of steps.entries()) {
+  for (const [index, { after, grants }] of steps.entries()) {
+    const { takenAt, manifest } = after;
     let held: Map<string, Rule[]> | undefined;
     for (const { change, gained, subject, role, namespace, via, managers } of grants) {
       const key = grantKey({ subject, role, namespace });

@@ -1,6 +1,6 @@
 import type { CanvasElement, Content } from 'pdfmake/interfaces';
+import { figure } from '../../rbac/describe.ts';
 import { type Chart, COLOURS, FILLS, sum } from '../blocks.ts';
-import { figure } from '../text.ts';
 
 const HEIGHT = 54;
 const LINE = 12;

@@ -10,7 +10,7 @@ import {
   type Tiles,
   type Tone,
 } from '../blocks.ts';
-import { clipped } from '../text.ts';
+import { clipped } from '../table.ts';
 import { drawChart } from './chart.ts';
 import type { Typeset } from './fonts.ts';
 

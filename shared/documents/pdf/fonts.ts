@@ -5,7 +5,7 @@ import { create, type Font } from 'fontkit';
 import type { ContentText, TFontDictionary } from 'pdfmake/interfaces';
 import { escapeCharacter, printable } from '../../input/printable.ts';
 import { remembered } from '../../rbac/collections.ts';
-import { clipped } from '../text.ts';
+import { clipped } from '../table.ts';
 import { type Family, FONT_FILES } from './font-files.ts';
 
 /** Defined by scripts/bundle.ts. */

@@ -1,5 +1,5 @@
-import { clipped, joinWithAnd } from '../../documents/text.ts';
-import { formatCount } from '../../rbac/describe.ts';
+import { clipped } from '../../documents/table.ts';
+import { formatCount, joinWithAnd } from '../../rbac/describe.ts';
 import type { CoverageRow, CoverageSummary } from '../../records/coverage.ts';
 import type { ReportFacts } from '../../records/report.ts';
 import { canVouch, describeCoverageState } from '../../timeline/coverage.ts';

@@ -1,8 +1,6 @@
-import { capitalised } from '../../documents/blocks.ts';
-import { joinPresent, joinWithAnd } from '../../documents/text.ts';
 import { toDay } from '../../input/dates.ts';
 import { sortedSet } from '../../rbac/collections.ts';
-import { formatCount } from '../../rbac/describe.ts';
+import { capitalised, formatCount, joinPresent, joinWithAnd } from '../../rbac/describe.ts';
 import type { Report, ReportFacts, Verdict } from '../../records/report.ts';
 import { rankActions } from './actions.ts';
 import { transientCases } from './cases.ts';

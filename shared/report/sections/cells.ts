@@ -1,12 +1,11 @@
 import { DateTime } from 'luxon';
 import type { Blocks, RichCell } from '../../documents/blocks.ts';
 import { severityCell, type TableCell, type TableColumn, table } from '../../documents/table.ts';
-import { joinPresent } from '../../documents/text.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import type { Exception } from '../../governance/register.ts';
 import type { ExceptionStatus } from '../../governance/triage.ts';
 import { toDay } from '../../input/dates.ts';
-import { describeScope, formatCount, formatList } from '../../rbac/describe.ts';
+import { describeScope, formatCount, formatList, joinPresent } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { CaseRow, TemporaryGrant } from '../../records/report-cases.ts';
 import { canVouch } from '../../timeline/coverage.ts';

@@ -1,9 +1,8 @@
-import { type Blocks, capitalised, section, under } from '../../documents/blocks.ts';
+import { type Blocks, section, under } from '../../documents/blocks.ts';
 import { NOT_MEASURED, numeric, severityCell, type TableCell, type TableColumn, table } from '../../documents/table.ts';
-import { joinPresent } from '../../documents/text.ts';
 import { toDay } from '../../input/dates.ts';
 import { describeTransient } from '../../queries/describe-changes.ts';
-import { formatCount, formatList } from '../../rbac/describe.ts';
+import { capitalised, formatCount, formatList, joinPresent, joinSentences } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { ChangeKind, ChangeRow, ChangeSummary } from '../../records/report-access.ts';
 import { COUNTED } from '../model/changes.ts';
@@ -70,7 +69,7 @@ export function changesSection(report: Report): Blocks {
   const most = report.recheck ? 100 : 25;
   return section(
     'What changed',
-    joinPresent([
+    joinSentences([
       describeGrantCounts(report),
       changes.rows.length > 0 && 'Risk is the worst finding that rests on a grant.',
       retired.length > 0 && `Retired, with their changes counted up to their last snapshots: ${formatList(retired)}.`,

@@ -1,9 +1,8 @@
-import { type Blocks, type Chart, capitalised, list, type RichCell, section, under } from '../../documents/blocks.ts';
+import { type Blocks, type Chart, list, type RichCell, section, under } from '../../documents/blocks.ts';
 import { NOT_MEASURED, numeric, type TableColumn, table } from '../../documents/table.ts';
-import { joinPresent } from '../../documents/text.ts';
 import { formatTime } from '../../input/dates.ts';
 import { clustersBySentence } from '../../rbac/collections.ts';
-import { formatCount, formatList } from '../../rbac/describe.ts';
+import { capitalised, formatCount, formatList, joinSentences } from '../../rbac/describe.ts';
 import type { CoverageRow } from '../../records/coverage.ts';
 import type { Report } from '../../records/report.ts';
 import { canVouch, describeAge, describeCoverageState, describePart } from '../../timeline/coverage.ts';
@@ -25,7 +24,7 @@ function describeRemarks({ reason, gaps, checksNotRun, notCollected }: CoverageR
   const failed = checksNotRun.filter(({ why }) => why === 'failed');
   const checks = failed.map(({ check }) => check);
   const intervals = gaps.map(({ from, to }) => `${from} and ${to}`);
-  return joinPresent([
+  return joinSentences([
     reason,
     ...withheld,
     failed.length > 0 && `${formatList(checks, 3)} failed: ${failed[0]?.reason}`,

@@ -1,9 +1,8 @@
-import { type Blocks, capitalised, section, under } from '../../documents/blocks.ts';
+import { type Blocks, section, under } from '../../documents/blocks.ts';
 import { type TableCell, type TableColumn, type TableOptions, table } from '../../documents/table.ts';
-import { joinPresent } from '../../documents/text.ts';
 import { UNOWNED } from '../../governance/owners.ts';
 import { describeExpiryChange } from '../../queries/temporary-record.ts';
-import { formatCount } from '../../rbac/describe.ts';
+import { capitalised, formatCount, joinPresent } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { GuardrailSummary } from '../../records/report-access.ts';
 import type { CaseRow, ExceptionRow, ExceptionSummary, TemporaryGrant } from '../../records/report-cases.ts';

@@ -1,9 +1,8 @@
 import type { CheckInfo } from '../../checks/check.ts';
 import { type Blocks, paragraph, section, under } from '../../documents/blocks.ts';
 import { numeric, severityCell, type TableColumn, table } from '../../documents/table.ts';
-import { figure, joinPresent } from '../../documents/text.ts';
 import { toDay } from '../../input/dates.ts';
-import { formatCount } from '../../rbac/describe.ts';
+import { figure, formatCount, joinPresent, joinSentences } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { CaseRow, OwnerSummary, ResolvedRow } from '../../records/report-cases.ts';
 import { describeRisks, transientCases } from '../model/cases.ts';
@@ -50,7 +49,7 @@ function describeResolution({ cases: { speed, resolved, closedOtherwise } }: Rep
     retired > 0 && `${retired} with a retired cluster`,
   ].filter(Boolean);
   const were = (count: number): string => formatCount(count, 'case was', 'cases were');
-  return joinPresent([
+  return joinSentences([
     speed
       ? `${were(speed.cases)} resolved, in a median of ${formatCount(speed.medianDays, 'day')} and at most ${speed.longestDays}.`
       : 'No case was wholly resolved.',

@@ -1,7 +1,6 @@
 import { type Blocks, paragraph, type RichCell, section, under } from '../../documents/blocks.ts';
 import { NOT_MEASURED, numeric, type TableCell, type TableColumn, table } from '../../documents/table.ts';
-import { joinPresent } from '../../documents/text.ts';
-import { formatCount, formatList } from '../../rbac/describe.ts';
+import { formatCount, formatList, joinPresent } from '../../rbac/describe.ts';
 import type { CoverageRow } from '../../records/coverage.ts';
 import type { Report } from '../../records/report.ts';
 import { ACCESS_LEVELS, type AccessLevel, type HolderRow, type HolderSummary } from '../../records/report-access.ts';

@@ -1,18 +1,9 @@
 import { SEVERITIES } from '../../checks/finding.ts';
-import {
-  type Blocks,
-  capitalised,
-  paragraph,
-  type RichCell,
-  type Tiles,
-  type Tone,
-  under,
-} from '../../documents/blocks.ts';
-import { NOT_MEASURED, numeric, type TableColumn, table } from '../../documents/table.ts';
-import { clipped, figure, joinPresent } from '../../documents/text.ts';
+import { type Blocks, paragraph, type RichCell, type Tiles, type Tone, under } from '../../documents/blocks.ts';
+import { clipped, NOT_MEASURED, numeric, type TableColumn, table } from '../../documents/table.ts';
 import { formatTime, toDay } from '../../input/dates.ts';
 import { compareText } from '../../rbac/collections.ts';
-import { formatCount } from '../../rbac/describe.ts';
+import { capitalised, figure, formatCount, joinSentences } from '../../rbac/describe.ts';
 import type { Report, ReportAction, Verdict } from '../../records/report.ts';
 import { COUNTED } from '../model/changes.ts';
 import {
@@ -93,7 +84,7 @@ export function describeGrantCounts(report: Report): string {
   const gone = report.retired.reduce((sum, { grants }) => sum + grants, 0);
   const { counts, clusters } = report.changes;
   const unmeasured = counts ? clusters.filter((each) => !each.counts && !each.retired).length : 0;
-  return joinPresent([
+  return joinSentences([
     describeCounts(report),
     unmeasured > 0 && `Not measured: ${formatCount(unmeasured, 'cluster')}.`,
     gone > 0 && `Not counted as kept: ${formatCount(gone, 'grant')} of retired clusters.`,
@@ -140,7 +131,7 @@ export function pageOne(report: Report): Blocks {
   const expiring = expiringItems(report);
   const { expired, horizon } = report.exceptions;
   const andGrants = report.temporary.some(({ state }) => state === 'expiring') ? ' and temporary grants' : '';
-  const notShown = joinPresent([
+  const notShown = joinSentences([
     expiring.length > MOST_EXPIRING && `Also expiring by then: ${figure(expiring.length - MOST_EXPIRING)} more.`,
     expired.length > 0 && `${formatCount(expired.length, 'exception has', 'exceptions have')} already expired.`,
   ]);
