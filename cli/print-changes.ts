@@ -1,13 +1,17 @@
 import { formatTime } from '../shared/input/dates.ts';
 import { SCOPE_COLUMN } from '../shared/queries/columns.ts';
-import { describeChange, describeTransient } from '../shared/queries/describe-changes.ts';
+import {
+  describeChange,
+  describeExpiryChange,
+  describeGuardrailChange,
+  describeGuardrailObject,
+  describeTransient,
+} from '../shared/queries/describe-changes.ts';
 import { describeBinding } from '../shared/queries/finding-record.ts';
-import { describeGuardrailChange, describeGuardrailObject } from '../shared/queries/guardrail-changes.ts';
-import { describeExpiryChange } from '../shared/queries/temporary-record.ts';
 import { formatCount, formatList, joinPresent } from '../shared/rbac/describe.ts';
 import type { GrantChange } from '../shared/rbac/diff.ts';
 import { type Column, fieldColumns } from '../shared/tables/columns.ts';
-import type { ClusterChanges } from '../shared/timeline/cluster-changes.ts';
+import type { ClusterChanges } from '../shared/timeline/changes.ts';
 import { table, wrapText } from './table.ts';
 import type { Lines } from './terminal.ts';
 

@@ -1,7 +1,7 @@
 import { clustersBySentence } from '../shared/rbac/collections.ts';
 import { formatCount, formatList, joinPresent } from '../shared/rbac/describe.ts';
 import type { Coverage } from '../shared/records/coverage.ts';
-import { canVouch, coverageWarning, describeSnapshot } from '../shared/timeline/coverage.ts';
+import { canVouch, coverageWarnings, describeSnapshot } from '../shared/timeline/coverage.ts';
 import type { View } from '../shared/timeline/view.ts';
 import { wrapText } from './table.ts';
 import type { Lines, Terminal } from './terminal.ts';
@@ -9,7 +9,7 @@ import type { Lines, Terminal } from './terminal.ts';
 const MOST_WARNINGS = 10;
 
 function listWarnings({ coverage, policy }: View): string[] {
-  const warnings = coverage.flatMap((each) => coverageWarning(each, policy.timeZone) ?? []);
+  const warnings = coverageWarnings(coverage, policy.timeZone);
   const hidden = warnings.length - MOST_WARNINGS;
   const more = hidden > 0 ? [`${hidden} more cannot be vouched for. See \`cluster list\`.`] : [];
   return [...warnings.slice(0, MOST_WARNINGS), ...more, ...policy.problems];

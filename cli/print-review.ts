@@ -7,8 +7,9 @@ import { isOutstanding, type RowResult } from '../shared/review/result.ts';
 import { describeEvidence } from '../shared/review/sheet.ts';
 import type { StartedReview } from '../shared/review/start.ts';
 import type { ReviewStatus } from '../shared/review/status.ts';
-import { describePopulation, describeSignOff, reviewWarnings, STATE_NAMES } from '../shared/review/summary.ts';
+import { describePopulation, describeSignOff, STATE_NAMES } from '../shared/review/summary.ts';
 import { type Column, fieldColumns } from '../shared/tables/columns.ts';
+import { coverageWarnings } from '../shared/timeline/coverage.ts';
 import { coverageLines } from './print-coverage.ts';
 import { table, wrapText } from './table.ts';
 import type { Lines } from './terminal.ts';
@@ -37,8 +38,10 @@ const OWNER_COLUMNS: Column<ReviewSummary['owners'][number]>[] = [
 ];
 
 function populationLines(review: ReviewHeader, rows: number): Lines {
-  const warnings = reviewWarnings(review).map((warning) => wrapText(`Warning, at the freeze: ${warning}`));
-  return [wrapText(describePopulation(review, rows)), warnings];
+  const warnings = coverageWarnings(review.coverage, review.timeZone);
+  return [describePopulation(review, rows), ...warnings.map((each) => `Warning, at the freeze: ${each}`)].map((line) =>
+    wrapText(line),
+  );
 }
 
 export function startedLines({ review, entry, isNew }: StartedReview, sheets: WrittenSheet[]): Lines {

@@ -2,7 +2,7 @@ import { copyFile, cp, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename, join } from 'node:path';
 import { build } from 'rolldown';
-import { FONT_FILES } from '../shared/documents/pdf/font-files.ts';
+import { FONT_FILES } from '../shared/documents/pdf/fonts.ts';
 import { inlinePage } from './build-page.ts';
 
 // CommonJS libraries expect these, and an ES module has neither.

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, rm, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parseConfig } from '../../shared/config/config.ts';
+import { writeEml } from '../../shared/delivery/mime.ts';
 import { type Period, periodAt, periodBefore } from '../../shared/governance/period.ts';
 import type { Policy } from '../../shared/governance/policy.ts';
 import { InputError } from '../../shared/input/errors.ts';
@@ -9,7 +10,9 @@ import { directoryStore } from '../../shared/ledger/directory-store.ts';
 import { isEntryOf } from '../../shared/ledger/format.ts';
 import { type Ledger, openLedger } from '../../shared/ledger/ledger.ts';
 import { writePack } from '../../shared/pack/folder.ts';
-import { writePeriodReport } from '../../shared/report/files.ts';
+import { reportMessages } from '../../shared/report/messages.ts';
+import { periodReport } from '../../shared/report/period.ts';
+import { writeReport } from '../../shared/report/store.ts';
 import { changesSince } from '../../shared/timeline/changes.ts';
 import { openView } from '../../shared/timeline/view.ts';
 import { CLUSTERS, DAYS } from '../demo/fleet.ts';
@@ -62,8 +65,11 @@ export const define: Define = (command, terminal) =>
       terminal.progress('Writing the reports');
       const month = periodBefore('month', now, config);
       const quarter = periodAt('quarter', new Date(month.start), config);
-      const report = (period: Period): Promise<{ pdf: string }> =>
-        writePeriodReport(ledger, period.name, join(out, 'reports'), { now, policy, mail: config.mail });
+      async function report({ name }: Period): Promise<{ pdf: string }> {
+        const made = await periodReport(ledger, name, { now, policy });
+        await writeEml(reportMessages(made, config), join(out, 'reports'), config.mail?.from, now);
+        return writeReport(made, join(out, 'reports'));
+      }
       const [monthly, quarterly] = [await report(month), await report(quarter)];
       const { page } = await writePack(ledger, join(out, 'evidence'), { now, period: quarter.name });
       terminal.print(

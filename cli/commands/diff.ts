@@ -1,6 +1,5 @@
 import { InputError } from '../../shared/input/errors.ts';
-import { changesSince, lastChanges } from '../../shared/timeline/changes.ts';
-import type { ClusterChanges } from '../../shared/timeline/cluster-changes.ts';
+import { type ClusterChanges, changesSince, lastChanges } from '../../shared/timeline/changes.ts';
 import type { When } from '../../shared/timeline/fleet-state.ts';
 import { checkRunNumber, type View } from '../../shared/timeline/view.ts';
 import { type Define, query } from '../options.ts';

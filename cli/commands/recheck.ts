@@ -15,8 +15,7 @@ import {
 } from '../../shared/recheck/recheck.ts';
 import type { Since } from '../../shared/records/events.ts';
 import { configuredTargets, selectTargets } from '../../shared/run/targets.ts';
-import { changesSince } from '../../shared/timeline/changes.ts';
-import type { ClusterChanges } from '../../shared/timeline/cluster-changes.ts';
+import { type ClusterChanges, changesSince } from '../../shared/timeline/changes.ts';
 import { checkRunNumber, selectClusters } from '../../shared/timeline/view.ts';
 import { type Define, repeated, withExamples } from '../options.ts';
 import { openPublisher, type Publish, type PublishOptions, reportLines, withPublishing } from '../publish.ts';

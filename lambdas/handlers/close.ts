@@ -2,7 +2,7 @@ import { isRecheck, scheduledFollowUps } from '../../shared/recheck/recheck.ts';
 import { closeRun } from '../../shared/run/close.ts';
 import type { Outcome } from '../../shared/run/collect.ts';
 import type { Run, Task } from '../../shared/run/plan.ts';
-import { coverageWarning } from '../../shared/timeline/coverage.ts';
+import { coverageWarnings } from '../../shared/timeline/coverage.ts';
 import { openView } from '../../shared/timeline/view.ts';
 import { config, ledger } from '../deployed.ts';
 import { startJob } from '../jobs.ts';
@@ -19,7 +19,7 @@ export const handler = step(async ({ id, input }: Execution) => {
 
   // The alarm goes by coverage, since a cluster whose inbox stays empty goes stale without any read failing.
   const { coverage } = await openView(ledger, { now: new Date(), policy: async () => run.policy });
-  const warnings = coverage.flatMap((cluster) => coverageWarning(cluster, config.timeZone) ?? []);
+  const warnings = coverageWarnings(coverage, config.timeZone);
   raise('ClustersUnreadable', warnings);
   count('ClustersRead', entry.event.clusters.filter((cluster) => 'takenAt' in cluster).length);
   if (input.job === 'snapshot') count('FleetRuns', 1);

@@ -10,13 +10,9 @@ export const handler = step(async () => {
   const targets = reclaimerTargets(config);
   const results = await pMap(targets, (target) => reclaim(ledger, target, options), { concurrency: 16 });
   const bindings = results.flatMap(({ cluster, bindings }) =>
-    bindings.map(({ binding: { name, namespace }, outcome, reason }) => ({
-      cluster,
-      namespace,
-      name,
-      outcome,
-      reason,
-    })),
+    bindings.map(({ binding: { name, namespace }, outcome, reason }) => {
+      return { cluster, namespace, name, outcome, reason };
+    }),
   );
   for (const binding of bindings) logger.info('An expired binding', { binding });
   count('ReclaimRuns', 1);

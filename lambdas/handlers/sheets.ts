@@ -14,23 +14,19 @@ const FOLDER = `${config.inbox?.replace(/\/+$/, '')}/${SHEETS}`;
 
 /** One at a time and oldest first, so that a corrected sheet replaces the one before. */
 export const handler = step(async () => {
-  const deadline = startDeadline(10 * 60_000);
+  using deadline = startDeadline(10 * 60_000);
   const refusals: Message[] = [];
-  try {
-    const dropped = await listInbox(FOLDER, deadline);
-    if (dropped.length === 0) return;
-    const [isSettled, policy] = [await settledSheets(ledger, new Date()), await todaysPolicy(new Date())];
-    for (const { key, modified, read } of dropped) {
-      const file = { name: posix.basename(key), bytes: await read() };
-      if (isSettled(file.bytes)) continue;
-      const since = new Date(modified).toISOString();
-      for (const outcome of await importSheets(ledger, [file], { policy, by: STACK, now: new Date() })) {
-        logger.info('Read a sheet', { key, recorded: outcome.recorded, refused: outcome.refused.length });
-        refusals.push(...refusalMessages(file, outcome, config).map((message) => ({ ...message, since })));
-      }
+  const dropped = await listInbox(FOLDER, deadline);
+  if (dropped.length === 0) return;
+  const [isSettled, policy] = [await settledSheets(ledger, new Date()), await todaysPolicy(new Date())];
+  for (const { key, modified, read } of dropped) {
+    const file = { name: posix.basename(key), bytes: await read() };
+    if (isSettled(file.bytes)) continue;
+    const since = new Date(modified).toISOString();
+    for (const outcome of await importSheets(ledger, [file], { policy, by: STACK, now: new Date() })) {
+      logger.info('Read a sheet', { key, recorded: outcome.recorded, refused: outcome.refused.length });
+      refusals.push(...refusalMessages(file, outcome, config).map((message) => ({ ...message, since })));
     }
-  } finally {
-    deadline.end();
   }
   await send(refusals);
 });

@@ -11,7 +11,7 @@ import type { RunEvent } from '../records/events.ts';
 import { fleetAfter } from '../records/fleet.ts';
 import { entriesSince } from '../records/ledger-index.ts';
 import { caseList, headBlocks } from '../report/emails.ts';
-import { canVouch, coverageWarning } from '../timeline/coverage.ts';
+import { canVouch, coverageWarning, coverageWarnings } from '../timeline/coverage.ts';
 import { type View, viewAfter } from '../timeline/view.ts';
 import { type NewFindings, newFindings } from './new-findings.ts';
 
@@ -35,7 +35,7 @@ function staysUnread({ expected, coverage }: View, run: Entry<RunEvent>): boolea
 function alertEmail(view: View, run: Entry<RunEvent>, found: NewFindings, late: boolean): EmailContent {
   const { newCritical, gone, baseline } = found;
   const { timeZone, problems } = view.policy;
-  const warnings = view.coverage.flatMap((each) => coverageWarning(each, timeZone) ?? []);
+  const warnings = coverageWarnings(view.coverage, timeZone);
   const uncovered = view.coverage.flatMap((each) => (coverageWarning(each, timeZone) ? each.cluster : []));
   const critical = newCritical.length + gone.length;
   const sinceGone = gone.length > 0 ? ` (${gone.length} since gone)` : '';

@@ -50,3 +50,7 @@ export const WILDCARD: Check = {
   fix: 'Replace each * with the verbs, resources and API groups in use.',
   run: (cluster) => holdingsWithRules(cluster, (rules) => rules.filter(hasWildcard)),
 };
+
+export function isFullControl({ check }: { check: string }): boolean {
+  return check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id;
+}

@@ -1,5 +1,5 @@
 import { errorMessage } from '../input/errors.ts';
-import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from './admin.ts';
+import { CLUSTER_ADMIN, isFullControl, NAMESPACE_ADMIN } from './admin.ts';
 import { CLUSTER_CHECKS } from './catalogue.ts';
 import type { Check } from './check.ts';
 import type { IndexedCluster } from './cluster.ts';
@@ -29,10 +29,7 @@ export function isPermissionCheck(id: string): boolean {
 
 /** Returns a test of whether a permission finding adds nothing, because its subject has full control there. */
 export function supersededByFullControl(findings: Finding[]): (finding: Finding) => boolean {
-  const admins = Map.groupBy(
-    findings.filter(({ check }) => check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id),
-    ({ subject }) => subject,
-  );
+  const admins = Map.groupBy(findings.filter(isFullControl), ({ subject }) => subject);
   const supersedes = (admin: Finding, { check, namespace }: Finding): boolean =>
     (admin.check === CLUSTER_ADMIN.id && !admin.accepted) ||
     (check !== NAMESPACE_ADMIN.id && admin.namespace === namespace);

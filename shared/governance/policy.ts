@@ -68,15 +68,10 @@ export function checkSettings(
   cluster: Named,
   hasPassed: CheckSettings['hasPassed'],
 ): CheckSettings {
-  const { systemNamespaces, identity, roster, ownerKey, manyNamespaces } = policy;
   const declared = policy.serviceAccounts.filter((each) => isCalled(cluster, each.cluster));
   const justified = policy.justifications.filter((each) => isCalled(cluster, each.cluster));
   return {
-    systemNamespaces,
-    identity,
-    roster,
-    ownerKey,
-    manyNamespaces,
+    ...policy,
     hasPassed,
     declaredPurpose(subject: Subject) {
       const purpose = declared.find((each) => fits(each.subject, subject))?.purpose;

@@ -98,10 +98,8 @@ function registerProblems({ register, exceptions }: Policy, rules: ApprovalRules
 export function openTriage(policy: Policy): Triage {
   const rules = approvalRules(policy);
   const problemsByEntry = registerProblems(policy, rules);
-  const entriesFor = indexBySubject(
-    policy.register.filter((entry) => problemsByEntry.get(entry)?.length === 0),
-    rules,
-  );
+  const valid = policy.register.filter((entry) => problemsByEntry.get(entry)?.length === 0);
+  const entriesFor = indexBySubject(valid, rules);
   // Thousands of entries and findings share a few days, and working with one is slow.
   const toLocalDay = remembered((instant: string) => toDay(instant, policy.timeZone));
   const dayEnd = remembered((day: string) => endOfDay(day, policy.timeZone).toISOString());

@@ -7,8 +7,8 @@ import { type Store, StoreError } from './store.ts';
 async function syncFolder(path: string): Promise<void> {
   // Windows cannot open a folder, and NTFS journals its entries.
   if (process.platform === 'win32') return;
-  const folder = await open(path, 'r');
-  await folder.sync().finally(() => folder.close());
+  await using folder = await open(path, 'r');
+  await folder.sync();
 }
 
 export function directoryStore(root: string): Store {

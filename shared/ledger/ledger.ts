@@ -63,7 +63,7 @@ export async function lastPassing(
   return (await passes(middle)) ? lastPassing(middle, high, passes) : lastPassing(low, middle - 1, passes);
 }
 
-function* range(first: number, last: number): Generator<number> {
+export function* range(first: number, last: number): Generator<number> {
   for (let seq = first; seq <= last; seq++) yield seq;
 }
 

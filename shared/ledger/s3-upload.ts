@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
-import { mkdtemp, rm, stat, writeFile } from 'node:fs/promises';
+import { mkdtempDisposable, stat, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { PutObjectCommand, S3ServiceException } from '@aws-sdk/client-s3';
@@ -9,9 +9,9 @@ import { parseS3Url, s3Client } from './s3-client.ts';
 /** Writes a file too large for memory, unless its key is taken. S3 wants its length first, so it goes by way of disk. */
 export async function createLarge(url: string, key: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
   const { bucket: Bucket, prefix } = parseS3Url(url);
-  const folder = await mkdtemp(join(tmpdir(), 'rbac-ledger-'));
+  await using folder = await mkdtempDisposable(join(tmpdir(), 'rbac-ledger-'));
   try {
-    const file = join(folder, 'upload');
+    const file = join(folder.path, 'upload');
     await writeFile(file, chunks);
     const hash = createHash('sha256');
     for await (const chunk of createReadStream(file)) hash.update(chunk);
@@ -20,7 +20,5 @@ export async function createLarge(url: string, key: string, chunks: AsyncIterabl
     await s3Client().send(new PutObjectCommand(put));
   } catch (error) {
     if (!(error instanceof S3ServiceException && error.$metadata.httpStatusCode === 412)) throw error;
-  } finally {
-    await rm(folder, { recursive: true });
   }
 }

@@ -45,16 +45,8 @@ async function addChanges(timeline: Timeline, cluster: ClusterRecord, table: Pac
     for (const grant of grants) {
       const { change, subject, role, namespace, via, managers = [] } = grant;
       const made = { bindings: describeBindings(via), managers: managers.join(', '), detail: describeChange(grant) };
-      table.add({
-        cluster: name,
-        change,
-        subject,
-        role,
-        namespace,
-        seenAt: after.takenAt,
-        previousAt: before.takenAt,
-        ...made,
-      });
+      const seen = { seenAt: after.takenAt, previousAt: before.takenAt };
+      table.add({ cluster: name, change, subject, role, namespace, ...seen, ...made });
       counts[change]++;
     }
   }
@@ -108,21 +100,13 @@ export function clusterWriter(
       const isNewAccess = ACCESS_PARTS.some((part) => parts[part] !== before?.parts[part]);
       const access = before && !isNewAccess ? before.indexed.access : buildAccess(snapshot);
       const isSame = before?.snapshot === snapshot && before.cluster.snapshot.judgement.basis === judgement.basis;
-      const indexed =
-        before && isSame
-          ? before.indexed
-          : indexCluster(
-              snapshot,
-              access,
-              checkSettings(policy.policy.checks, then, (instant) => instant <= asOf),
-            );
+      const settings = checkSettings(policy.policy.checks, then, (instant) => instant <= asOf);
+      const indexed = before && isSame ? before.indexed : indexCluster(snapshot, access, settings);
       const key = `${judgement.findings} ${approvalKey(state)}`;
       if (!isSame || key !== before?.key) {
         const open = state.findings.filter(({ closed }) => !closed);
-        const risks = risksByGrant(
-          indexed,
-          findings.triage(policy).apply(then, open, toDay(asOf, policy.policy.timeZone)),
-        );
+        const triaged = findings.triage(policy).apply(then, open, toDay(asOf, policy.policy.timeZone));
+        const risks = risksByGrant(indexed, triaged);
         const after = before && isNewAccess ? before.cluster.snapshot.takenAt : null;
         intervals.advance({ from, seen: state.day && takenAt, after, grants: access.grants, risks });
       }

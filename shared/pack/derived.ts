@@ -126,13 +126,9 @@ export async function* derivedFiles(
   yield { path: 'completeness.txt', content: [statementText(summary.title, statement)] };
   const data: PageData = {
     ...summary,
-    checks: [...CATALOGUE.values()].map(({ id, title, severity, consequence }) => ({
-      severity,
-      id,
-      title,
-      consequence,
-      permission: isPermissionCheck(id),
-    })),
+    checks: [...CATALOGUE.values()].map(({ id, title, severity, consequence }) => {
+      return { id, title, severity, consequence, permission: isPermissionCheck(id) };
+    }),
     grants: tables.grants.table,
     changes: tables.changes.table,
     findings: findings.table,

@@ -77,19 +77,8 @@ export function grantIntervals(cluster: string, table: Packer<GrantInterval>): G
       if (was) table.add({ ...was.interval, until: from, end: 'changed' });
       const { subject, role, namespace } = grant;
       const holding = was ? { holding: was.interval.holding, seen: was.interval.seen } : { holding: holdings++, seen };
-      const interval = {
-        cluster,
-        subject,
-        role,
-        namespace,
-        ...holding,
-        after,
-        ...facts,
-        risks,
-        from,
-        until: null,
-        end: null,
-      };
+      const time = { after, from, until: null, end: null };
+      const interval = { cluster, subject, role, namespace, ...holding, ...facts, risks, ...time };
       next.set(key, { grant, facts, interval });
     }
     close(from, 'removed');

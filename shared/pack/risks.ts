@@ -55,10 +55,8 @@ export function risksByGrant(cluster: IndexedCluster, findings: TriagedFinding[]
   }
   for (const grant of cluster.access.grants.filter(({ doubt }) => doubt === 'unknown')) {
     const approval = approvalFor('unknown-policy', grant);
-    risks.set(
-      grant,
-      PERMISSION_CHECKS.map(({ id }) => ({ check: id, approval, uncertain: true })),
-    );
+    const everyRisk = PERMISSION_CHECKS.map(({ id }): Risk => ({ check: id, approval, uncertain: true }));
+    risks.set(grant, everyRisk);
   }
   return risks;
 }

@@ -3,7 +3,7 @@ import { CATALOGUE, checkInfo } from '../checks/catalogue.ts';
 import type { Severity } from '../checks/finding.ts';
 import { describeScope } from '../rbac/describe.ts';
 import type { Coverage } from '../records/coverage.ts';
-import { canVouch, coverageWarning } from '../timeline/coverage.ts';
+import { canVouch, coverageWarnings } from '../timeline/coverage.ts';
 import { describeVia, type FindingRecord } from './finding-record.ts';
 
 const LEVELS: Record<Severity, string> = { critical: 'error', high: 'error', medium: 'warning', low: 'note' };
@@ -45,7 +45,7 @@ export function sarifLog(records: FindingRecord[], coverage: Coverage[], zone: s
     defaultConfiguration: { level: LEVELS[severity] },
     properties: { 'security-severity': SCORES[severity], tags: ['security', ...(cis ? [`CIS ${cis}`] : [])] },
   }));
-  const warnings = coverage.flatMap((each) => coverageWarning(each, zone) ?? []);
+  const warnings = coverageWarnings(coverage, zone);
   return {
     $schema: 'https://json.schemastore.org/sarif-2.1.0.json',
     version: '2.1.0',

@@ -1,11 +1,13 @@
 import pMap from 'p-map';
-import { findTeam, ownersIn } from '../governance/owners.ts';
+import { findTeam, ownersIn, UNOWNED } from '../governance/owners.ts';
 import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
-import { daysBetween, toDay } from '../input/dates.ts';
+import { daysBetween, formatTime, toDay } from '../input/dates.ts';
 import { compareText } from '../rbac/collections.ts';
 import { loadSnapshot, type ReadCluster } from '../records/fleet.ts';
 import type { TemporaryGrant } from '../records/report-cases.ts';
+import { type Column, fieldColumns } from '../tables/columns.ts';
 import type { View } from '../timeline/view.ts';
+import { SCOPE_COLUMN } from './columns.ts';
 
 function expiryState(binding: TemporaryBinding, { policy, time }: View): Pick<TemporaryGrant, 'state' | 'daysLeft'> {
   const { expires, faults } = binding;
@@ -39,4 +41,25 @@ async function loadTemporaryGrants(view: View, cluster: ReadCluster): Promise<Te
 export async function temporaryGrantsIn(view: View): Promise<TemporaryGrant[]> {
   const byCluster = await pMap(view.clusters, (cluster) => loadTemporaryGrants(view, cluster), { concurrency: 2 });
   return byCluster.flat().sort((a, b) => compareText(a.expires, b.expires));
+}
+
+function describeExpiry({ expires, marks }: Pick<TemporaryGrant, 'expires' | 'marks'>, zone: string): string {
+  if (expires) return formatTime(expires, zone);
+  const [mark] = marks;
+  if (!mark) return 'never';
+  return mark.unreadable ? 'unreadable' : `${mark.value} after it is created`;
+}
+
+export function temporaryColumns(zone: string): Column<TemporaryGrant>[] {
+  return [
+    ['state', ({ state }) => state],
+    ['expires', (grant) => describeExpiry(grant, zone)],
+    ...fieldColumns('cluster', 'subject', 'role'),
+    SCOPE_COLUMN,
+    ['binding', ({ binding }) => binding],
+    ['team', ({ owner }) => owner ?? UNOWNED],
+    ['owner', ({ claimedOwner }) => claimedOwner],
+    ...fieldColumns('approver', 'ticket'),
+    ['faults', ({ faults }) => faults.join(', ')],
+  ];
 }

@@ -91,16 +91,13 @@ export async function reclaim(ledger: Ledger, target: Target, options: ReclaimOp
   if (target.source.kind === 'files' || target.source.kind === 'inbox') {
     return notRead('no-server', 'It is read from files, so there is no server to ask.');
   }
-  let connection: Connection | undefined;
   try {
-    connection = await connect(target.source, options);
+    using connection = await connect(target.source, options);
     return await reclaimAt(ledger, target.name, connection, options);
   } catch (error) {
     if (hasStatus(error, 403)) return notRead('unreadable', MAY_NOT_LIST);
     if (error instanceof UnreadableError || error instanceof InputError) return notRead('unreadable', error.message);
     throw error;
-  } finally {
-    connection?.close();
   }
 }
 

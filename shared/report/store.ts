@@ -1,4 +1,8 @@
+import { createWriteStream } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
 import { Readable } from 'node:stream';
+import { pipeline } from 'node:stream/promises';
 import { createGunzip } from 'node:zlib';
 import { type Entry, isEntryOf, sha256 } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
@@ -85,4 +89,11 @@ export async function storeReport(
   return entry.event.model === model
     ? { report, entry, files: await storedFiles(ledger, entry) }
     : loadReport(ledger, entry);
+}
+
+export async function writeReport({ files }: MadeReport, dir: string): Promise<{ pdf: string; csv: string[] }> {
+  await mkdir(dir, { recursive: true });
+  for (const file of files) await pipeline(openReportFile(file), createWriteStream(join(dir, file.name)));
+  const [pdf = '', ...csv] = files.map(({ name }) => join(dir, name));
+  return { pdf, csv };
 }

@@ -7,8 +7,7 @@ import { type ClusterRecord, hasSnapshot, loadAccess, type ReadCluster } from '.
 import type { Heading, Report } from '../records/report.ts';
 import type { GuardrailRow } from '../records/report-access.ts';
 import type { Column } from '../tables/columns.ts';
-import { changesDuring } from '../timeline/changes.ts';
-import type { ClusterChanges } from '../timeline/cluster-changes.ts';
+import { type ClusterChanges, changesDuring } from '../timeline/changes.ts';
 import { followFindings, spanFindings } from '../timeline/finding-history.ts';
 import { type LoadedState, loadStates } from '../timeline/load-states.ts';
 import type { EvaluatedTimeline } from '../timeline/states.ts';

@@ -1,4 +1,4 @@
-import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../checks/admin.ts';
+import { isFullControl } from '../checks/admin.ts';
 import { isOpen, type TriagedFinding } from '../governance/triage.ts';
 import { addTo } from '../rbac/collections.ts';
 import { type Access, type GrantId, grantKey, grantsHeldBy } from '../rbac/grants.ts';
@@ -25,10 +25,8 @@ export function findingsByGrant(access: Access, findings: TriagedFinding[]): (gr
       for (const each of keys) addTo(byGrant, each, triaged);
     }
   }
-  const fullControl = Map.groupBy(
-    live.filter(({ finding }) => finding.check === CLUSTER_ADMIN.id || finding.check === NAMESPACE_ADMIN.id),
-    ({ finding }) => finding.subject,
-  );
+  const ofFullControl = live.filter(({ finding }) => isFullControl(finding));
+  const fullControl = Map.groupBy(ofFullControl, ({ finding }) => finding.subject);
   return (grant) => {
     const own = byGrant.get(grantKey(grant)) ?? [];
     const byFullControl = fullControl

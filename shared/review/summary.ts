@@ -1,7 +1,7 @@
 import { formatTime } from '../input/dates.ts';
 import { formatCount, formatList, joinSentences } from '../rbac/describe.ts';
 import type { ReviewHeader, ReviewSummary, RowState, Totals } from '../records/review.ts';
-import { canVouch, coverageWarning } from '../timeline/coverage.ts';
+import { canVouch } from '../timeline/coverage.ts';
 
 export const STATE_NAMES: Record<RowState, string> = {
   undecided: 'Undecided',
@@ -11,11 +11,6 @@ export const STATE_NAMES: Record<RowState, string> = {
   excepted: 'Excepted',
   'to-except': 'Awaiting an exception',
 };
-
-/** A warning for each cluster whose access the review may not list in full. */
-export function reviewWarnings({ coverage, timeZone }: ReviewHeader): string[] {
-  return coverage.flatMap((each) => coverageWarning(each, timeZone) ?? []);
-}
 
 export function describePopulation(review: ReviewHeader & { arrivedLate?: string[] }, rows: number): string {
   const { asOf, timeZone, grants, defaults, coverage, periodWasOpen, arrivedLate = [] } = review;

@@ -109,10 +109,8 @@ async function draftEntry(
 
   const policy = await objects.put('policy', run.policy, [before.policy]);
   const hashed = hashPolicy(run.policy, policy);
-  const closure = fleetClosures(
-    before.policy && before.policy !== policy ? await objects.get(before.policy) : run.policy,
-    run.policy,
-  );
+  const formerPolicy = before.policy && before.policy !== policy ? await objects.get(before.policy) : run.policy;
+  const closure = fleetClosures(formerPolicy, run.policy);
   const sorted = [...states.values()].sort((a, b) => compareText(a.name, b.name));
   const fleet: Fleet = {
     ...before,

@@ -10,12 +10,10 @@ import { getFindings, putFindings } from '../records/stored-findings.ts';
 import { evaluateFleet } from './evaluate-fleet.ts';
 
 async function retired(objects: Objects, cluster: ClusterRecord, reason: string, at: string): Promise<ClusterRecord> {
-  const close = async (hash: Ref<'findings'>): Promise<Ref<'findings'>> =>
-    putFindings(
-      objects,
-      track(await getFindings(objects, hash), [], { at, recorded: at }, () => 'retired'),
-      hash,
-    );
+  async function close(hash: Ref<'findings'>): Promise<Ref<'findings'>> {
+    const closed = track(await getFindings(objects, hash), [], { at, recorded: at }, () => 'retired');
+    return putFindings(objects, closed, hash);
+  }
   const { snapshot, fleetFindings } = cluster;
   return {
     ...cluster,
@@ -51,13 +49,8 @@ export function recordClusterEvent(ledger: Ledger, event: ClusterEvent, now: Dat
         : renamed(fleet, cluster, event.to);
     const clusters = fleet.clusters.map((each) => (each === cluster ? changed : each));
     const closure = event.kind === 'retire' ? 'retired' : (): Closure => 'policy';
-    const evaluated = await evaluateFleet(
-      objects,
-      { ...fleet, clusters },
-      await objects.get(fleet.policy),
-      closure,
-      recordedAt,
-    );
+    const policy = await objects.get(fleet.policy);
+    const evaluated = await evaluateFleet(objects, { ...fleet, clusters }, policy, closure, recordedAt);
     return { event, state: await objects.put('fleet', evaluated), files: objects.files };
   });
 }

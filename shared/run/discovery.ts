@@ -23,12 +23,8 @@ interface EksListing {
 }
 
 /** It never depends on what else is listed, so a second `prod` cannot take over the history of the first. */
-export function discoveredName({
-  name,
-  region,
-  account,
-}: Pick<EksListing, 'region' | 'account'> & { name: string }): string {
-  return [name, region, account].filter(Boolean).join('.');
+export function discoveredName(cluster: { name: string; region: string; account?: string }): string {
+  return [cluster.name, cluster.region, cluster.account].filter(Boolean).join('.');
 }
 
 export function parseDiscoveredName(text: string): EksLocation | undefined {

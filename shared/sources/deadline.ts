@@ -1,13 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import { UnreadableError } from './source.ts';
 
-/** The time limit on one cluster. Ending it, early or late, stops every request and program started for that cluster. */
-export interface Deadline {
+/** The time limit on one cluster. Disposing of it, early or late, stops every request and program started for that cluster. */
+export interface Deadline extends Disposable {
   limitMs: number;
   signal: AbortSignal;
   /** Settles as the work does, or fails at the limit. `what` completes "… while trying to". */
   within<T>(what: string, work: Promise<T>): Promise<T>;
-  end(): void;
 }
 
 export function startDeadline(limitMs: number): Deadline {
@@ -29,5 +28,5 @@ export function startDeadline(limitMs: number): Deadline {
     clearTimeout(timer);
     controller.abort();
   }
-  return { limitMs, signal, within, end };
+  return { limitMs, signal, within, [Symbol.dispose]: end };
 }

@@ -2,17 +2,35 @@ import { pMapIterable } from 'p-map';
 import { type GuardrailChange, guardrailKey } from '../guardrails/diff.ts';
 import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
-import { compareGrants, noCounts, toChange } from '../rbac/diff.ts';
+import { type Counts, compareGrants, type GrantChange, noCounts, toChange } from '../rbac/diff.ts';
 import { grantKey } from '../rbac/grants.ts';
 import type { RunCluster, RunEvent } from '../records/events.ts';
 import { type ClusterRecord, loadAccess } from '../records/fleet.ts';
 import type { SideChanges } from '../records/stored-changes.ts';
-import type { ClusterChanges } from './cluster-changes.ts';
 import type { When } from './fleet-state.ts';
 import { compareSnapshots, NO_SIDE_CHANGES, recordedChanges, type SnapshotStep, snapshotSteps } from './steps.ts';
 import { newSnapshots, openingRecord, openTimeline, type Timeline } from './timeline.ts';
-import { transientGrants } from './transient.ts';
+import { type Transient, transientGrants } from './transient.ts';
 import type { View } from './view.ts';
+
+/** What happened to one cluster, in a run or between two points. */
+export interface ClusterChanges extends SideChanges {
+  cluster: string;
+  status: 'compared' | 'baseline' | 'unreadable' | 'not-in-run';
+  /** Why it was unreadable or not in the run. */
+  reason?: string;
+  /** When the two snapshots were taken. */
+  from: string | null;
+  to: string | null;
+  counts: Counts;
+  grants: GrantChange[];
+  /** It had no snapshot at the first point, so it is compared from its first. */
+  firstRead?: true;
+  /** It was retired after `to`, so what it kept until then is held no longer. */
+  retired?: true;
+  /** Access that was seen in between, and at neither end. None of it is in the counts. */
+  transient?: Transient[];
+}
 
 function unchanged(
   { name, snapshot }: ClusterRecord,
@@ -41,12 +59,8 @@ async function inRun(
   if ('reason' in result)
     return unchanged(cluster, result.status === 'unreadable' ? 'unreadable' : 'not-in-run', result.reason);
   const { status, counts, takenAt, previousAt, manifest } = result;
-  if (status === 'late')
-    return unchanged(
-      cluster,
-      'not-in-run',
-      `Its snapshot of ${takenAt} is on record, but came after a newer one, so it was not compared.`,
-    );
+  const late = `Its snapshot of ${takenAt} is on record, but came after a newer one, so it was not compared.`;
+  if (status === 'late') return unchanged(cluster, 'not-in-run', late);
   const recorded = await recordedChanges(ledger, result);
   let { grants } = recorded;
   if (kept) {
@@ -107,18 +121,14 @@ function withStepsBetween(ends: SideChanges, steps: SnapshotStep[]): SideChanges
       ),
     ];
   }
+  type Member = SideChanges['members'][number];
+  const memberKey = ({ subject, group }: Member): string => JSON.stringify([subject, group]);
+  const hasJoined = ({ change }: Member): boolean => change === 'joined';
+  const isPutOff = ({ change }: { change: string }): boolean => change === 'extended' || change === 'dropped';
   return {
     guardrails: add((of) => of.guardrails, guardrailKey, isLoosening),
-    expiries: add(
-      (of) => of.expiries,
-      grantKey,
-      ({ change }) => change === 'extended' || change === 'dropped',
-    ),
-    members: add(
-      (of) => of.members,
-      ({ subject, group }) => JSON.stringify([subject, group]),
-      ({ change }) => change === 'joined',
-    ),
+    expiries: add((of) => of.expiries, grantKey, isPutOff),
+    members: add((of) => of.members, memberKey, hasJoined),
   };
 }
 
@@ -130,12 +140,10 @@ export async function changesDuring(timeline: Timeline, cluster: ClusterRecord, 
   const { ledger } = timeline.view;
   const { name, snapshot: closing, failure, retired } = cluster;
   const [first, second] = timeline.snapshots.get(cluster.id) ?? [];
-  if (!first || !closing || newSnapshots(timeline, cluster).length === 0)
-    return unchanged(
-      cluster,
-      failure ? 'unreadable' : 'not-in-run',
-      failure?.reason ?? 'No snapshot was taken in this time.',
-    );
+  if (!first || !closing || newSnapshots(timeline, cluster).length === 0) {
+    if (failure) return unchanged(cluster, 'unreadable', failure.reason);
+    return unchanged(cluster, 'not-in-run', 'No snapshot was taken in this time.');
+  }
 
   const steps = await Array.fromAsync(snapshotSteps(timeline, cluster));
   const { changes, ends } = await compareSnapshots(ledger, first.manifest, closing, kept);

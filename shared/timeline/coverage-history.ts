@@ -159,20 +159,12 @@ function describeGaps(
 export async function coverageHistory(timeline: EvaluatedTimeline, isPeriod = true): Promise<CoverageHistory> {
   const { view, opening, clusters, zone } = timeline;
   const attempts = attemptsDuring(timeline);
-  const [byCluster, byDay] = [
-    Map.groupBy(attempts, ({ id }) => id),
-    Map.groupBy(attempts, ({ at }) => toDay(at, zone)),
-  ];
+  const byCluster = Map.groupBy(attempts, ({ id }) => id);
+  const byDay = Map.groupBy(attempts, ({ at }) => toDay(at, zone));
   // No run was due before the ledger's first.
   const firstDay = opening.clusters.some(hasSnapshot) ? '' : ([...byDay.keys()].sort()[0] ?? toDay(view.time, zone));
   const onRecord = timeline.days.filter(({ day }) => day >= firstDay);
-  const count = (day: string, wanted: (attempt: Attempt) => boolean): number =>
-    new Set(
-      byDay
-        .get(day)
-        ?.filter(wanted)
-        .map(({ id }) => id),
-    ).size;
+  const countClusters = (some: Attempt[]): number => new Set(some.map(({ id }) => id)).size;
   // The run of a day that the span only partly covers may lie outside it.
   const isWhole = ({ day, start, end }: TimelineDay): boolean =>
     start === startOfDay(day, zone).toISOString() && end === endOfDay(day, zone).toISOString();
@@ -188,8 +180,9 @@ export async function coverageHistory(timeline: EvaluatedTimeline, isPeriod = tr
         : [];
     }),
     days: onRecord.map(({ day }) => {
-      const read = count(day, ({ failed }) => !failed);
-      return { day, read, failed: count(day, () => true) - read };
+      const tried = byDay.get(day) ?? [];
+      const read = countClusters(tried.filter(({ failed }) => !failed));
+      return { day, read, failed: countClusters(tried) - read };
     }),
     missedDays: onRecord.flatMap((each) => (isDaily && !byDay.has(each.day) && isWhole(each) ? each.day : [])),
     daily: (await pMap(clusters, (cluster) => dailyCoverage(timeline, cluster), { concurrency: 1 })).flat(),

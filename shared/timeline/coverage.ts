@@ -103,3 +103,7 @@ export function coverageWarning(coverage: Coverage, zone: string): string | unde
     ? `On ${cluster}, ${formatList(failed.map(({ check }) => check))} failed: ${failed[0]?.reason}`
     : undefined;
 }
+
+export function coverageWarnings(coverage: Coverage[], zone: string): string[] {
+  return coverage.flatMap((each) => coverageWarning(each, zone) ?? []);
+}

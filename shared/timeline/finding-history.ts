@@ -33,11 +33,8 @@ export interface FindingHistory {
 }
 
 function closuresIn(findings: TrackedFinding[], since: string): Map<string, Closure | undefined> {
-  return new Map(
-    findings.flatMap((finding) =>
-      finding.closed && finding.closed.at >= since ? [[findingKey(finding), finding.closed.how]] : [],
-    ),
-  );
+  const recent = findings.filter(({ closed }) => closed && closed.at >= since);
+  return new Map(recent.map((finding) => [findingKey(finding), finding.closed?.how]));
 }
 
 /** Returns why a finding of one state is not open in the next. */

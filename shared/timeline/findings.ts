@@ -39,10 +39,8 @@ export interface LastHeld {
 }
 
 export async function findingsIn(given: View, evaluator = openEvaluator(given.index)): Promise<ViewFindings> {
-  const view = selectClusters(
-    { ...given, fleet: await evaluator.fleet(given.fleet, !given.historic) },
-    selectedClusters(given),
-  );
+  const evaluated = await evaluator.fleet(given.fleet, !given.historic);
+  const view = selectClusters({ ...given, fleet: evaluated }, selectedClusters(given));
   const { policy, time, fleet } = view;
   const today = toDay(time, policy.timeZone);
   const triages = new Map<string, Triage>();
@@ -93,10 +91,8 @@ export function findingsByCluster(
   const clusters = [...view.clusters, ...(closed === 'all' ? view.retired.filter(hasSnapshot) : [])];
   async function load(cluster: ReadCluster): Promise<{ cluster: ReadCluster; findings: TriagedFinding[] }> {
     const all = await getClusterFindings(evaluator.objects, cluster);
-    const findings = triageOpen(
-      cluster,
-      all.filter((finding) => !finding.closed),
-    );
+    const open = all.filter((finding) => !finding.closed);
+    const findings = triageOpen(cluster, open);
     const since = closed === 'all' ? '' : cluster.snapshot.takenAt;
     const ended = closed ? all.filter((finding) => finding.closed && finding.closed.at >= since) : [];
     for (const [asOf, same] of Map.groupBy(ended, lastInstantHeld)) {

@@ -107,10 +107,8 @@ export async function peopleHistory(timeline: Timeline): Promise<PeopleHistory> 
       (from) => !retired || from < retired.at,
     );
     const steps = instants.map((from) => {
-      const [cluster, roster] = [
-        groups.findLast((each) => each.from <= from),
-        rosters.findLast((each) => each.from <= from),
-      ];
+      const cluster = groups.findLast((each) => each.from <= from);
+      const roster = rosters.findLast((each) => each.from <= from);
       return { from, items: cluster && roster ? memberships(name, cluster.listed, roster.identities) : [] };
     });
     return toIntervals(retired ? [...steps, { from: retired.at, items: [] }] : steps);

@@ -1,5 +1,6 @@
 import { pMapIterable } from 'p-map';
 import { type Entry, isEntryOf } from '../ledger/format.ts';
+import { range } from '../ledger/ledger.ts';
 import { StoreError } from '../ledger/store.ts';
 import { addTo, compareText } from '../rbac/collections.ts';
 import type { Taken } from '../records/events.ts';
@@ -48,10 +49,7 @@ export async function openTimeline(view: View, since: When): Promise<Timeline> {
   // No snapshot is recorded before it is taken, so those of this time are in the entries after the opening.
   const entries: Entry[] = [];
   const onTime = new Map<string, TimelineSnapshot[]>();
-  const seqs = Array.from(
-    { length: Math.max(fleet.seq, fleet.lastRun) - opening.seq },
-    (_, at) => opening.seq + at + 1,
-  );
+  const seqs = range(opening.seq + 1, Math.max(fleet.seq, fleet.lastRun));
   for await (const entry of pMapIterable(seqs, index.entry, { concurrency: 8 })) {
     if (entry.seq <= fleet.seq) entries.push(entry);
     for (const result of isEntryOf(entry, 'run') ? entry.event.clusters : []) {

@@ -1,12 +1,18 @@
 import type { ObjectReader } from '../ledger/objects.ts';
 import { memo, remembered } from '../rbac/collections.ts';
-import { compareGrants } from '../rbac/diff.ts';
+import { compareGrants, type GrantChange } from '../rbac/diff.ts';
 import { type Access, grantKey } from '../rbac/grants.ts';
 import { covers, mergeRules, rulesKey, subtract } from '../rbac/rules.ts';
 import type { Rule } from '../rbac/snapshot.ts';
 import { loadAccess } from '../records/fleet.ts';
-import type { Transient } from './cluster-changes.ts';
 import type { SnapshotStep } from './steps.ts';
+
+/** A whole grant, or with `gained`, what a grant that is at either end allowed for a time. */
+export interface Transient extends Omit<GrantChange, 'change'> {
+  /** The first snapshot that had it, and the first after that to lack it. */
+  firstSeen: string;
+  goneBy: string | null;
+}
 
 const NO_RULES: Rule[] = [];
 

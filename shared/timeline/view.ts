@@ -82,10 +82,8 @@ export function selectedClusters({ expected, retired }: View): ClusterRecord[] {
 /** Narrows a view by patterns. Unlike a query on one moment, a look at the past may name only retired clusters. */
 export function narrowed(view: View, patterns: string[] = []): View {
   if (patterns.length === 0) return view;
-  return selectClusters(
-    view,
-    patterns.flatMap((pattern) => calledBy(pattern, selectedClusters(view), view.latest)),
-  );
+  const chosen = patterns.flatMap((pattern) => calledBy(pattern, selectedClusters(view), view.latest));
+  return selectClusters(view, chosen);
 }
 
 export async function requireIndex(ledger: Ledger): Promise<LedgerIndex> {

@@ -240,5 +240,5 @@ test('a connection deletes under preconditions', async () => {
   const connection = await connect(as({ token: cluster.adminToken }), OPTIONS);
   expect((await connection.request('DELETE', path, { preconditions: { uid: 'another' } })).status).toBe(409);
   expect((await connection.request('DELETE', path, { preconditions: { uid } })).status).toBe(200);
-  connection.close();
+  connection[Symbol.dispose]();
 });

@@ -6,7 +6,7 @@ import { importSheets } from '../../shared/review/import.ts';
 import { refusalMessages, reviewMessages } from '../../shared/review/messages.ts';
 import { settledSheets } from '../../shared/review/routing.ts';
 import { startReview } from '../../shared/review/start.ts';
-import { reviewWarnings } from '../../shared/review/summary.ts';
+import { coverageWarnings } from '../../shared/timeline/coverage.ts';
 import { freePort } from '../support/servers/process.ts';
 import { reviewProject } from './support.ts';
 
@@ -45,7 +45,7 @@ test('a cluster that was read in part is one doubt, and its owner is told', asyn
   const withheld = { part: 'awsAuth', reason: 'Forbidden (403).', carriedFrom: null, decisive: true };
   const [prod, staging] = started.review.coverage;
   const review = { ...started.review, coverage: [{ ...prod, notCollected: [withheld] }, staging] };
-  expect(reviewWarnings(review)).toEqual([expect.stringMatching(/^prod was read only in part/)]);
+  expect(coverageWarnings(review.coverage, 'UTC')).toEqual([expect.stringMatching(/^prod was read only in part/)]);
   expect(reviewMessages({ ...started, review }, config)[0].text).toContain('prod was read only in part');
 });
 

@@ -181,7 +181,7 @@ test('a connection reuses its socket, and never repeats a write', async () => {
   const connection = await connect(api.source(), OPTIONS);
   await connection.request('GET', '/version');
   expect(await connection.request('DELETE', '/x', { preconditions: { uid: 'u' } })).toMatchObject({ status: 503 });
-  connection.close();
+  connection[Symbol.dispose]();
   expect(api.calls).toHaveLength(2);
   expect(api.calls[0]?.request.socket).toBe(api.calls[1]?.request.socket);
 });

@@ -83,7 +83,7 @@ test('renews the token before its 15 minutes end', async () => {
   await connection.request('GET', '/version');
   vi.setSystemTime(new Date('2030-01-01T10:14:00Z'));
   await connection.request('GET', '/version');
-  connection.close();
+  connection[Symbol.dispose]();
   expect(api.calls.map((call) => tokenOf(call).searchParams.get('X-Amz-Date'))).toEqual([
     '20300101T100000Z',
     '20300101T101400Z',

@@ -6,7 +6,20 @@ import type { ContentText, TFontDictionary } from 'pdfmake/interfaces';
 import { escapeCharacter, printable } from '../../input/printable.ts';
 import { remembered } from '../../rbac/collections.ts';
 import { clipped } from '../table.ts';
-import { type Family, FONT_FILES } from './font-files.ts';
+
+/** Roboto has the European alphabets, and Noto has Chinese. Each is a path in a package; a bundle has them under fonts/. */
+export const FONT_FILES = {
+  Roboto: {
+    normal: 'pdfmake/fonts/Roboto/Roboto-Regular.ttf',
+    bold: 'pdfmake/fonts/Roboto/Roboto-Medium.ttf',
+  },
+  Noto: {
+    normal: '@expo-google-fonts/noto-sans-sc/400Regular/NotoSansSC_400Regular.ttf',
+    bold: '@expo-google-fonts/noto-sans-sc/700Bold/NotoSansSC_700Bold.ttf',
+  },
+};
+
+type Family = keyof typeof FONT_FILES;
 
 /** Defined by scripts/bundle.ts. */
 declare const BUNDLED: true | undefined;

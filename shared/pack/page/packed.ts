@@ -19,12 +19,9 @@ export function packer<Row extends object>(): Packer<Row> {
   const plain = new Map<unknown, number>();
   const nested = new Map<unknown, number>();
   function indexOf(value: unknown): number {
+    const add = (): number => table.values.push(value) - 1;
     const isNested = typeof value === 'object' && value !== null;
-    return memo(
-      isNested ? nested : plain,
-      isNested ? JSON.stringify(value) : value,
-      () => table.values.push(value) - 1,
-    );
+    return isNested ? memo(nested, JSON.stringify(value), add) : memo(plain, value, add);
   }
   return {
     table,

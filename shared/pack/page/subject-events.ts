@@ -91,10 +91,8 @@ export function subjectEvents(model: Model, subject: Subject): SubjectEvent[] {
     if (implicit.includes(row.subject) && 'risks' in row && row.risks.length > 0) return [{ from: '', until: null }];
     return memo(known, `${row.cluster} ${row.subject}`, () => to(row.subject, row.cluster));
   }
-  const holdings = Map.groupBy(
-    model.grants.filter((row) => linksTo(row).length > 0),
-    ({ cluster, holding }) => `${holding} ${cluster}`,
-  );
+  const held = model.grants.filter((row) => linksTo(row).length > 0);
+  const holdings = Map.groupBy(held, ({ cluster, holding }) => `${holding} ${cluster}`);
   const edits = model.changes.filter(
     (row) =>
       row.change === 'changed' && linksTo(row).some((link) => overlaps(link, { start: row.seenAt, end: row.seenAt })),

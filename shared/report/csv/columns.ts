@@ -1,6 +1,6 @@
-import { describeChange, describeTransient } from '../../queries/describe-changes.ts';
+import { describeChange, describeExpiryChange, describeTransient } from '../../queries/describe-changes.ts';
 import { describeVia } from '../../queries/finding-record.ts';
-import { describeExpiryChange, temporaryColumns } from '../../queries/temporary-record.ts';
+import { temporaryColumns } from '../../queries/temporary.ts';
 import { describeScope } from '../../rbac/describe.ts';
 import type { GrantChange } from '../../rbac/diff.ts';
 import { subjectKind } from '../../rbac/subject.ts';
@@ -19,8 +19,8 @@ import type {
 import { type Column, columnsVia, fieldColumns } from '../../tables/columns.ts';
 import { toCsv } from '../../tables/csv.ts';
 import { exceptionNotes, registerColumns, TERMS_HEADINGS } from '../../tables/register.ts';
-import type { Transient } from '../../timeline/cluster-changes.ts';
 import { markedName } from '../../timeline/coverage.ts';
+import type { Transient } from '../../timeline/transient.ts';
 import { openCases } from '../model/cases.ts';
 import { COUNTED } from '../model/changes.ts';
 import { allExceptions } from '../model/exceptions.ts';

@@ -50,11 +50,8 @@ export function rankActions(facts: ReportFacts): ReportAction[] {
   const { coverage, problems, cases, exceptions, missedDays } = facts;
   const uncovered = coverage.filter((row) => !canVouch(row));
   const owners = formatList(sortedSet(uncovered.map(({ owner }) => owner ?? UNOWNED)), 2);
-  const restore = action(
-    `Restore coverage of ${nameClusters(uncovered)}`,
-    summariseWarnings(uncovered).join('; '),
-    owners,
-  );
+  const warnings = summariseWarnings(uncovered).join('; ');
+  const restore = action(`Restore coverage of ${nameClusters(uncovered)}`, warnings, owners);
   const renewals = exceptions.expiring.map(({ id, subject, owner, expires }) =>
     action(`Renew ${id}, or remove its access`, subject, owner, expires),
   );

@@ -1,4 +1,4 @@
-import { CLUSTER_ADMIN, NAMESPACE_ADMIN } from '../../checks/admin.ts';
+import { CLUSTER_ADMIN, isFullControl } from '../../checks/admin.ts';
 import { compareSeverity, SEVERITIES, type Severity } from '../../checks/finding.ts';
 import type { TrackedFinding } from '../../governance/tracking.ts';
 import { describeChange } from '../../queries/describe-changes.ts';
@@ -7,8 +7,9 @@ import { addTo, compareText, maxText, memo, minText } from '../../rbac/collectio
 import { type GrantChange, noCounts } from '../../rbac/diff.ts';
 import type { Subject } from '../../rbac/subject.ts';
 import type { ChangeCounts, ChangeKind, ChangeRow, ChangeSummary } from '../../records/report-access.ts';
-import type { ClusterChanges, Transient } from '../../timeline/cluster-changes.ts';
+import type { ClusterChanges } from '../../timeline/changes.ts';
 import type { LoadedState } from '../../timeline/load-states.ts';
+import type { Transient } from '../../timeline/transient.ts';
 
 export const COUNTED = ['added', 'removed', 'changed', 'transient', 'kept'] as const;
 
@@ -99,8 +100,8 @@ export function changeTally(): ChangeTally {
   function addRisk(cluster: string, finding: TrackedFinding, point: PointInSpan): void {
     const { check, subject, namespace, severity, via, accepted } = finding;
     const bySubject = byCluster.get(cluster);
-    const isFullControl = check === CLUSTER_ADMIN.id || check === NAMESPACE_ADMIN.id;
-    if (!bySubject || (accepted && !isFullControl)) return;
+
+    if (!bySubject || (accepted && !isFullControl(finding))) return;
     // A finding about a group's member rests on the group's grant.
     for (const { role, through } of via) {
       for (const holder of through ? [subject, through] : [subject]) {
@@ -109,7 +110,7 @@ export function changeTally(): ChangeTally {
       }
     }
     const byNamespace = bySubject.get(subject);
-    if (!byNamespace || !isFullControl) return;
+    if (!byNamespace || !isFullControl(finding)) return;
     const reached = check === CLUSTER_ADMIN.id ? [...byNamespace.values()].flat() : byNamespace.get(namespace);
     for (const { row, heldAt } of reached ?? [])
       if (heldAt.length === 0 || heldAt.includes(point)) row.fullControlRisk = worse(row.fullControlRisk, severity);

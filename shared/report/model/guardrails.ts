@@ -1,10 +1,10 @@
 import { failingIn, type NamespaceGuardrails } from '../../guardrails/survey.ts';
+import { describeGuardrailChange, describeGuardrailObject } from '../../queries/describe-changes.ts';
 import { describePlace } from '../../queries/finding-record.ts';
-import { describeGuardrailChange, describeGuardrailObject } from '../../queries/guardrail-changes.ts';
 import { type ClusterGuardrails, describeLongAudit, describeMissing } from '../../queries/guardrail-status.ts';
 import type { GuardrailPart } from '../../rbac/guardrail-parts.ts';
 import type { GuardrailRow, GuardrailSummary, Measure } from '../../records/report-access.ts';
-import type { ClusterChanges } from '../../timeline/cluster-changes.ts';
+import type { ClusterChanges } from '../../timeline/changes.ts';
 
 function refusesPrivileged({ podSecurity }: NamespaceGuardrails): boolean {
   return (podSecurity?.enforce?.level ?? 'privileged') !== 'privileged';

@@ -1,7 +1,7 @@
 import { type Blocks, section, under } from '../../documents/blocks.ts';
 import { type TableCell, type TableColumn, type TableOptions, table } from '../../documents/table.ts';
 import { UNOWNED } from '../../governance/owners.ts';
-import { describeExpiryChange } from '../../queries/temporary-record.ts';
+import { describeExpiryChange } from '../../queries/describe-changes.ts';
 import { capitalised, formatCount, joinPresent } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { GuardrailSummary } from '../../records/report-access.ts';

@@ -22,10 +22,8 @@ function lowCases(report: Report): Blocks {
   const file = csvName(report, 'cases');
   if (report.type === 'quarter') {
     const firstSeen: TableColumn<CaseRow> = ['First seen', (row) => toDay(row.firstSeen, report.timeZone), 52];
-    return under(
-      'Low severity, with no due date',
-      table(notes, [...CASE_TABLE_COLUMNS, firstSeen], { cap: [15, file] }),
-    );
+    const cases = table(notes, [...CASE_TABLE_COLUMNS, firstSeen], { cap: [15, file] });
+    return under('Low severity, with no due date', cases);
   }
   const count = formatCount(notes.length, 'low-severity case has', 'low-severity cases have');
   return notes.length > 0 && paragraph(`${count} no due date: see ${file}.`, 'muted');
@@ -75,11 +73,9 @@ export function resolvedSection(report: Report): Blocks {
     ['From', (row) => row.unapprovedOn ?? '', 52],
   ];
   const rows = [...transientCases(report), ...(report.cases.unapproved ?? [])];
-  const unapproved = under(
-    'Critical, with no approval for a time',
-    table(rows, columns, { cap: [25, csvName(report, 'findings')] }),
-  );
-  return section('What was resolved', describeResolution(report), resolved, unapproved);
+  const unapproved = table(rows, columns, { cap: [25, csvName(report, 'findings')] });
+  const title = 'Critical, with no approval for a time';
+  return section('What was resolved', describeResolution(report), resolved, under(title, unapproved));
 }
 
 const OWNER_COLUMNS: TableColumn<OwnerSummary>[] = [

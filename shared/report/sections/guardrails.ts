@@ -45,18 +45,14 @@ const LONG_AUDIT_COLUMNS: TableColumn<[policy: string, clusters: string[]]>[] = 
 export function guardrailsSection(report: Report): Blocks {
   const { clusters, changes } = report.guardrails;
   const longInAudit = clustersBySentence(clusters, (row) => row.longInAudit);
+  const changed = table(changes, CHANGE_COLUMNS, { cap: [20, csvName(report, 'guardrail-changes')] });
+  const inAudit = table(longInAudit, LONG_AUDIT_COLUMNS, { cap: [15, 'the output of rbac-ledger guardrails'] });
   return section(
     'Guardrails',
     'Guardrails limit what a program may do, whoever starts it. The table counts the namespaces in which Pod Security ' +
       'refuses privileged programs, a quota caps resources, the network denies by default and a Kyverno policy is enforced.',
     clusterTable(report),
-    under(
-      'Guardrails that changed',
-      table(changes, CHANGE_COLUMNS, { cap: [20, csvName(report, 'guardrail-changes')] }),
-    ),
-    under(
-      'Policies that have only warned for more than two weeks',
-      table(longInAudit, LONG_AUDIT_COLUMNS, { cap: [15, 'the output of rbac-ledger guardrails'] }),
-    ),
+    under('Guardrails that changed', changed),
+    under('Policies that have only warned for more than two weeks', inAudit),
   );
 }

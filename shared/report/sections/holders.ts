@@ -45,19 +45,16 @@ export function privilegedSection(report: Report): Blocks {
   const differing = openCases(report.cases).filter(({ checks }) => checks.includes('cluster-mismatch'));
   const drifting = report.checks.find(({ id }) => id === 'role-drift')?.open ?? 0;
   const drift = `${formatCount(drifting, 'open case rests', 'open cases rest')} on a role whose name means different things in different clusters.`;
+  const columns: TableColumn<HolderRow>[] = [['Who', subjectCell, 2.6], ...matrixColumns(report.coverage)];
   return section(
     'Who is privileged, and who differs across clusters',
     'Everyone with full control of a cluster or a critical power in one, excepted or not, and the most that they may do ' +
       "in each. Kubernetes' own defaults are left out. A person also has whatever their groups have.",
     !isCoveredAtEnd(report) && paragraph('Coverage was incomplete, so there may be more.', 'high'),
-    table(
-      report.holders.subjects.filter(isPrivileged),
-      [['Who', subjectCell, 2.6], ...matrixColumns(report.coverage)],
-      {
-        none: noneIn(report, 'Nobody holds full control or a critical power'),
-        cap: [report.type === 'quarter' ? 50 : 20, csvName(report, 'privileged')],
-      },
-    ),
+    table(report.holders.subjects.filter(isPrivileged), columns, {
+      none: noneIn(report, 'Nobody holds full control or a critical power'),
+      cap: [report.type === 'quarter' ? 50 : 20, csvName(report, 'privileged')],
+    }),
     under('Read-only in one cluster, administrator in another', openCaseTable(report, differing, 20)),
     drifting > 0 && drift,
   );

@@ -29,7 +29,7 @@ export interface Connection extends Api {
   server: string;
   /** Gives the reply whatever its status, and throws UnreadableError if none came. Only a GET is sent again after a failure. */
   request(method: string, path: string, body?: unknown): Promise<Pick<Reply, 'status' | 'body'>>;
-  close(): void;
+  [Symbol.dispose](): void;
 }
 
 class BusyError extends Error {
@@ -116,8 +116,8 @@ export function openConnection({ url, compress, authorize }: Endpoint, deadline:
       return body;
     },
     request: (method, path, body) => send(method, path, `${method} ${path}`, 'application/json', JSON.stringify(body)),
-    close() {
-      deadline.end();
+    [Symbol.dispose]() {
+      deadline[Symbol.dispose]();
       for (const agent of agents) agent.destroy();
     },
   };

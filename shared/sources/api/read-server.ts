@@ -32,25 +32,22 @@ export async function connectToServer(
     const { endpoint, eks } = await locate(source, deadline, kubeconfigs);
     return { connection: openConnection(endpoint, deadline), eks };
   } catch (error) {
-    deadline.end();
+    deadline[Symbol.dispose]();
     throw error;
   }
 }
 
 export async function readServer(source: ServerSource, options: ReadOptions): Promise<Reading> {
-  const { connection, eks } = await connectToServer(source, options);
-  try {
-    const { server } = connection;
-    const takenAt = options.now().toISOString();
-    const [{ resourceVersion, oneInstant, ...collected }, user] = await Promise.all([
-      collectParts({ api: connection, host: new URL(server).hostname, eks }, options.ownerKey),
-      whoAmI(connection),
-    ]);
-    const origin = { kind: 'api', server, user, resourceVersion, oneInstant } as const;
-    return { ...collected, takenAt, origin, kindsListed: [...RBAC_KINDS] };
-  } finally {
-    connection.close();
-  }
+  const { connection: opened, eks } = await connectToServer(source, options);
+  using connection = opened;
+  const { server } = connection;
+  const takenAt = options.now().toISOString();
+  const [{ resourceVersion, oneInstant, ...collected }, user] = await Promise.all([
+    collectParts({ api: connection, host: new URL(server).hostname, eks }, options.ownerKey),
+    whoAmI(connection),
+  ]);
+  const origin = { kind: 'api', server, user, resourceVersion, oneInstant } as const;
+  return { ...collected, takenAt, origin, kindsListed: [...RBAC_KINDS] };
 }
 
 /** The server stores nothing for this POST. Servers before 1.28 do not answer it. */

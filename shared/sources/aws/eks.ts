@@ -56,23 +56,19 @@ export async function locateEks(
 export async function listEksClusters(where: Account): Promise<EksCluster[]> {
   const { region } = where;
   const client = eksClient(where);
-  const deadline = startDeadline(DISCOVERY_LIMIT_MS);
-  try {
-    const names = await callAws(deadline, `list the EKS clusters in ${region}`, async (options) => {
-      const found: string[] = [];
-      for await (const { clusters } of paginateListClusters({ client }, {}, options)) {
-        if (!clusters) throw new Error('the reply holds no list of clusters');
-        found.push(...clusters);
-      }
-      return found.sort();
-    });
-    if (names[0] === undefined) return [];
-    // The ARNs of one account and region differ only in the name, so one description serves for all.
-    const { arn = '' } = await describe(client, names[0], deadline);
-    const [prefix, account] = /^arn:[^:]+:eks:[^:]+:(\d+):cluster\//.exec(arn) ?? [];
-    if (!account) throw new UnreadableError(`EKS gave no ARN for the cluster ${names[0]} in ${region}.`);
-    return names.map((name) => ({ name, region, account, arn: prefix + name }));
-  } finally {
-    deadline.end();
-  }
+  using deadline = startDeadline(DISCOVERY_LIMIT_MS);
+  const names = await callAws(deadline, `list the EKS clusters in ${region}`, async (options) => {
+    const found: string[] = [];
+    for await (const { clusters } of paginateListClusters({ client }, {}, options)) {
+      if (!clusters) throw new Error('the reply holds no list of clusters');
+      found.push(...clusters);
+    }
+    return found.sort();
+  });
+  if (names[0] === undefined) return [];
+  // The ARNs of one account and region differ only in the name, so one description serves for all.
+  const { arn = '' } = await describe(client, names[0], deadline);
+  const [prefix, account] = /^arn:[^:]+:eks:[^:]+:(\d+):cluster\//.exec(arn) ?? [];
+  if (!account) throw new UnreadableError(`EKS gave no ARN for the cluster ${names[0]} in ${region}.`);
+  return names.map((name) => ({ name, region, account, arn: prefix + name }));
 }

@@ -45,18 +45,14 @@ export async function readInbox(
   { location, namespace }: Extract<Source, { kind: 'inbox' }>,
   options: ReadOptions,
 ): Promise<Reading> {
-  const deadline = startDeadline(options.timeoutMs);
-  try {
-    const newest = (await listInbox(location, deadline)).findLast(({ key }) => MANIFEST_NAME.test(key));
-    if (!newest) throw new NoDumpError(`There is no .json, .yaml or .yml dump under ${location}.`);
+  using deadline = startDeadline(options.timeoutMs);
+  const newest = (await listInbox(location, deadline)).findLast(({ key }) => MANIFEST_NAME.test(key));
+  if (!newest) throw new NoDumpError(`There is no .json, .yaml or .yml dump under ${location}.`);
 
-    const { name, key, modified } = newest;
-    const bytes = await newest.read();
-    // A dump is no newer than its upload, however often it is read.
-    const takenAt = new Date(Math.min(modified, options.now().getTime())).toISOString();
-    const file = { name, key, modified, read: () => bytes };
-    return await importFiles([file], { path: name, name: posix.basename(key), namespace, takenAt }, options);
-  } finally {
-    deadline.end();
-  }
+  const { name, key, modified } = newest;
+  const bytes = await newest.read();
+  // A dump is no newer than its upload, however often it is read.
+  const takenAt = new Date(Math.min(modified, options.now().getTime())).toISOString();
+  const file = { name, key, modified, read: () => bytes };
+  return await importFiles([file], { path: name, name: posix.basename(key), namespace, takenAt }, options);
 }
