@@ -1,5 +1,6 @@
 import { pMapIterable } from 'p-map';
 import { type GuardrailChange, guardrailKey } from '../guardrails/diff.ts';
+import type { ExpiryChange } from '../guardrails/expiry-diff.ts';
 import { type Entry, isEntryOf } from '../ledger/format.ts';
 import type { Ledger } from '../ledger/ledger.ts';
 import { type Counts, compareGrants, type GrantChange, noCounts, toChange } from '../rbac/diff.ts';
@@ -124,7 +125,7 @@ function withStepsBetween(ends: SideChanges, steps: SnapshotStep[]): SideChanges
   type Member = SideChanges['members'][number];
   const memberKey = ({ subject, group }: Member): string => JSON.stringify([subject, group]);
   const hasJoined = ({ change }: Member): boolean => change === 'joined';
-  const isPutOff = ({ change }: { change: string }): boolean => change === 'extended' || change === 'dropped';
+  const isPutOff = ({ change }: ExpiryChange): boolean => change === 'extended' || change === 'dropped';
   return {
     guardrails: add((of) => of.guardrails, guardrailKey, isLoosening),
     expiries: add((of) => of.expiries, grantKey, isPutOff),
