@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { findingColumns, findingRecord } from '../queries/finding-record.ts';
 import { GUARDRAIL_COLUMNS, type NamespaceRow, namespaceRows } from '../queries/guardrail-status.ts';
 import { loadGuardrails } from '../queries/guardrails.ts';
@@ -63,10 +64,10 @@ export async function tallyFleet(
   const namespaceColumns: Column<NamespaceRow>[] = [['cluster', (row) => row.of.cluster], ...GUARDRAIL_COLUMNS];
   const stem = fileStem(heading);
   const sheets = {
-    findings: await sheetWriter(`${stem}-findings`, withoutFix),
-    changes: await sheetWriter(`${stem}-changes`, GRANT_ROW_COLUMNS),
-    grants: await sheetWriter(`${stem}-grants`, GRANT_ROW_COLUMNS),
-    guardrails: await sheetWriter(`${stem}-guardrails`, namespaceColumns),
+    findings: sheetWriter(`${stem}-findings`, withoutFix),
+    changes: sheetWriter(`${stem}-changes`, GRANT_ROW_COLUMNS),
+    grants: sheetWriter(`${stem}-grants`, GRANT_ROW_COLUMNS),
+    guardrails: sheetWriter(`${stem}-guardrails`, namespaceColumns),
   };
 
   async function addGrants(cluster: ClusterRecord): Promise<void> {
@@ -75,8 +76,8 @@ export async function tallyFleet(
     sideChanges.push({ cluster: cluster.name, guardrails: found.guardrails, expiries: found.expiries });
     const { changed, held } = await grantRows(view, cluster, found);
     for (const { grant } of held) holders.addGrant(cluster.name, grant.subject);
-    await sheets.changes.add(changed);
-    await sheets.grants.add(held);
+    sheets.changes.add(changed);
+    sheets.grants.add(held);
   }
 
   async function addFindings(cluster: ReadCluster): Promise<void> {
@@ -99,7 +100,7 @@ export async function tallyFleet(
       owners.add(triaged);
       holders.addFinding(triaged);
     }
-    await sheets.findings.add(findings.map((triaged) => findingRecord(triaged, cluster.snapshot.takenAt)));
+    sheets.findings.add(findings.map((triaged) => findingRecord(triaged, cluster.snapshot.takenAt)));
   }
 
   for (const cluster of timeline.clusters) {
@@ -109,7 +110,7 @@ export async function tallyFleet(
     if (cluster.retired) continue;
     const guardrails = await loadGuardrails(view, cluster);
     guardrailRows.push(countGuardrails(guardrails, zone));
-    await sheets.guardrails.add(namespaceRows(guardrails));
+    sheets.guardrails.add(namespaceRows(guardrails));
   }
 
   const exceptions = await summariseExceptions(timeline, heading);
@@ -122,5 +123,5 @@ export async function tallyFleet(
     holders: holders.summarise(),
     owners: owners.summarise(exceptions, trend.opening),
   };
-  return { summary, files: Object.values(sheets).flatMap((sheet) => sheet.files()) };
+  return { summary, files: (await pMap(Object.values(sheets), (sheet) => sheet.files())).flat() };
 }

@@ -1,4 +1,4 @@
-import { findingKey } from '../checks/finding.ts';
+import { bySubjectAndScope, type Finding, findingKey } from '../checks/finding.ts';
 import { FLEET_CHECKS } from '../checks/fleet.ts';
 import type { Closure, TrackedFinding } from '../governance/tracking.ts';
 import { type ClusterIdentity, isOpen, type TriagedFinding } from '../governance/triage.ts';
@@ -37,6 +37,14 @@ function closuresIn(findings: TrackedFinding[], since: string): Map<string, Clos
   return new Map(recent.map((finding) => [findingKey(finding), finding.closed?.how]));
 }
 
+/** The items whose finding is not among the open ones. */
+function absentFrom<T>(open: Finding[], items: T[], getFinding: (item: T) => Finding): T[] {
+  const openIn = bySubjectAndScope(items.length > 0 ? open : [], (finding) => finding);
+  const isOpenStill = ({ check, subject, namespace }: Finding): boolean =>
+    openIn(subject, namespace)?.some((each) => each.check === check) ?? false;
+  return items.filter((item) => !isOpenStill(getFinding(item)));
+}
+
 /** Returns why a finding of one state is not open in the next. */
 function closureReasons(
   objects: Objects,
@@ -66,7 +74,7 @@ function closureReasons(
 
 export function followFindings({ findings, clusters }: EvaluatedTimeline, cluster: ClusterRecord): FindingHistory {
   let last: LoadedState | undefined;
-  let open = new Map<string, TrackedFinding>();
+  let open: TrackedFinding[] = [];
   let critical: [string, TrackedFinding][] = [];
   /** Critical with no exception ever since before the span, so that the report before has listed them. */
   let alreadyReported = new Set<string>();
@@ -75,24 +83,23 @@ export function followFindings({ findings, clusters }: EvaluatedTimeline, cluste
 
   async function moveTo(state: LoadedState): Promise<void> {
     const risks = state.findings.filter(({ closed, accepted }) => !closed && !accepted);
-    const next = new Map(risks.map((finding) => [findingKey(finding), finding]));
-    const gone = [...open].filter(([key]) => !next.has(key));
+    const gone = absentFrom(risks, open, (finding) => finding);
     if (last && gone.length > 0) {
       const whyClosed = closureReasons(findings.evaluator.objects, last, state);
       const retiredWith = state.cluster.retired
         ? [cluster]
         : clusters.filter(({ retired }) => retired?.at === state.from);
-      for (const [key, finding] of gone) {
+      for (const finding of gone) {
         const closed = {
           ...finding,
           unconfirmed: undefined,
           closed: { at: state.from, how: await whyClosed(finding) },
         };
-        ended.set(key, { ...findings.triageClosed(cluster, closed, last), retiredWith });
+        ended.set(findingKey(finding), { ...findings.triageClosed(cluster, closed, last), retiredWith });
       }
     }
-    open = next;
-    critical = [...open].filter(([, { severity }]) => severity === 'critical');
+    open = risks;
+    critical = open.filter(({ severity }) => severity === 'critical').map((finding) => [findingKey(finding), finding]);
   }
 
   function checkApprovals({ cluster: then, policy, asOf, day }: LoadedState): void {
@@ -117,7 +124,7 @@ export function followFindings({ findings, clusters }: EvaluatedTimeline, cluste
       if (hasMoved || state.day !== last?.day || state.policy !== last.policy) checkApprovals(state);
       last = state;
     },
-    finish: () => ({ closed: [...ended].flatMap(([key, triaged]) => (open.has(key) ? [] : triaged)), unapproved }),
+    finish: () => ({ closed: absentFrom(open, [...ended.values()], ({ finding }) => finding), unapproved }),
   };
 }
 

@@ -1,3 +1,4 @@
+import pMap from 'p-map';
 import { compress } from '../../ledger/format.ts';
 import type { Column } from '../../tables/columns.ts';
 import { csvHeader, csvRows } from '../../tables/csv.ts';
@@ -7,28 +8,28 @@ import type { ReportFile } from '../store.ts';
 const MOST_ROWS = 1_000_000;
 
 interface SheetWriter<Row> {
-  add(rows: Row[]): Promise<void>;
-  files(): ReportFile[];
+  add(rows: Row[]): void;
+  files(): Promise<ReportFile[]>;
 }
 
-/** Each batch of rows is a gzip member of its own, so that only compressed text is held. */
-export async function sheetWriter<Row>(name: string, columns: Column<Row>[]): Promise<SheetWriter<Row>> {
-  const top = await compress(Buffer.from(csvHeader(columns)));
+/** Each batch of rows is a gzip member of its own, made while the next is worked out. Only compressed text is held. */
+export function sheetWriter<Row>(name: string, columns: Column<Row>[]): SheetWriter<Row> {
+  const top = compress(Buffer.from(csvHeader(columns)));
   let part = { members: [top], rows: 0 };
   const parts = [part];
   return {
-    async add(rows) {
+    add(rows) {
       if (part.rows > 0 && part.rows + rows.length > MOST_ROWS) {
         part = { members: [top], rows: 0 };
         parts.push(part);
       }
       part.rows += rows.length;
-      part.members.push(await compress(Buffer.from(csvRows(columns, rows))));
+      part.members.push(compress(Buffer.from(csvRows(columns, rows))));
     },
     files: () =>
-      parts.map(({ members }, index) => ({
+      pMap(parts, async ({ members }, index) => ({
         name: `${name}${index > 0 ? `-${index + 1}` : ''}.csv`,
-        bytes: Buffer.concat(members),
+        bytes: Buffer.concat(await Promise.all(members)),
         gzipped: true,
       })),
   };
