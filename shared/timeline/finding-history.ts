@@ -50,6 +50,7 @@ function closureReasons(
   objects: Objects,
   before: LoadedState,
   after: LoadedState,
+  retiredWith: ClusterRecord[],
 ): (gone: TrackedFinding) => Promise<Closure> {
   const [earlier, later] = [before.cluster.snapshot, after.cluster.snapshot];
   const recorded = closuresIn(after.findings, earlier.takenAt);
@@ -58,7 +59,7 @@ function closureReasons(
   return async (gone) => {
     const key = findingKey(gone);
     if (after.cluster.retired || recorded.get(key) === 'retired') return 'retired';
-    if (FLEET_CHECKS.some(({ id }) => id === gone.check)) return acrossFleet(gone);
+    if (FLEET_CHECKS.some(({ id }) => id === gone.check)) return retiredWith.length > 0 ? 'retired' : acrossFleet(gone);
     if (earlier.manifest === later.manifest) return recorded.get(key) ?? 'policy';
     if (recorded.get(key) === 'resolved') return 'resolved';
     // It may have been open only in a late snapshot, or under a policy or a clock that no run checked.
@@ -85,10 +86,10 @@ export function followFindings({ findings, clusters }: EvaluatedTimeline, cluste
     const risks = state.findings.filter(({ closed, accepted }) => !closed && !accepted);
     const gone = absentFrom(risks, open, (finding) => finding);
     if (last && gone.length > 0) {
-      const whyClosed = closureReasons(findings.evaluator.objects, last, state);
       const retiredWith = state.cluster.retired
         ? [cluster]
         : clusters.filter(({ retired }) => retired?.at === state.from);
+      const whyClosed = closureReasons(findings.evaluator.objects, last, state, retiredWith);
       for (const finding of gone) {
         const closed = {
           ...finding,

@@ -1,8 +1,8 @@
 import { type Calendar, type Period, parsePeriod } from '../governance/period.ts';
 import { InputError } from '../input/errors.ts';
-import { maxText } from '../rbac/collections.ts';
+import { maxText, minText } from '../rbac/collections.ts';
 import type { LedgerIndex } from '../records/ledger-index.ts';
-import { policyAt } from './fleet-state.ts';
+import { fleetAt, policyAt } from './fleet-state.ts';
 import type { ViewOptions } from './view.ts';
 
 const HOUR_MS = 3_600_000;
@@ -24,6 +24,14 @@ interface Calendars {
   today?: Calendar;
 }
 
+/** When the first snapshot after one instant was taken, if that was by another. */
+async function firstTakenBetween(index: LedgerIndex, after: string, until: string): Promise<string | undefined> {
+  const { clusters } = await fleetAt(index, new Date(until));
+  const last = clusters.reduce((latest, { snapshot }) => maxText(latest, snapshot?.takenAt ?? ''), after);
+  if (last === after) return undefined;
+  return (await firstTakenBetween(index, after, new Date(Date.parse(last) - 1).toISOString())) ?? last;
+}
+
 /** A month begins at the first instant at which the time zone then in force says that it has. */
 async function monthBoundary(
   { index, fallback, today }: Calendars,
@@ -32,9 +40,11 @@ async function monthBoundary(
   let time = new Date(Date.UTC(0, month - 1900 * 12) - EARLIEST_ZONE_MS).toISOString();
   for (;;) {
     const seq = await index.seqAt(time);
-    const next = seq < index.head.seq ? (await index.entry(seq + 1)).recordedAt : null;
-    const calendar = (next === null && today) || ((await policyAt(index, time))?.policy ?? fallback);
+    const nextEntry = seq < index.head.seq ? (await index.entry(seq + 1)).recordedAt : null;
+    const calendar = (nextEntry === null && today) || ((await policyAt(index, time))?.policy ?? fallback);
     const { start } = parsePeriod(`${Math.floor(month / 12)}-${(month % 12) + 1}`, calendar);
+    // Before the ledger's first entry, the policy changes with each import.
+    const next = (seq === 0 && (await firstTakenBetween(index, time, minText(start, nextEntry ?? start)))) || nextEntry;
     if (next === null || start <= next) return { at: maxText(start, time), calendar };
     time = next;
   }

@@ -39,20 +39,26 @@ async function compareEverything(history, check) {
   }
 }
 
-test.each(seeds(Number(TEST_SEED), Number(TEST_HISTORIES)))('every account of history %i agrees', async (seed) => {
-  const history = await generateHistory(seed, TEST_STEPS?.split(','));
-  const check = newComparison();
-  const found = check.disagreements;
-  await compareEverything(history, check).catch((error) => found.unshift(error.stack));
-  if (found.length === 0) return;
-  expect.fail(
-    [
-      `${found.length} disagreements with the model. Repeat with TEST_SEED=${seed} TEST_HISTORIES=1`,
-      found.slice(0, SHOWN).join('\n'),
-      describeHistory(history),
-    ].join('\n\n'),
-  );
-});
+/** In these, the time zone changes among imports at a month's end. In the first, a retirement closes a mismatch too. */
+const RARE_SEEDS = process.env.TEST_SEED ? [] : [124, 136];
+
+test.each([...seeds(Number(TEST_SEED), Number(TEST_HISTORIES)), ...RARE_SEEDS])(
+  'every account of history %i agrees',
+  async (seed) => {
+    const history = await generateHistory(seed, TEST_STEPS?.split(','));
+    const check = newComparison();
+    const found = check.disagreements;
+    await compareEverything(history, check).catch((error) => found.unshift(error.stack));
+    if (found.length === 0) return;
+    expect.fail(
+      [
+        `${found.length} disagreements with the model. Repeat with TEST_SEED=${seed} TEST_HISTORIES=1`,
+        found.slice(0, SHOWN).join('\n'),
+        describeHistory(history),
+      ].join('\n\n'),
+    );
+  },
+);
 
 test('the default histories have every kind of step, and reach every kind of state', async () => {
   const seen = new Set();
