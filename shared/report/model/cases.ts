@@ -112,6 +112,7 @@ export function caseTally(): CaseTally {
       const openRows = rankCases(open.values()).map((each) => caseRow(each, isNew(each)));
       const resolvedRows = rankCases(resolved.values()).map((each) => resolvedRow(each, zone));
       resolvedRows.sort((a, b) => Number(a.partly) - Number(b.partly) || compareSeverity(a.severity, b.severity));
+      const notAmongResolved = [...unapproved].flatMap(([key, each]) => (intervals.get(key)?.unapprovedOn ? [] : each));
       const { superseded, policy, retired } = closedOtherwise;
       return {
         fixNow: openRows.filter(({ status }) => status === 'fix-now'),
@@ -122,7 +123,7 @@ export function caseTally(): CaseTally {
         speed: resolutionSpeed(resolvedRows),
         closedOtherwise: { superseded: superseded.size, policy: policy.size, retired: retired.size },
         abandoned: caseRows(abandoned.values()),
-        unapproved: rankCases(unapproved.values()).map((each) => {
+        unapproved: rankCases(notAmongResolved).map((each) => {
           const [unapprovedOn = ''] = unapprovedDays.get(caseKey(each.worst))?.sort() ?? [];
           return { ...caseRow(each), unapprovedOn };
         }),

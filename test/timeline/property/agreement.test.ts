@@ -39,8 +39,8 @@ async function compareEverything(history, check) {
   }
 }
 
-/** In these, the time zone changes among imports at a month's end. In the first, a retirement closes a mismatch too. */
-const RARE_SEEDS = process.env.TEST_SEED ? [] : [124, 136];
+/** The time zone changes among imports at a month's end (124, 136), and one case ends in two ways (288). */
+const RARE_SEEDS = process.env.TEST_SEED ? [] : [124, 136, 288];
 
 test.each([...seeds(Number(TEST_SEED), Number(TEST_HISTORIES)), ...RARE_SEEDS])(
   'every account of history %i agrees',
