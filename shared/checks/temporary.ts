@@ -2,9 +2,14 @@ import { asTemporary, type TemporaryBinding } from '../guardrails/temporary.ts';
 import { formatTime } from '../input/dates.ts';
 import { sortedSet } from '../rbac/collections.ts';
 import { formatList } from '../rbac/describe.ts';
+import type { Grant } from '../rbac/grants.ts';
 import { bindingName } from '../rbac/snapshot.ts';
 import type { Check, Hit } from './check.ts';
 import type { IndexedCluster } from './cluster.ts';
+
+function grantsIn({ access }: IndexedCluster, { subject, namespace }: Pick<Hit, 'subject' | 'namespace'>): Grant[] {
+  return access.bySubject.get(subject)?.get(namespace) ?? [];
+}
 
 /** One hit for each subject and scope, made of just those temporary bindings for which a fault is described. */
 function hitsWhere(cluster: IndexedCluster, describeFault: (binding: TemporaryBinding) => string | undefined): Hit[] {
@@ -15,7 +20,7 @@ function hitsWhere(cluster: IndexedCluster, describeFault: (binding: TemporaryBi
   });
   return [...Map.groupBy(held, ({ namespace, subject }) => `${namespace ?? ''}/${subject}`).values()].map((same) => {
     const [{ subject, namespace }] = same;
-    const inScope = cluster.access.bySubject.get(subject)?.get(namespace) ?? [];
+    const inScope = grantsIn(cluster, same[0]);
     const grants = same.flatMap(({ role, binding, source }) =>
       inScope
         .filter((grant) => grant.role === role)
@@ -47,16 +52,12 @@ const OVERDUE: Check = {
     hitsWhere(cluster, ({ expires }) =>
       expires && cluster.setting.hasPassed(expires) ? `expired at ${formatTime(expires, 'utc')}` : undefined,
     ),
-  firesAt({ subject, namespace }, { access }) {
-    const bindings =
-      access.bySubject
-        .get(subject)
-        ?.get(namespace)
-        ?.flatMap((grant) => grant.bindings) ?? [];
+  firesAt(finding, cluster) {
+    const bindings = grantsIn(cluster, finding).flatMap((grant) => grant.bindings);
     return bindings.flatMap((binding) => asTemporary(binding)?.expires ?? []).sort()[0];
   },
-  lingers: ({ subject, namespace, via }, { access }) =>
-    (access.bySubject.get(subject)?.get(namespace) ?? [])
+  lingers: ({ via, ...scope }, cluster) =>
+    grantsIn(cluster, scope)
       .flatMap((grant) => grant.bindings)
       .some((binding) => via.some((each) => each.binding === bindingName(binding)) && !asTemporary(binding)?.expires),
 };

@@ -10,7 +10,7 @@ import { type Deletion, deleteBinding, type LiveBinding, listBindings } from '..
 import type { Connection } from '../sources/api/connection.ts';
 import { connect } from '../sources/read-cluster.ts';
 import { COLLECTOR_ACCOUNT, COLLECTOR_GROUP, COLLECTOR_ROLE } from '../sources/setup.ts';
-import { type ConnectOptions, UnreadableError } from '../sources/source.ts';
+import { type ConnectOptions, isServerSource, UnreadableError } from '../sources/source.ts';
 import { RECLAIMER_ACCOUNT, RECLAIMER_GROUP, RECLAIMER_ROLE } from './manifest.ts';
 
 interface ReclaimOptions extends ConnectOptions {
@@ -88,7 +88,7 @@ export async function reclaim(ledger: Ledger, target: Target, options: ReclaimOp
     return { cluster: target.name, status, reason, entry: null, bindings: [] };
   }
   if ('unreachable' in target) return notRead('unreadable', target.unreachable);
-  if (target.source.kind === 'files' || target.source.kind === 'inbox') {
+  if (!isServerSource(target.source)) {
     return notRead('no-server', 'It is read from files, so there is no server to ask.');
   }
   try {

@@ -18,6 +18,7 @@ import {
   newCluster,
 } from '../records/fleet.ts';
 import { entriesSince } from '../records/ledger-index.ts';
+import { isServerSource } from '../sources/source.ts';
 import { whyRefused } from './admit.ts';
 import { type Assessed, assess } from './assess.ts';
 import type { Outcome } from './collect.ts';
@@ -55,7 +56,7 @@ async function settleOutcome(
 
 function withFailure(cluster: ClusterRecord, target: Target, reason: string, at: string): ClusterRecord {
   const { since = at, runs = 0, live } = cluster.failure ?? {};
-  const isImport = 'source' in target && ['files', 'inbox'].includes(target.source.kind);
+  const isImport = 'source' in target && !isServerSource(target.source);
   return { ...cluster, failure: { since, at, runs: runs + 1, reason, live: isImport ? live : true } };
 }
 

@@ -1,6 +1,6 @@
 import { InputError } from '../input/errors.ts';
 import type { Connection } from './api/connection.ts';
-import type { ConnectOptions, EksCluster, Reading, ReadOptions, Source } from './source.ts';
+import type { ConnectOptions, EksCluster, Reading, ReadOptions, ServerSource, Source } from './source.ts';
 
 // Each client takes longer to load than a small cluster takes to read, so it is loaded only by a source that needs it.
 
@@ -12,10 +12,7 @@ export async function readCluster(source: Source, options: ReadOptions): Promise
 }
 
 /** The time limit covers the connection's whole life. The caller closes it. */
-export async function connect(source: Source, options: ConnectOptions): Promise<Connection> {
-  if (source.kind === 'files' || source.kind === 'inbox') {
-    throw new InputError('This cluster is read from files, so there is no server to connect to.');
-  }
+export async function connect(source: ServerSource, options: ConnectOptions): Promise<Connection> {
   return (await (await import('./api/read-server.ts')).connectToServer(source, options)).connection;
 }
 

@@ -9,6 +9,12 @@ export type Source =
   | { kind: 'secret'; secretId: string; context?: string }
   | { kind: 'inbox'; location: string; namespace?: string };
 
+export type ServerSource = Exclude<Source, { kind: 'files' | 'inbox' }>;
+
+export function isServerSource(source: Source): source is ServerSource {
+  return source.kind !== 'files' && source.kind !== 'inbox';
+}
+
 export interface ReadOptions {
   now(): Date;
   /** The label or annotation that names an owning team, which is kept beside the fixed allow-list. */

@@ -5,7 +5,7 @@ import type { ReportAction, ReportFacts } from '../../records/report.ts';
 import type { CaseRow } from '../../records/report-cases.ts';
 import { canVouch } from '../../timeline/coverage.ts';
 import { dayRanges } from '../../timeline/coverage-history.ts';
-import { describeRisks, guardrailName, transientCases } from './cases.ts';
+import { describeRisks, guardrailName, unapprovedCases } from './cases.ts';
 import { nameClusters, summariseWarnings, unreadForLong } from './coverage-warnings.ts';
 
 const MOST_ACTIONS = 5;
@@ -61,7 +61,7 @@ export function rankActions(facts: ReportFacts): ReportAction[] {
     uncovered.length > 0 ? restore : [],
     problems.slice(0, 1).map((problem) => action('Mend the policy', problem)),
     cases.fixNow.slice(0, MOST_ACTIONS).map(caseAction),
-    [...transientCases(facts), ...(cases.unapproved ?? [])].map(transientAction),
+    unapprovedCases(facts).map(transientAction),
     cases.abandoned.map(abandonedAction),
     dated.sort((a, b) => compareText(a.by, b.by)),
     exceptions.invalid.map((entry) => action(`Correct ${entry.id}`, entry.problems.join('; '), entry.owner || UNOWNED)),

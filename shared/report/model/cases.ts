@@ -156,6 +156,11 @@ export function transientCases({ cases }: ReportFacts): ResolvedRow[] {
   return cases.resolved.filter(({ unapprovedOn }) => unapprovedOn);
 }
 
+/** Every case that was critical with no exception for only part of the span, however it ended. */
+export function unapprovedCases(facts: ReportFacts): (CaseRow & { unapprovedOn?: string })[] {
+  return [...transientCases(facts), ...(facts.cases.unapproved ?? [])];
+}
+
 export function describeRisks(checks: string[], most = 2): string {
   const titles = checks.map((check) => checkInfo(check).title);
   return formatList(titles, most, '; ');

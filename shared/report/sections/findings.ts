@@ -5,7 +5,7 @@ import { toDay } from '../../input/dates.ts';
 import { figure, formatCount, joinPresent, joinSentences } from '../../rbac/describe.ts';
 import type { Report } from '../../records/report.ts';
 import type { CaseRow, OwnerSummary, ResolvedRow } from '../../records/report-cases.ts';
-import { describeRisks, transientCases } from '../model/cases.ts';
+import { describeRisks, unapprovedCases } from '../model/cases.ts';
 import { CASE_TABLE_COLUMNS, csvName, holderColumn, noneIn, openCaseTable, PLACE_COLUMN } from './cells.ts';
 
 export function fixNowSection(report: Report): Blocks {
@@ -72,8 +72,7 @@ export function resolvedSection(report: Report): Blocks {
     ...CASE_TABLE_COLUMNS,
     ['From', (row) => row.unapprovedOn ?? '', 52],
   ];
-  const rows = [...transientCases(report), ...(report.cases.unapproved ?? [])];
-  const unapproved = table(rows, columns, { cap: [25, csvName(report, 'findings')] });
+  const unapproved = table(unapprovedCases(report), columns, { cap: [25, csvName(report, 'findings')] });
   const title = 'Critical, with no approval for a time';
   return section('What was resolved', describeResolution(report), resolved, under(title, unapproved));
 }

@@ -1,14 +1,12 @@
 import { RBAC_KINDS } from '../../rbac/snapshot.ts';
 import { type Deadline, startDeadline } from '../deadline.ts';
 import { isJsonObject } from '../fields.ts';
-import { type ConnectOptions, type Reading, type ReadOptions, type Source, UnreadableError } from '../source.ts';
+import { type ConnectOptions, type Reading, type ReadOptions, type ServerSource, UnreadableError } from '../source.ts';
 import { attempt } from './api.ts';
 import { collectParts, type EksAccess } from './collect.ts';
 import { type Connection, type Endpoint, openConnection } from './connection.ts';
 import { toEndpoint } from './endpoint.ts';
 import { loadKubeconfig, type ParsedKubeconfigs, resolveContext } from './kubeconfig.ts';
-
-export type ServerSource = Exclude<Source, { kind: 'files' | 'inbox' }>;
 
 async function locate(
   source: ServerSource,
